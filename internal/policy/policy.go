@@ -1,0 +1,78 @@
+// Package policy decides who a caller is, which tools it may use, and whether
+// the user has confirmed a call. It keeps no state and knows no wire format.
+package policy
+
+import (
+	"crypto/sha256"
+	"errors"
+	"strings"
+
+	"toolsift/internal/glob"
+	"toolsift/internal/profile"
+)
+
+// ErrUnknownCaller is the error for a caller whom the operator has chosen to reject.
+var ErrUnknownCaller = errors.New("the caller is not one of the configured tenants")
+
+// Policy identifies callers. It is immutable.
+type Policy struct {
+	header  string
+	byName  map[string]*Tenant
+	byKey   map[keyHash]*Tenant
+	unknown *Tenant // nil rejects
+}
+
+// New returns the policy that a valid Config describes.
+func New(c Config) *Policy {
+	p := &Policy{header: c.TenantHeader, byName: map[string]*Tenant{}, byKey: map[keyHash]*Tenant{}}
+	for _, t := range c.Tenants {
+		p.byName[strings.ToLower(t.Name)] = &t
+		for _, text := range t.KeySHA256 {
+			if hash, err := parseHash(text); err == nil {
+				p.byKey[hash] = &t
+			}
+		}
+	}
+	p.unknown = p.byName[strings.ToLower(c.Unknown)]
+	if len(c.Tenants) == 0 {
+		p.unknown = &Tenant{}
+	}
+	return p
+}
+
+// Header returns the name of the trusted header, which is not for the upstream
+// to see. It is empty if there is none.
+func (p *Policy) Header() string { return p.header }
+
+// Identify returns the tenant of a request, given its bare API key and a way to
+// read its headers. The trusted header decides where it is present, and the key
+// otherwise. One tenant is always the same pointer. With no tenants configured,
+// every caller is the anonymous tenant, whose name is empty.
+func (p *Policy) Identify(credential string, header func(name string) string) (*Tenant, error) {
+	var claimed string
+	if p.header != "" {
+		claimed = strings.TrimSpace(header(p.header))
+	}
+	var t *Tenant
+	if claimed != "" {
+		t = p.byName[strings.ToLower(claimed)]
+	} else if len(p.byKey) > 0 {
+		t = p.byKey[sha256.Sum256([]byte(credential))]
+	}
+	switch {
+	case t != nil:
+		return t, nil
+	case p.unknown != nil:
+		return p.unknown, nil
+	}
+	return nil, ErrUnknownCaller
+}
+
+// Permits reports whether the tenant may use a tool. A tool with no declared
+// risk is within every MaxRisk.
+func (t *Tenant) Permits(namespace, name string, p profile.Profile) bool {
+	return p.Admits(t.Name) &&
+		(t.MaxRisk == profile.Undeclared || p.Risk <= t.MaxRisk) &&
+		(t.Allow == nil || glob.MatchTool(t.Allow, namespace, name)) &&
+		!glob.MatchTool(t.Deny, namespace, name)
+}

@@ -1,0 +1,182 @@
+// Package strictyaml reads YAML into structs and explains what does not fit:
+// the file, the line, and the nearest key or the allowed values.
+//
+// It forgives what has one meaning: the letter case of keys and choices, spaces
+// around values, and "a, b" for a list. A field's `oneof` tag lists its choices,
+// and its `min` and `max` tags bound it. A struct with a `Validate() error`
+// method is checked once it is filled.
+package strictyaml
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Document is one parsed YAML file.
+type Document struct {
+	file  string
+	root  *yaml.Node
+	lines map[string]int
+}
+
+// Parse reads the syntax of text. Errors call it file.
+func Parse(file, text string) (*Document, error) {
+	d := &Document{file: file, root: &yaml.Node{Kind: yaml.MappingNode}, lines: map[string]int{}}
+	stream := yaml.NewDecoder(strings.NewReader(text))
+	for found := false; ; {
+		var node yaml.Node
+		err := stream.Decode(&node)
+		switch {
+		case errors.Is(err, io.EOF):
+			return d, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w%s", file, err, syntaxHint(err))
+		case isNull(node.Content[0]):
+		case found:
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the ---", file, node.Line)
+		default:
+			d.root, found = node.Content[0], true
+		}
+	}
+}
+
+func syntaxHint(err error) string {
+	switch message := err.Error(); {
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		return " (indent with spaces, not tabs, and quote a value that starts with @ or `)"
+	case strings.Contains(message, "unknown anchor"), strings.Contains(message, "alphabetic or numeric"):
+		return ` (quote a glob that starts with *, as in "*_admin")`
+	case strings.Contains(message, "mapping values are not allowed"):
+		return ` (check the indentation, and quote a value that contains ": ")`
+	}
+	return ""
+}
+
+// Scalar returns the value of a top-level key, or "".
+func (d *Document) Scalar(key string) string {
+	for i := 0; i+1 < len(d.root.Content); i += 2 {
+		if fold(d.root.Content[i].Value) == key {
+			return strings.TrimSpace(d.root.Content[i+1].Value)
+		}
+	}
+	return ""
+}
+
+// Drop removes the top-level keys, given in lower case, that foreign accepts.
+func (d *Document) Drop(foreign func(key string) bool) {
+	if d.root.Kind != yaml.MappingNode {
+		return
+	}
+	var kept []*yaml.Node
+	for i := 0; i < len(d.root.Content); i += 2 {
+		if !foreign(fold(d.root.Content[i].Value)) {
+			kept = append(kept, d.root.Content[i:i+2]...)
+		}
+	}
+	d.root.Content = kept
+}
+
+// Decode fills the struct that target points at. Fields that the document does
+// not mention keep their values.
+func (d *Document) Decode(target any) error {
+	return d.decode(d.root, field{value: reflect.ValueOf(target).Elem()})
+}
+
+// Position returns "file:line" for a dotted key that Decode has read, and the
+// file alone for any other.
+func (d *Document) Position(key string) string {
+	if line, ok := d.lines[key]; ok {
+		return fmt.Sprintf("%s:%d", d.file, line)
+	}
+	return d.file
+}
+
+func (d *Document) decode(node *yaml.Node, f field) error {
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	switch {
+	case isNull(node) && f.value.Kind() != reflect.Slice:
+		return nil
+	case isNull(node):
+		return f.setText("")
+	case f.value.Kind() == reflect.Struct:
+		return d.decodeStruct(node, f)
+	case f.value.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
+		return d.decodeList(node, f)
+	case node.Kind == yaml.ScalarNode:
+		return d.locate(node, f, f.setText(node.Value))
+	case f.value.Kind() == reflect.Slice:
+		return d.locate(node, f, errNotList)
+	}
+	return d.locate(node, f, errors.New("want a single value"))
+}
+
+var errNotList = errors.New(`want a list, each item on a line that starts with "- "`)
+
+func (d *Document) decodeList(node *yaml.Node, f field) error {
+	list := reflect.MakeSlice(f.value.Type(), 0, len(node.Content))
+	for _, child := range node.Content {
+		if isNull(child) {
+			continue
+		}
+		item := field{key: f.key, value: reflect.New(list.Type().Elem()).Elem()}
+		if err := d.decode(child, item); err != nil {
+			return err
+		}
+		list = reflect.Append(list, item.value)
+	}
+	f.value.Set(list)
+	return nil
+}
+
+func (d *Document) decodeStruct(node *yaml.Node, f field) error {
+	fields := f.fields()
+	if node.Kind != yaml.MappingNode {
+		for _, child := range fields {
+			if child.tag.Get("shorthand") == "true" {
+				return d.decode(node, child)
+			}
+		}
+		return d.locate(node, f, fmt.Errorf(`want "key: value" lines, with keys among %s`, strings.Join(names(fields), ", ")))
+	}
+	seen := map[string]int{}
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		child, err := f.child(fields, key.Value)
+		if err != nil {
+			return d.locate(key, f, err)
+		}
+		if line, repeated := seen[child.key]; repeated {
+			return d.locate(key, child, fmt.Errorf("already set on line %d", line))
+		}
+		seen[child.key], d.lines[child.key] = key.Line, key.Line
+		if err := d.decode(node.Content[i+1], child); err != nil {
+			return err
+		}
+	}
+	if v, ok := f.value.Addr().Interface().(interface{ Validate() error }); ok {
+		return d.locate(node, f, v.Validate())
+	}
+	return nil
+}
+
+// locate says where err, which may be nil, was found.
+func (d *Document) locate(node *yaml.Node, f field, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case f.key == "":
+		return fmt.Errorf("%s:%d: %w", d.file, node.Line, err)
+	}
+	return fmt.Errorf("%s:%d: %s: %w", d.file, node.Line, f.key, err)
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
