@@ -24,8 +24,7 @@ func Read(path string) (string, error) {
 	}
 	defer f.Close()
 
-	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, MaxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(NewReader(f), MaxBytes+1))
 	switch {
 	case err != nil:
 		return "", err
@@ -35,4 +34,9 @@ func Read(path string) (string, error) {
 		return "", fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path)
 	}
 	return string(text), nil
+}
+
+// NewReader decodes as Read does, for text that is too long to hold at once.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
