@@ -1,0 +1,55 @@
+package terms
+
+import (
+	_ "embed" // for the built-in table
+	"slices"
+	"strings"
+)
+
+//go:embed synonyms.txt
+var builtIn string
+
+// Thesaurus knows which phrases mean the same. It is safe for concurrent use.
+type Thesaurus struct {
+	byFirst map[Term][]synonym
+}
+
+// synonym is a phrase, and the terms of the other phrases in its group.
+type synonym struct {
+	phrase, others []Term
+}
+
+// NewThesaurus returns the built-in English and Chinese groups and the extra ones.
+func NewThesaurus(extra [][]string) *Thesaurus {
+	t := &Thesaurus{byFirst: map[Term][]synonym{}}
+	for line := range strings.Lines(builtIn) {
+		t.add(strings.Split(line, ","))
+	}
+	for _, group := range extra {
+		t.add(group)
+	}
+	return t
+}
+
+func (t *Thesaurus) add(group []string) {
+	all := Of(strings.Join(group, ","))
+	for _, text := range group {
+		if phrase := Of(text); len(phrase) > 0 {
+			others := slices.DeleteFunc(slices.Clone(all), func(term Term) bool { return slices.Contains(phrase, term) })
+			t.byFirst[phrase[0]] = append(t.byFirst[phrase[0]], synonym{phrase, others})
+		}
+	}
+}
+
+// Expand returns the terms of the synonyms of every phrase in text, with repeats.
+func (t *Thesaurus) Expand(text []Term) []Term {
+	var found []Term
+	for i, term := range text {
+		for _, s := range t.byFirst[term] {
+			if end := i + len(s.phrase); end <= len(text) && slices.Equal(text[i:end], s.phrase) {
+				found = append(found, s.others...)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,63 @@
+package routing
+
+// Role is who wrote a message.
+type Role uint8
+
+// The roles of a conversation.
+const (
+	System Role = iota
+	User
+	Assistant
+	Result // what a tool returned
+)
+
+// Message is one message of a conversation. Nothing keeps a reference to it.
+type Message struct {
+	Role   Role
+	Text   string
+	Calls  []int // catalog positions of the tools that it calls
+	Opaque bool  // it holds an image, audio or a file
+}
+
+// Ranking is what a conversation needs next. Tools are catalog positions.
+type Ranking struct {
+	// Picked is what to send, best first, with required tools and the steps of
+	// workflows, and one tool of a family. It is empty if Evidence is NoMatch.
+	Picked []int
+	// Confident is how many leading tools of Picked the latest turn clearly asks
+	// for. They must be sent even if that forfeits a prompt cache.
+	Confident int
+	// Candidates are the likeliest tools, best first, without the members of a
+	// family that another supersedes.
+	Candidates []Candidate
+	Evidence   Evidence
+}
+
+// Candidate is a tool, and how each layer scored it for the latest user message.
+type Candidate struct {
+	Tool       int
+	Likelihood float32 // roughly the chance that this turn calls it
+	Keyword    Score   // tags and BM25F; one rare word in a description scores about 1
+	Embedding  Score   // cosine similarity
+}
+
+// Score is one layer's opinion of a tool.
+type Score struct {
+	Value float32
+	Rank  int // from 1; 0 if the tool is not among that layer's candidates
+}
+
+// Evidence is how well a conversation shows which tools it needs.
+type Evidence uint8
+
+// The degrees of evidence.
+const (
+	Clear      Evidence = iota // a few tools stand out
+	Weak                       // many tools might fit
+	NoMatch                    // the text is understood, and no tool fits
+	Unreadable                 // the ranker cannot tell what is asked, so it picks more
+)
+
+func (e Evidence) String() string {
+	return [...]string{"clear", "weak", "no_match", "unreadable"}[e]
+}

@@ -1,0 +1,47 @@
+package routing
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// relations say how a tool stands to the others.
+type relations struct {
+	group   string // the route, the namespace or the server that its name shows; may be empty
+	family  string // never empty: a tool without versions is a family of one
+	version []int
+}
+
+var (
+	versionSuffix = regexp.MustCompile(`(?:[_.-][vV]|\BV)(\d+(?:[_.]\d+)*)$`)
+	number        = regexp.MustCompile(`\d+`)
+)
+
+func relationsOf(tool *Tool) relations {
+	base, version := tool.Name, ""
+	if at := versionSuffix.FindStringSubmatchIndex(base); at != nil {
+		base, version = base[:at[0]], base[at[2]:]
+	}
+	r := relations{
+		group:  strings.Clone(cmp.Or(routeKey(tool.Hints.Route), tool.Namespace, server(tool.Name))),
+		family: tool.Namespace + "\x00" + base,
+	}
+	if tool.Hints.Family != "" {
+		r.family = "\x01" + strings.ToLower(tool.Hints.Family)
+	}
+	for _, digits := range number.FindAllString(cmp.Or(tool.Hints.Version, version), 4) {
+		n, _ := strconv.Atoi(digits) // too large a number counts as the largest
+		r.version = append(r.version, n)
+	}
+	return r
+}
+
+// server returns "github" for "github__get_issue" and "mcp__github__get_issue".
+func server(name string) string {
+	if prefix, _, found := strings.Cut(strings.TrimPrefix(name, "mcp__"), "__"); found {
+		return prefix
+	}
+	return ""
+}

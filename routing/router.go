@@ -1,0 +1,78 @@
+// Package routing chooses, from a catalog of tools, the few that a conversation
+// needs next. It knows nothing of HTTP or wire formats, and calls no LLM.
+//
+// It works in three layers. A [Catalog] is the indexed form of a list of tools.
+// Tags and keywords score each tool against each message, and embeddings do the
+// same by meaning, once an [Embedder] is ready. [Catalog.Rank] turns the scores
+// into a likelihood for each tool and picks by that.
+package routing
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync/atomic"
+
+	"toolsift/internal/terms"
+)
+
+// DefaultTokenBudget is the token budget of Options that set none.
+const DefaultTokenBudget = 6000
+
+// Options configure a Router. The zero value ranks by tags and keywords.
+type Options struct {
+	// TopK is how many tools to pick. At 0 the number adapts to the evidence.
+	TopK int
+	// TokenBudget bounds an adaptive pick, at four bytes of Tool.Size a token.
+	TokenBudget int
+	// Cascade, if set, replaces the fusion of the layers with a strict cascade.
+	Cascade *Cascade
+	// Synonyms are groups of words or phrases that mean the same.
+	Synonyms [][]string
+	// Open loads the embedder. It is called in the background, and again now and
+	// then if it fails. Without it, ranking uses no embeddings.
+	Open   func(context.Context) (Embedder, error)
+	Logger *slog.Logger
+}
+
+// Cascade lets keywords alone nominate tools, and embeddings alone choose among them.
+type Cascade struct {
+	Candidates int     // how many tools keywords nominate
+	Top        int     // how many of them are picked at most
+	Threshold  float64 // the cosine similarity that a picked tool must reach
+}
+
+// Router makes catalogs and holds what they share: the embedder, and work
+// already done on tools and messages. It is safe for concurrent use.
+type Router struct {
+	options   Options
+	thesaurus *terms.Thesaurus
+	entries   entries
+	matches   *cache[*match]
+	model     *model
+	serial    atomic.Uint64 // the last identity given to a catalog or a space
+}
+
+// NewRouter starts loading the embedder, if any, and returns at once.
+func NewRouter(options Options) *Router {
+	options.TokenBudget = cmp.Or(options.TokenBudget, DefaultTokenBudget)
+	return &Router{
+		options:   options,
+		thesaurus: terms.NewThesaurus(options.Synonyms),
+		matches:   newCache[*match](24 << 20),
+		model:     startModel(options.Open, cmp.Or(options.Logger, slog.New(slog.DiscardHandler))),
+	}
+}
+
+// Pending counts the model load and the tool embeddings that are outstanding.
+// It is 0 after a failure, while keywords serve.
+func (r *Router) Pending() int { return r.model.pending() }
+
+// Wait returns when nothing is pending or ctx is done.
+func (r *Router) Wait(ctx context.Context) { r.model.wait(ctx) }
+
+// Close stops the background work. Call it after the last use of the router's catalogs.
+func (r *Router) Close() {
+	r.model.close()
+	r.matches.Close()
+}
