@@ -1,0 +1,93 @@
+package rewrite
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+func (chat) readBody(body string) *Round {
+	round := &Round{body: body}
+	if usage := gjson.Get(body, "usage"); usage.IsObject() {
+		round.usage = usage.Raw
+	}
+	for i, choice := range gjson.Get(body, "choices").Array() {
+		message := readChatMessage(choice.Get("message"))
+		round.add(chatTurn(i, message, choice.Get("finish_reason").Str, choice.Raw))
+	}
+	return round
+}
+
+func chatTurn(index int, message Message, finish, choice string) *Turn {
+	for i := range message.Calls {
+		if message.Calls[i].slot = i; message.Calls[i].ID == "" {
+			message.Calls[i].ID = newID()
+		}
+	}
+	cut := finish == "length" || finish == "content_filter"
+	return &Turn{Choice: index, Text: message.Text, Calls: message.Calls, Cut: cut, parts: []string{choice}}
+}
+
+// chatFinish returns the finish reason that the client gets for t.
+func (r *Request) chatFinish(t *Turn) string {
+	given := gjson.Get(t.parts[0], "finish_reason").Str
+	switch {
+	case t.Cut && !t.cut:
+		return "length"
+	case given != "" && (t.Cut || len(t.Calls) > 0 || len(t.asked) == 0):
+		return given
+	case len(t.Calls) == 0:
+		return "stop"
+	case r.legacy():
+		return "function_call"
+	}
+	return "tool_calls"
+}
+
+func (chat) writeBody(r *Reply, turns []*Turn) string {
+	body := r.rounds[0].body
+	if len(turns) == 1 {
+		body = turns[0].round.body
+	}
+	for i, turn := range turns {
+		if choice := r.chatChoice(turn); choice != turn.parts[0] || len(r.rounds) > 1 {
+			body = set(body, "choices."+strconv.Itoa(i), choice)
+		}
+	}
+	return r.withUsage(body)
+}
+
+// chatChoice returns the choice that the client gets for t.
+func (r *Reply) chatChoice(t *Turn) string {
+	choice := t.parts[0]
+	// A call that arrived with no id, or with arguments that are not a string,
+	// is written anew even if it was not mended.
+	calls := make([]string, len(t.Calls))
+	for i, call := range t.Calls {
+		calls[i] = writeChatCall(call)
+	}
+	if t.edited() || !slices.EqualFunc(calls, t.Calls, func(call string, c Call) bool { return call == c.wire }) {
+		message := r.request.withChatCalls(gjson.Get(choice, "message").Raw, calls)
+		if t.Note != "" {
+			message = set(message, "content", withText(gjson.Get(message, "content"), t.Note))
+		}
+		choice = setString(set(choice, "message", message), "finish_reason", r.request.chatFinish(t))
+	}
+	first := r.rounds[0].Turns[t.Choice]
+	if t == first {
+		return choice
+	}
+	if index := gjson.Get(first.parts[0], "index"); index.Exists() {
+		choice = set(choice, "index", index.Raw)
+	}
+	if r.source.Signed {
+		for _, key := range reasoningKeys {
+			choice = remove(choice, "message."+key)
+			if reasoning := gjson.Get(first.parts[0], "message."+key); reasoning.Exists() {
+				choice = set(choice, "message."+key, reasoning.Raw)
+			}
+		}
+	}
+	return choice
+}

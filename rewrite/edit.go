@@ -1,0 +1,121 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Edit is how an upstream request differs from the client's. The zero value
+// changes nothing.
+type Edit struct {
+	// Keep says which of Toolset.Tools to send; nil keeps them all.
+	Keep []bool
+	// Describe adds text to the descriptions of tools, by position.
+	Describe map[int]string
+	// Lead is declared ahead of the client's tools, where a provider's cache
+	// keeps it whatever follows.
+	Lead *Definition
+	// Forbidden removes tools from everywhere but Toolset: from Inline, and
+	// from Allowed.
+	Forbidden func(Tool) bool
+	// Instruction is added to the system prompt.
+	Instruction string
+	// AskUsage requests usage for a stream that would carry none.
+	AskUsage bool
+
+	// Hidden turns are appended to the conversation. A request that has them
+	// asks for a single choice.
+	Hidden []Answer
+
+	// DropReasoning removes all reasoning from the history.
+	DropReasoning bool
+	// DropItems removes the items with these ids from the history.
+	DropItems []string
+	// Previous, if set, replaces Request.Previous.
+	Previous string
+	// Unanswered are the ids of calls in the Previous reply that the client
+	// never saw. Each gets a result saying that it did not run.
+	Unanswered []string
+}
+
+// Answer is a turn that the client does not see, with toolsift's result for
+// each of its calls.
+type Answer struct {
+	Turn    *Turn
+	Results []string
+}
+
+// Definition is a tool of toolsift's own, encoded once for many requests.
+type Definition struct {
+	fields string // its name and description
+	schema string
+}
+
+// Define encodes a tool.
+func Define(name, description, schema string) *Definition {
+	return &Definition{fields: `"name":` + quote(name) + `,"description":` + quote(description), schema: schema}
+}
+
+// Outgoing is a request on its way upstream.
+type Outgoing struct {
+	Body string
+	// Edited lists the top-level keys that differ from the client's request.
+	Edited []string
+}
+
+// Write applies e to the request.
+func (r *Request) Write(e Edit) Outgoing {
+	o := r.body.clone()
+	if len(r.Toolset.Tools) > 0 {
+		r.writeTools(o, e)
+	}
+	if e.Forbidden != nil && len(r.Allowed) > 0 {
+		o.update("tool_choice", func(choice string) string {
+			path := allowedPath(gjson.Parse(choice))
+			return set(choice, path, permitted(gjson.Get(choice, path).Raw, e.Forbidden))
+		})
+	}
+	formats[r.Protocol].writeRequest(r, o, e)
+	return Outgoing{o.String(), o.differences(r.body)}
+}
+
+func (r *Request) writeTools(o *object, e Edit) {
+	lead := ""
+	if e.Lead != nil {
+		lead = formats[r.Protocol].define(r, e.Lead)
+	}
+	if list := r.Toolset.subset(e, lead); list != "" {
+		o.set(r.listKey, list)
+		return
+	}
+	// Upstreams refuse an empty list, and these keys without a list.
+	o.remove(r.listKey)
+	if len(r.Inline) == 0 {
+		o.remove("tool_choice", "parallel_tool_calls", "function_call")
+	}
+}
+
+// replayable returns a call as the history of a hidden round can hold it.
+// Upstreams refuse arguments that do not parse and names that no tool could
+// have, which are the very things that a hidden round corrects.
+func (r *Request) replayable(c Call) Call {
+	if !c.FreeText && !isObject(c.Arguments) {
+		c.Arguments = "{}"
+	}
+	if slices.ContainsFunc(r.Toolset.Tools, func(t Tool) bool { return t.Name == c.Name }) {
+		return c
+	}
+	const longest = 64
+	c.Name = strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, c.Name[:min(len(c.Name), longest)])
+	if c.Name == "" {
+		c.Name = "unnamed"
+	}
+	return c
+}

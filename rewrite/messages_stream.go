@@ -1,0 +1,259 @@
+package rewrite
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// messagesSplicer joins Messages streams. SDKs need the result to have one
+// start and one end, and blocks that are numbered from zero and never
+// interleave. So whatever follows a held call waits behind it.
+type messagesSplicer struct {
+	*Reply
+	started bool
+	shown   int // blocks that the client has
+
+	// Of the round being read:
+	blocks      []*block
+	holding     bool
+	usage       string
+	delta, stop event
+}
+
+// block is a content block whose deltas are still arriving.
+type block struct {
+	index    int64  // the upstream's
+	start    string // its JSON in content_block_start
+	position int    // the client's index; -1 until it has one
+	withheld bool   // the client never gets it
+	closed   bool
+	backlog  backlog
+
+	text, signature, input strings.Builder
+	citations              []string
+}
+
+func (messages) newSplicer(r *Reply) splicer { return &messagesSplicer{Reply: r, usage: "{}"} }
+
+func (s *messagesSplicer) begin() string {
+	frames := s.release(&Turn{})
+	s.blocks, s.holding, s.usage, s.delta, s.stop = nil, false, "{}", event{}, event{}
+	return frames
+}
+
+func (s *messagesSplicer) read(e event) (string, bool, error) {
+	if !isObject(e.data) {
+		return "", false, brokenReply("the upstream sent an event that is not a JSON object")
+	}
+	data := gjson.Parse(e.data)
+	switch kind := cmp.Or(data.Get("type").Str, e.name); kind {
+	case "error":
+		return "", false, ReadError(http.StatusBadGateway, e.data)
+	case "message_start":
+		s.addUsage(data.Get("message.usage"))
+		if s.started {
+			return "", false, nil
+		}
+		s.started = true
+		if hasElements(data.Get("message.content")) {
+			return s.opening(e)
+		}
+	case "content_block_start", "content_block_delta", "content_block_stop":
+		frames, err := s.readBlock(e, kind, data)
+		return frames, false, err
+	case "message_delta":
+		s.addUsage(data.Get("usage"))
+		s.delta = e
+		return "", false, nil
+	case "message_stop":
+		s.stop = e
+		return "", true, nil
+	}
+	return e.raw, false, nil
+}
+
+// opening handles a message_start that already has content, as when a
+// programmatic tool call resumes: its blocks are taken like any others.
+func (s *messagesSplicer) opening(e event) (string, bool, error) {
+	message := gjson.Get(e.data, "message")
+	for i, content := range message.Get("content").Array() {
+		b := &block{index: int64(i), start: content.Raw, position: -1, closed: true}
+		b.backlog.spoil()
+		s.blocks, s.holding = append(s.blocks, b), true
+	}
+	if stop := message.Get("stop_reason"); stop.Str != "" {
+		data := `{"type":"message_delta","delta":{"stop_reason":` + stop.Raw + `,"stop_sequence":null},"usage":` + s.usage + `}`
+		s.delta = event{"message_delta", data, frame("message_delta", data)}
+	}
+	return e.with(set(e.data, "message.content", "[]")), false, s.hold(len(e.data))
+}
+
+// addUsage overlays usage, whose counts are cumulative.
+func (s *messagesSplicer) addUsage(usage gjson.Result) {
+	for key, value := range usage.ForEach {
+		if value.Type != gjson.Null && usage.IsObject() {
+			s.usage = set(s.usage, gjson.Escape(key.Str), value.Raw)
+		}
+	}
+}
+
+func (s *messagesSplicer) readBlock(e event, kind string, data gjson.Result) (string, error) {
+	index := data.Get("index").Int()
+	if kind == "content_block_start" {
+		if content := data.Get("content_block"); !content.IsObject() || len(s.blocks) == mostParts {
+			return "", brokenReply("the upstream sent a malformed content block, or more than %d", mostParts)
+		}
+		s.startBlock(index, data.Get("content_block").Raw)
+	}
+	var b *block
+	for _, candidate := range slices.Backward(s.blocks) {
+		if candidate.index == index {
+			b = candidate
+			break
+		}
+	}
+	if b == nil {
+		return "", brokenReply("the upstream continued a content block that it had not started")
+	}
+	b.closed = b.closed || kind == "content_block_stop"
+	added := s.addDelta(b, data.Get("delta"))
+	switch {
+	case b.withheld:
+		return "", nil
+	case b.position >= 0:
+		return b.frame(e), nil
+	}
+	b.backlog.add(e)
+	return "", s.hold(added + len(data.Get("content_block").Raw))
+}
+
+func (s *messagesSplicer) startBlock(index int64, content string) {
+	b := &block{index: index, start: content, position: -1}
+	b.withheld = s.hidden() && s.source.Signed && isThinking(content)
+	if s.holding = s.holding || isToolUse(content); !s.holding && !b.withheld {
+		b.position, s.shown = s.shown, s.shown+1
+	}
+	s.blocks = append(s.blocks, b)
+}
+
+// addDelta returns the number of bytes that the delta adds to b.
+func (s *messagesSplicer) addDelta(b *block, delta gjson.Result) (added int) {
+	for key, value := range delta.ForEach {
+		switch key.Str {
+		case "text", "thinking":
+			s.remember(&b.text, value.Str)
+		case "signature":
+			s.remember(&b.signature, value.Str)
+		case "partial_json":
+			s.remember(&b.input, value.Str)
+		case "citation":
+			b.citations = append(b.citations, value.Raw)
+		}
+		if key.Str != "type" {
+			added += len(value.Raw)
+		}
+	}
+	return added
+}
+
+// frame returns one of b's events under the client's index.
+func (b *block) frame(e event) string {
+	if b.index == int64(b.position) {
+		return e.raw
+	}
+	return e.with(setInt(e.data, "index", b.position))
+}
+
+// whole returns b as if it had not been streamed.
+func (b *block) whole() string {
+	content := b.start
+	if kind := gjson.Get(content, "type").Str; b.text.Len() > 0 {
+		content = setString(content, gjson.Escape(kind), gjson.Get(content, gjson.Escape(kind)).Str+b.text.String())
+	}
+	if b.signature.Len() > 0 {
+		content = setString(content, "signature", b.signature.String())
+	}
+	if b.citations != nil {
+		content = set(content, "citations", array(b.citations))
+	}
+	if isObject(b.input.String()) {
+		content = set(content, "input", b.input.String())
+	}
+	return content
+}
+
+func (s *messagesSplicer) end() (*Round, error) {
+	stop := gjson.Get(s.delta.data, "delta.stop_reason").Str
+	if !s.started || stop == "" {
+		return nil, brokenReply("the upstream's stream ended before its reply did")
+	}
+	content := make([]string, len(s.blocks))
+	for i, b := range s.blocks {
+		content[i] = b.whole()
+	}
+	turn := messagesTurn(gjson.Parse(array(content)), stop)
+	for i, call := range turn.Calls {
+		if input := s.blocks[call.slot].input.String(); input != "" {
+			turn.Calls[i].Arguments = input
+		}
+	}
+	round := &Round{usage: s.usage}
+	round.add(turn)
+	return round, nil
+}
+
+// release returns the held blocks, with those calls that t still has.
+func (s *messagesSplicer) release(t *Turn) string {
+	var frames strings.Builder
+	for slot, b := range s.blocks {
+		call, kept, mended := t.callAt(slot)
+		if b.position >= 0 || b.withheld || isToolUse(b.start) && !kept {
+			continue
+		}
+		switch {
+		case !mended && b.closed && !b.backlog.spoilt:
+			b.position, s.shown = s.shown, s.shown+1
+			for _, e := range b.backlog.events {
+				frames.WriteString(b.frame(e))
+			}
+		case kept:
+			start := set(writeToolUse(call), "input", "{}")
+			frames.WriteString(s.newBlock(start, `{"type":"input_json_delta","partial_json":`+quote(call.Arguments)+`}`))
+		default:
+			frames.WriteString(s.newBlock(b.whole(), ""))
+		}
+	}
+	return frames.String()
+}
+
+// newBlock returns the frames of the client's next block.
+func (s *messagesSplicer) newBlock(start, delta string) string {
+	part := func(kind, fields string) string {
+		return frame(kind, setInt(`{"type":"`+kind+`","index":0`+fields+`}`, "index", s.shown))
+	}
+	frames := part("content_block_start", `,"content_block":`+start)
+	if delta != "" {
+		frames += part("content_block_delta", `,"delta":`+delta)
+	}
+	frames += part("content_block_stop", "")
+	s.shown++
+	return frames
+}
+
+func (s *messagesSplicer) heartbeat() string { return frame("ping", `{"type":"ping"}`) }
+
+func (s *messagesSplicer) finish(turns []*Turn) string {
+	t := turns[0]
+	frames := s.release(t)
+	if t.Note != "" {
+		frames += s.newBlock(textPart(""), `{"type":"text_delta","text":`+quote("\n\n"+t.Note)+`}`)
+	}
+	frames += s.delta.with(s.withUsage(withStopReason(s.delta.data, "delta.stop_reason", t)))
+	return frames + cmp.Or(s.stop.raw, frame("message_stop", `{"type":"message_stop"}`))
+}
+
+func (s *messagesSplicer) fail(e *Error) string { return frame("error", messages{}.errorBody(e)) }

@@ -1,0 +1,262 @@
+package rewrite
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// ReplyOptions shape a Reply.
+type ReplyOptions struct {
+	// HeldBytes bounds the calls that are held back for one round.
+	HeldBytes int
+	// EventBytes bounds one event of a stream.
+	EventBytes int
+	// SumInput reports the input of all rounds, not only the last one's.
+	SumInput bool
+}
+
+// Source says what a round is the answer to.
+type Source struct {
+	// Edited is that of the Outgoing request.
+	Edited []string
+	// Choice is the one that a hidden round answers for.
+	Choice int
+	// Signed says that the model signs its reasoning over the messages before
+	// it. The client then gets only the first round's, as it could not replay
+	// any that follows a hidden turn.
+	Signed bool
+}
+
+// Reply makes one reply for the client out of one or more rounds, which are
+// either all streamed or all whole. Only Heartbeat may be called while another
+// method runs.
+type Reply struct {
+	request *Request
+	options ReplyOptions
+	source  Source // of the latest round
+	rounds  []*Round
+	thread  Thread
+
+	mu      sync.Mutex // orders Heartbeat with the rest
+	client  io.Writer
+	splicer splicer // nil until a round is streamed
+	held    int
+	ended   bool
+}
+
+// splicer joins a protocol's streams. Each string that it returns is frames
+// for the client.
+type splicer interface {
+	// begin starts another round, which replaces the calls that are held.
+	begin() string
+	// read takes an event that has data. It reports whether that was the last.
+	read(e event) (frames string, last bool, err error)
+	// end returns the round that was read, or an error if it is incomplete.
+	end() (*Round, error)
+	heartbeat() string
+	finish(turns []*Turn) string
+	fail(e *Error) string
+}
+
+// Thread is what a later request needs in order to continue from a reply that
+// the upstream has stored.
+type Thread struct {
+	IDs        []string // by which the client may name the reply; the last is the upstream's
+	Unanswered []string // its calls that the client did not get
+	Orphans    []string // reasoning items that the client got without their calls
+}
+
+// NewReply starts the reply to r. If it is streamed, it is written to client.
+func (r *Request) NewReply(options ReplyOptions, client io.Writer) *Reply {
+	return &Reply{request: r, options: options, client: client}
+}
+
+// ReadBody reads a round that was not streamed.
+func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
+	if r.splicer != nil {
+		return nil, brokenReply("the upstream stopped streaming between rounds")
+	}
+	if !isObject(body) {
+		return nil, brokenReply("the upstream's reply is not a JSON object")
+	}
+	round := formats[r.request.Protocol].readBody(body)
+	r.source, r.held = source, 0
+	for _, turn := range round.Turns {
+		for _, call := range turn.Calls {
+			if err := r.hold(len(call.Arguments)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(r.rounds) > 0 && len(round.Turns) == 0 {
+		return nil, ReadError(http.StatusBadGateway, body)
+	}
+	return r.add(round), nil
+}
+
+// ReadStream reads a streamed round, and writes what need not be held to the
+// client as it arrives. An error of the stream or the client is returned as it
+// is; any other is an *Error.
+func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
+	if r.splicer == nil && len(r.rounds) > 0 {
+		return nil, brokenReply("the upstream began to stream between rounds")
+	}
+	err := r.write(func() string {
+		if r.source, r.held = source, 0; r.splicer != nil {
+			return r.splicer.begin()
+		}
+		r.splicer = formats[r.request.Protocol].newSplicer(r)
+		return ""
+	})
+	events := eventReader{bufio.NewReader(stream), r.options.EventBytes}
+	for last := false; !last && err == nil; {
+		var e event
+		if e, err = events.next(); err == nil {
+			last, err = r.splice(e)
+		}
+	}
+	switch {
+	case errors.Is(err, errEventTooLong):
+		return nil, brokenReply("an event from the upstream is longer than limits.body_bytes (%d)", r.options.EventBytes)
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	round, err := r.splicer.end()
+	if err != nil {
+		return nil, err
+	}
+	return r.add(round), nil
+}
+
+func (r *Reply) splice(e event) (last bool, err error) {
+	writeErr := r.write(func() (frames string) {
+		if e.data == "" {
+			return e.raw
+		}
+		frames, last, err = r.splicer.read(e)
+		return frames
+	})
+	if writeErr != nil {
+		return false, writeErr
+	}
+	return last, err
+}
+
+func (r *Reply) add(round *Round) *Round {
+	if len(r.rounds) > 0 {
+		round.Turns = round.Turns[:1]
+		round.Turns[0].Choice = r.source.Choice
+	}
+	round.Usage = readUsage(round.usage)
+	r.rounds = append(r.rounds, round)
+	return round
+}
+
+// Streamed reports whether the reply is a stream.
+func (r *Reply) Streamed() bool { return r.splicer != nil }
+
+// Heartbeat tells the client of a stream that it is still alive.
+func (r *Reply) Heartbeat() error {
+	return r.write(func() string {
+		if r.splicer == nil {
+			return ""
+		}
+		return r.splicer.heartbeat()
+	})
+}
+
+// Body returns the reply that is not streamed, given each choice's last turn.
+func (r *Reply) Body(turns []*Turn) string {
+	if len(turns) == 0 {
+		return r.rounds[0].body
+	}
+	return formats[r.request.Protocol].writeBody(r, turns)
+}
+
+// Finish ends a stream, given each choice's last turn.
+func (r *Reply) Finish(turns []*Turn) error {
+	return r.write(func() string {
+		r.ended = true
+		return r.splicer.finish(turns)
+	})
+}
+
+// Fail ends a stream with the protocol's error event.
+func (r *Reply) Fail(e *Error) error {
+	return r.write(func() string {
+		r.ended = true
+		return r.splicer.fail(e)
+	})
+}
+
+// Thread describes the reply that Body or Finish wrote. It has no IDs if the
+// upstream did not store that.
+func (r *Reply) Thread() Thread { return r.thread }
+
+// write sends the client what frames returns, unless the stream has ended.
+func (r *Reply) write(frames func() string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return nil
+	}
+	text := frames()
+	if text == "" {
+		return nil
+	}
+	_, err := io.WriteString(r.client, text)
+	return err
+}
+
+// hidden reports whether the round being read follows a hidden turn.
+func (r *Reply) hidden() bool { return len(r.rounds) > 0 }
+
+// hidesUsage reports whether the usage was requested by toolsift alone.
+func (r *Reply) hidesUsage() bool { return slices.Contains(r.source.Edited, "stream_options") }
+
+// hold counts bytes against the limit on what a round holds back.
+func (r *Reply) hold(bytes int) error {
+	if r.held += bytes; r.held > r.options.HeldBytes {
+		return brokenReply("the tool calls of this reply are longer than limits.held_bytes (%d)", r.options.HeldBytes)
+	}
+	return nil
+}
+
+// remember keeps streamed text for the history of a hidden round, up to the
+// limit on what is held.
+func (r *Reply) remember(text *strings.Builder, more string) {
+	if text.Len() < r.options.HeldBytes {
+		text.WriteString(more)
+	}
+}
+
+// backlog keeps the events of held calls, so that those which need no change
+// reach the client byte for byte. Events weigh many times what they carry, so
+// a long backlog is given up, and the calls are written anew.
+type backlog struct {
+	events []event
+	bytes  int
+	spoilt bool
+}
+
+const longestBacklog = 1 << 20
+
+func (b *backlog) add(e event) {
+	if b.bytes += len(e.raw); b.bytes > longestBacklog {
+		b.spoil()
+	}
+	if !b.spoilt {
+		b.events = append(b.events, e)
+	}
+}
+
+// spoil notes that the events cannot be passed on as they are.
+func (b *backlog) spoil() { b.events, b.spoilt = nil, true }

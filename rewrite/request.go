@@ -1,0 +1,151 @@
+package rewrite
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Request is what toolsift needs to know of a request. It is immutable, and
+// holds no reference to the buffer that it was read from.
+type Request struct {
+	Protocol  Protocol
+	Model     string
+	Stream    bool
+	MaxOutput int // the client's limit on output tokens; 0 if it sets none
+	Size      int // bytes in the body
+
+	Toolset *Toolset // never nil
+	// Inline tools are declared outside the tool list, and are never routed.
+	Inline []Tool
+	// MustCall is set if the tool choice demands a call.
+	MustCall bool
+	// Named tools must stay declared: the tool choice or the history points at them.
+	Named []string
+	// Allowed is the subset that the tool choice confines the model to, if any.
+	Allowed []string
+
+	Messages []Message
+	// Previous is the reply that this request continues. Only the upstream
+	// holds the messages before it.
+	Previous string
+	// ItemIDs are the ids of the history's items that may be reasoning.
+	ItemIDs []string
+	// Shared is set if the upstream itself appends the reply to a history that
+	// the client reads later, where a hidden round would show.
+	Shared bool
+	// Detached is set if the client fetches the reply by another request.
+	Detached bool
+
+	body    *object
+	listKey string // the member that holds Toolset
+}
+
+// Limits bound a request.
+type Limits struct {
+	Depth int // of JSON nesting
+	Tools int
+}
+
+// ReadRequest reads a request body. It calls known, which may be nil, with the
+// bytes from the start of the tool list; if that returns a Toolset whose Raw
+// they begin with, the list is not scanned. Any error is an *Error.
+func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte) *Toolset) (*Request, error) {
+	r := &Request{Protocol: p, Size: len(body), listKey: "tools"}
+	var err error
+	r.body, err = cutObject(body, limits.Depth, func(key string, rest []byte) string {
+		if known == nil || r.Toolset != nil || key != "tools" && key != "functions" {
+			return ""
+		}
+		if r.Toolset = known(rest); r.Toolset == nil {
+			return ""
+		}
+		return r.Toolset.Raw
+	})
+	switch {
+	case errors.Is(err, errTooDeep):
+		return nil, badRequest("json_too_deep", "the request nests JSON deeper than limits.json_depth (%d)", limits.Depth)
+	case err != nil:
+		return nil, badRequest("invalid_json", "the request body is not valid JSON: %v", err)
+	}
+	if key := r.repeatedKey(); key != "" {
+		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
+	}
+
+	r.readToolset(limits.Tools)
+	r.Model, r.Stream = r.body.get("model").Str, r.body.get("stream").Bool()
+	formats[p].readRequest(r)
+	if len(r.Toolset.Tools)+len(r.Inline) > limits.Tools {
+		return nil, badRequest("too_many_tools", "the request declares more tools than limits.tools (%d)", limits.Tools)
+	}
+	return r, nil
+}
+
+// HasTools reports whether the request declares any tool.
+func (r *Request) HasTools() bool { return len(r.Toolset.Tools)+len(r.Inline) > 0 }
+
+// repeatedKey finds a key whose repetition would let the upstream read other
+// tools than toolsift did.
+func (r *Request) repeatedKey() string {
+	var seen []string
+	for _, m := range r.body.members {
+		switch m.key {
+		case "tools", "functions", "tool_choice", "function_call", "input":
+			if slices.Contains(seen, m.key) {
+				return m.key
+			}
+			seen = append(seen, m.key)
+		}
+	}
+	return ""
+}
+
+func (r *Request) readToolset(limit int) {
+	if r.Protocol == Chat && !hasElements(r.body.get("tools")) {
+		r.listKey = "functions"
+	}
+	switch list := r.body.get(r.listKey); {
+	case !hasElements(list):
+		r.Toolset = &Toolset{}
+	case r.Toolset == nil || r.Toolset.Raw != list.Raw:
+		r.Toolset = readToolset(list.Raw, limit)
+	}
+}
+
+func hasElements(list gjson.Result) bool {
+	return list.IsArray() && list.Raw[skipSpace(list.Raw, 1)] != ']'
+}
+
+// readChoice reads a tool choice in the shape of any protocol.
+func (r *Request) readChoice(choice gjson.Result) {
+	kind := choice.Str
+	if choice.IsObject() {
+		kind = choice.Get("type").Str
+	}
+	switch {
+	case kind == "required" || kind == "any":
+		r.MustCall = true
+	case kind == "allowed_tools":
+		r.MustCall = firstOf(choice, "mode", "allowed_tools.mode").Str == "required"
+		for _, tool := range choice.Get(allowedPath(choice)).Array() {
+			r.Allowed = append(r.Allowed, readTool(tool).Name)
+		}
+	case choice.IsObject() && kind != "auto" && kind != "none":
+		r.MustCall = true
+		r.Named = append(r.Named, readTool(choice).Name)
+	}
+}
+
+func allowedPath(choice gjson.Result) string {
+	if choice.Get("allowed_tools").Exists() {
+		return "allowed_tools.tools"
+	}
+	return "tools"
+}
+
+func badRequest(code, format string, args ...any) *Error {
+	return &Error{Status: http.StatusBadRequest, Code: code, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,191 @@
+package rewrite
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// responses is OpenAI's Responses format.
+type responses struct{}
+
+func (responses) readRequest(r *Request) {
+	r.MaxOutput = int(r.body.get("max_output_tokens").Int())
+	r.readChoice(r.body.get("tool_choice"))
+	r.Previous = r.body.get("previous_response_id").Str
+	r.Shared = r.body.get("conversation").Type != gjson.Null
+	r.Detached = r.body.get("background").Bool()
+	if instructions := r.body.get("instructions"); instructions.Str != "" {
+		r.Messages = append(r.Messages, Message{Role: System, Text: instructions.Str})
+	}
+	input := r.body.get("input")
+	if !input.IsArray() {
+		r.Messages = append(r.Messages, Message{Role: User, Text: input.Str})
+		return
+	}
+	for _, item := range input.ForEach {
+		r.readItem(item)
+	}
+}
+
+func (r *Request) readItem(item gjson.Result) {
+	switch kind := item.Get("type").Str; {
+	case isCallItem(kind):
+		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
+	case declaresTools(kind):
+		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.Size).Tools...)
+	case strings.HasSuffix(kind, "_output"):
+		r.Messages = append(r.Messages, readContent(Result, item.Get("output")))
+	case kind == "reasoning" || kind == "item_reference":
+		r.ItemIDs = append(r.ItemIDs, item.Get("id").Str)
+	case kind == "message" || kind == "":
+		if m := readContent(roleNamed(item.Get("role").Str), item.Get("content")); m.Role == Assistant {
+			r.addAssistant(m)
+		} else {
+			r.Messages = append(r.Messages, m)
+		}
+	}
+}
+
+// addAssistant makes one message of the items of one turn, as the other
+// protocols have it.
+func (r *Request) addAssistant(m Message) {
+	last := len(r.Messages) - 1
+	if last < 0 || r.Messages[last].Role != Assistant || m.Text != "" && r.Messages[last].Text != "" {
+		r.Messages = append(r.Messages, m)
+		return
+	}
+	r.Messages[last].Text += m.Text
+	r.Messages[last].Calls = append(r.Messages[last].Calls, m.Calls...)
+}
+
+func isCallItem(kind string) bool { return kind == "function_call" || kind == "custom_tool_call" }
+
+func declaresTools(kind string) bool {
+	return kind == "additional_tools" || kind == "tool_search_output"
+}
+
+func readCallItem(item gjson.Result) Call {
+	c := Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Namespace: item.Get("namespace").Str, wire: item.Raw}
+	c.FreeText = item.Get("type").Str == "custom_tool_call"
+	c.Arguments = argumentsOf(item.Get(c.argumentsKey()))
+	return c
+}
+
+func (c Call) argumentsKey() string {
+	if c.FreeText {
+		return "input"
+	}
+	return "arguments"
+}
+
+// writeCallItem returns c's own item, with only what differs replaced.
+func writeCallItem(c Call) string {
+	item := setString(setString(setString(c.wire, "call_id", c.ID), "name", c.Name), c.argumentsKey(), c.Arguments)
+	if c.Namespace != gjson.Get(item, "namespace").Str {
+		if item = remove(item, "namespace"); c.Namespace != "" {
+			item = setString(item, "namespace", c.Namespace)
+		}
+	}
+	return item
+}
+
+func resultItem(c Call, result string) string {
+	kind := "function_call_output"
+	if c.FreeText {
+		kind = "custom_tool_call_output"
+	}
+	return `{"type":"` + kind + `","call_id":` + quote(c.ID) + `,"output":` + quote(result) + `}`
+}
+
+// stored reports whether the upstream keeps the reply.
+func (r *Request) stored() bool { return r.body.get("store").Type != gjson.False }
+
+func (responses) define(_ *Request, d *Definition) string {
+	// Left unsaid, strict would make every parameter required.
+	return `{"type":"function",` + d.fields + `,"parameters":` + d.schema + `,"strict":false}`
+}
+
+func (responses) writeRequest(r *Request, body *object, e Edit) {
+	if e.Instruction != "" {
+		body.set("instructions", quote(paragraphs(body.get("instructions").Str, e.Instruction)))
+	}
+	if e.Previous != "" && e.Previous != r.Previous {
+		body.set("previous_response_id", quote(e.Previous))
+	}
+	if e.DropReasoning || len(e.DropItems) > 0 || e.Forbidden != nil && len(r.Inline) > 0 {
+		body.update("input", func(list string) string {
+			return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
+		})
+	}
+	if len(e.Unanswered)+len(e.Hidden) == 0 {
+		return
+	}
+	input := body.get("input")
+	list := input.Raw
+	if !input.IsArray() {
+		if list = "[]"; input.Type == gjson.String {
+			list = `[{"role":"user","content":` + input.Raw + `}]`
+		}
+	}
+	for _, id := range e.Unanswered {
+		list = prepend(list, resultItem(Call{ID: id}, "This call was not run."))
+	}
+	for _, answer := range e.Hidden {
+		list = extend(list, r.responsesAnswer(answer)...)
+	}
+	body.set("input", list)
+}
+
+// editItem returns nothing for an item of the history that e removes.
+func editItem(item gjson.Result, e Edit) string {
+	switch kind := item.Get("type").Str; {
+	case e.DropReasoning && kind == "reasoning", slices.Contains(e.DropItems, item.Get("id").Str):
+		return ""
+	case e.Forbidden != nil && declaresTools(kind) && item.Get("tools").IsArray():
+		return set(item.Raw, "tools", permitted(item.Get("tools").Raw, e.Forbidden))
+	}
+	return item.Raw
+}
+
+// responsesAnswer returns the items of a hidden turn.
+func (r *Request) responsesAnswer(a Answer) []string {
+	items := slices.Clone(a.Turn.parts)
+	for i, call := range a.Turn.Calls {
+		items[call.slot] = writeCallItem(r.replayable(call))
+		items = append(items, resultItem(call, a.Results[i]))
+	}
+	// Reasoning that was neither stored nor returned cannot be replayed, and
+	// without it the upstream refuses the ids of the items that followed.
+	lost := func(item string) bool { return isReasoning(item) && gjson.Get(item, "encrypted_content").Str == "" }
+	if !r.stored() && slices.ContainsFunc(items, lost) {
+		items = slices.DeleteFunc(items, lost)
+		for i, item := range items {
+			if !isReasoning(item) {
+				items[i] = remove(item, "id")
+			}
+		}
+	}
+	return items
+}
+
+func isReasoning(item string) bool { return gjson.Get(item, "type").Str == "reasoning" }
+
+// Retractions returns the paths, relative to the request's own, whose deletion
+// takes out of a Shared history what t put there and the client did not get.
+// With all set, the client got nothing of t.
+func (r *Request) Retractions(t *Turn, all bool) []string {
+	conversation := r.body.get("conversation")
+	id := conversation.Str + conversation.Get("id").Str
+	var paths []string
+	for slot, item := range t.parts {
+		if all || t.drops(slot) {
+			paths = append(paths, "conversations/"+url.PathEscape(id)+"/items/"+url.PathEscape(gjson.Get(item, "id").Str))
+		}
+	}
+	return paths
+}
+
+func (responses) errorBody(e *Error) string { return chat{}.errorBody(e) }

@@ -1,0 +1,290 @@
+package rewrite
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// responsesSplicer joins Responses streams. SDKs need the result to have one
+// lifecycle, items and events numbered without gaps, and a terminal event that
+// repeats the items.
+//
+// The opening events and silent reasoning wait for something that the client
+// can show. A round that holds only calls can then be replaced without a trace.
+type responsesSplicer struct {
+	*Reply
+	response string  // as the client first saw it; empty until then
+	sequence int     // of the next event
+	output   []*item // that the client has
+	opening  []event // that wait
+
+	// Of the round being read:
+	items    []*item
+	holding  bool
+	terminal event
+}
+
+// item is an output item whose events are still arriving.
+type item struct {
+	index     int64  // the upstream's
+	json      string // the latest form of it
+	call      bool
+	position  int  // the client's index; -1 until it has one
+	withheld  bool // the client never gets it
+	done      bool
+	backlog   backlog
+	arguments strings.Builder
+}
+
+func (responses) newSplicer(r *Reply) splicer { return &responsesSplicer{Reply: r} }
+
+func (s *responsesSplicer) begin() string {
+	frames := ""
+	if len(s.items) > 0 && s.terminal.data != "" {
+		frames = s.release(&Turn{parts: s.rounds[len(s.rounds)-1].Turns[0].parts})
+	}
+	s.opening, s.items, s.holding, s.terminal = nil, nil, false, event{}
+	return frames
+}
+
+func (s *responsesSplicer) read(e event) (string, bool, error) {
+	if !isObject(e.data) {
+		return "", false, brokenReply("the upstream sent an event that is not a JSON object")
+	}
+	data := gjson.Parse(e.data)
+	switch kind := cmp.Or(data.Get("type").Str, e.name); kind {
+	case "error":
+		return "", false, ReadError(http.StatusBadGateway, e.data)
+	case "response.created", "response.queued", "response.in_progress":
+		if s.response == "" && len(s.opening) < mostParts {
+			s.opening = append(s.opening, e)
+		} else if !s.hidden() && len(s.items) == 0 {
+			return s.lifecycle(e), false, nil
+		}
+		return "", false, nil
+	case "response.completed", "response.incomplete", "response.failed":
+		s.terminal = e
+		return "", true, nil
+	default:
+		if index := data.Get("output_index"); index.Exists() {
+			frames, err := s.readItem(e, kind, index.Int(), data)
+			return frames, false, err
+		}
+	}
+	return s.open() + s.frame(e, e.data), false, nil
+}
+
+func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjson.Result) (string, error) {
+	it, json := s.itemAt(index), data.Get("item")
+	if it == nil || kind == "response.output_item.added" {
+		if !json.IsObject() || len(s.items) == mostParts {
+			return "", brokenReply("the upstream continued an output item that it had not added, or added more than %d", mostParts)
+		}
+		it = &item{index: index, position: -1, call: isCallItem(json.Get("type").Str)}
+		it.withheld = s.hidden() && s.source.Signed && isReasoning(json.Raw)
+		s.items, s.holding = append(s.items, it), s.holding || it.call
+		if kind != "response.output_item.added" {
+			it.backlog.spoil()
+		}
+	}
+	if json.IsObject() {
+		it.json, it.done = json.Raw, kind == "response.output_item.done"
+	}
+	switch {
+	case it.withheld:
+		return "", nil
+	case it.position >= 0:
+		return s.itemFrame(it, e), nil
+	}
+	it.backlog.add(e)
+	delta := data.Get("delta").Str
+	if it.call {
+		it.arguments.WriteString(delta)
+	}
+	if silent := isReasoning(it.json) && json.Exists(); s.holding || silent {
+		return "", s.hold(len(delta) + max(len(json.Raw)-it.arguments.Len(), 0))
+	}
+	return s.showWaiting(), nil
+}
+
+func (s *responsesSplicer) itemAt(index int64) *item {
+	for _, it := range slices.Backward(s.items) {
+		if it.index == index {
+			return it
+		}
+	}
+	return nil
+}
+
+// showWaiting gives the client the items so far, none of which is a call.
+func (s *responsesSplicer) showWaiting() string {
+	frames := ""
+	for _, it := range s.items {
+		if it.position < 0 && !it.withheld {
+			frames += s.show(it)
+		}
+	}
+	return frames
+}
+
+// show gives an item its place, and returns its events so far.
+func (s *responsesSplicer) show(it *item) string {
+	var frames strings.Builder
+	frames.WriteString(s.open())
+	it.position, s.output = len(s.output), append(s.output, it)
+	if it.backlog.spoilt {
+		it.backlog.events = itemEvents(it.json)
+	}
+	for _, e := range it.backlog.events {
+		frames.WriteString(s.itemFrame(it, e))
+	}
+	it.backlog = backlog{}
+	return frames.String()
+}
+
+// open returns the opening events, if the client still lacks them.
+func (s *responsesSplicer) open() string {
+	frames := ""
+	for _, e := range s.opening {
+		frames += s.lifecycle(e)
+	}
+	s.opening = nil
+	return frames
+}
+
+func (s *responsesSplicer) lifecycle(e event) string {
+	response := s.withClientFields(cmp.Or(gjson.Get(e.data, "response").Raw, "{}"))
+	s.response = cmp.Or(s.response, response)
+	return s.frame(e, set(e.data, "response", response))
+}
+
+func (s *responsesSplicer) itemFrame(it *item, e event) string {
+	return s.frame(e, setInt(e.data, "output_index", it.position))
+}
+
+// frame returns data as the client's next event.
+func (s *responsesSplicer) frame(e event, data string) string {
+	if s.sequence++; e.raw != "" && !gjson.Get(data, "sequence_number").Exists() {
+		return e.with(data)
+	}
+	data = setInt(data, "sequence_number", s.sequence-1)
+	if e.raw == "" {
+		return frame(e.name, data)
+	}
+	return e.with(data)
+}
+
+func (s *responsesSplicer) end() (*Round, error) {
+	response := gjson.Get(s.terminal.data, "response")
+	if !response.IsObject() {
+		return nil, brokenReply("the upstream's stream ended before its reply did")
+	}
+	// An item that was never finished, or never streamed, is as the end has it.
+	for i, final := range response.Get("output").Array() {
+		it := s.itemAt(int64(i))
+		if it == nil && len(s.items) < mostParts {
+			it = &item{index: int64(i), position: -1, call: isCallItem(final.Get("type").Str)}
+			s.items = append(s.items, it)
+		}
+		if it != nil && !it.done && it.call == isCallItem(final.Get("type").Str) {
+			it.json, it.done = final.Raw, true
+			it.backlog.spoil()
+		}
+	}
+	parts := make([]string, len(s.items))
+	for i, it := range s.items {
+		if it.call && !it.done {
+			it.json = setString(it.json, readCallItem(gjson.Parse(it.json)).argumentsKey(), it.arguments.String())
+			it.backlog.spoil()
+		}
+		parts[i] = it.json
+	}
+	return responsesRound(response.Raw, parts), nil
+}
+
+// release returns the items that wait, with those calls that t still has.
+func (s *responsesSplicer) release(t *Turn) string {
+	var frames strings.Builder
+	for slot, it := range s.items {
+		// Signed reasoning of the first round leads whatever replaces its calls.
+		drop := t.drops(slot) && (it.call || !s.source.Signed)
+		if drop && it.position >= 0 {
+			s.thread.Orphans = append(s.thread.Orphans, gjson.Get(it.json, "id").Str)
+		}
+		if drop || it.position >= 0 || it.withheld {
+			continue
+		}
+		if call, kept, mended := t.callAt(slot); kept && (mended || call.Arguments != it.arguments.String()) {
+			it.json = writeCallItem(call)
+			it.backlog.spoil()
+		}
+		frames.WriteString(s.show(it))
+	}
+	return frames.String()
+}
+
+func (s *responsesSplicer) heartbeat() string {
+	frames := s.open()
+	if s.response == "" {
+		return ": keep-alive\n\n"
+	}
+	// Codex does not count a comment as a sign of life.
+	return frames + s.frame(newEvent("keepalive", ""))
+}
+
+func (s *responsesSplicer) finish(turns []*Turn) string {
+	t := turns[0]
+	frames := s.release(t) + s.open()
+	if t.Note != "" {
+		frames += s.show(&item{json: noteItem(t.Note), backlog: backlog{spoilt: true}})
+	}
+	response := t.round.body
+	if len(s.rounds) > 1 || t.edited() || !sameCalls(response, t) {
+		response = set(response, "output", s.shownItems())
+	}
+	// A stored reply ends under the id that a follow-up must chain from, which
+	// needs no memory. If the stream opened under another, Thread has both.
+	if opened := gjson.Get(s.response, "id").Str; opened != "" && opened != gjson.Get(response, "id").Str {
+		if s.request.stored() {
+			s.thread.IDs = []string{opened}
+		} else {
+			response = setString(response, "id", opened)
+		}
+	}
+	e := s.terminal
+	if t.Cut && !t.cut {
+		e, _ = newEvent("response.incomplete", "")
+	}
+	return frames + s.frame(e, set(e.data, "response", s.lastResponse(response, t)))
+}
+
+// sameCalls reports whether response repeats the calls that were streamed.
+func sameCalls(response string, t *Turn) bool {
+	repeated := responses{}.readBody(response).Turns
+	return len(repeated) == 1 && slices.EqualFunc(repeated[0].Calls, t.Calls, func(a, b Call) bool {
+		return a.Name == b.Name && a.Namespace == b.Namespace && a.Arguments == b.Arguments
+	})
+}
+
+func (s *responsesSplicer) shownItems() string {
+	items := make([]string, len(s.output))
+	for i, it := range s.output {
+		items[i] = it.json
+	}
+	return array(items)
+}
+
+// fail says so in each way that some client needs: Python reads the nested
+// error, the specification has it flat, and Codex waits for response.failed.
+func (s *responsesSplicer) fail(e *Error) string {
+	frames := s.open()
+	detail := `"code":` + quote(e.Code) + `,"message":` + quote(e.Message)
+	frames += s.frame(newEvent("error", `,`+detail+`,"param":null,"error":`+openAIError(e)))
+	response := setString(cmp.Or(s.response, `{"object":"response"}`), "status", "failed")
+	response = set(set(response, "error", `{`+detail+`}`), "output", s.shownItems())
+	return frames + s.frame(newEvent("response.failed", `,"response":`+response))
+}

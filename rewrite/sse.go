@@ -1,0 +1,80 @@
+package rewrite
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+)
+
+// event is one server-sent event. One without data, such as a comment, is
+// only passed on.
+type event struct {
+	name, data string
+	raw        string // as it arrived, with the blank line that ends it
+}
+
+// with returns the event's frame around other data.
+func (e event) with(data string) string {
+	if data == e.data {
+		return e.raw
+	}
+	return frame(e.name, data)
+}
+
+func frame(name, data string) string {
+	data = "data: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\n"
+	if name == "" {
+		return data
+	}
+	return "event: " + name + "\n" + data
+}
+
+var errEventTooLong = errors.New("event too long")
+
+// eventReader reads an event stream whose lines end in LF or CRLF.
+type eventReader struct {
+	source *bufio.Reader
+	limit  int // bytes in one event
+}
+
+// next returns io.EOF after the last event. That one may lack its blank line.
+func (r eventReader) next() (event, error) {
+	var raw []byte
+	for lineStart := 0; ; {
+		piece, err := r.source.ReadSlice('\n')
+		if raw = append(raw, piece...); len(raw) > r.limit {
+			return event{}, errEventTooLong
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case errors.Is(err, io.EOF) && len(bytes.TrimSpace(raw)) > 0:
+			return parseEvent(string(bytes.TrimRight(raw, "\r\n")) + "\n\n"), nil
+		case err != nil:
+			return event{}, err
+		case len(bytes.TrimRight(raw[lineStart:], "\r\n")) == 0:
+			return parseEvent(string(raw)), nil
+		default:
+			lineStart = len(raw)
+		}
+	}
+}
+
+func parseEvent(raw string) event {
+	e := event{raw: raw}
+	data := make([]string, 0, 1)
+	// A client may take a lone CR for the end of a line, so this must too.
+	isBreak := func(r rune) bool { return r == '\n' || r == '\r' }
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(raw, "\ufeff"), isBreak) {
+		field, value, _ := strings.Cut(line, ":")
+		switch value = strings.TrimPrefix(value, " "); field {
+		case "event":
+			e.name = value
+		case "data":
+			data = append(data, value)
+		}
+	}
+	e.data = strings.Join(data, "\n")
+	return e
+}

@@ -1,0 +1,94 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+)
+
+// subset returns the array of the tools that e keeps, in the client's order,
+// after the entry lead if there is one. It is empty if no tool is left.
+func (s *Toolset) subset(e Edit, lead string) string {
+	if lead == "" && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
+		return s.Raw
+	}
+	kept := s.entries(e, lead)
+	if len(kept) == 0 {
+		return ""
+	}
+	pieces := append(make([]string, 0, 2*len(kept)+2), "[")
+	for i, entry := range kept {
+		if i > 0 {
+			pieces = append(pieces, ",")
+		}
+		if entry.group != 0 && (i == 0 || kept[i-1].group != entry.group) {
+			pieces = append(pieces, s.groups[entry.group-1].open)
+		}
+		pieces = append(pieces, entry.definition)
+		if entry.group != 0 && (i == len(kept)-1 || kept[i+1].group != entry.group) {
+			pieces = append(pieces, s.groups[entry.group-1].close)
+		}
+	}
+	return strings.Join(append(pieces, "]"), "")
+}
+
+// entry is a tool on its way into a subset.
+type entry struct {
+	definition       string
+	group            int
+	marked, deferred bool
+}
+
+// entries lists the kept tools. The cache breakpoint of a dropped tool moves
+// to the nearest tool before it that can carry one, or else to the last.
+func (s *Toolset) entries(e Edit, lead string) []entry {
+	var kept []entry
+	if lead != "" {
+		kept = append(kept, entry{definition: lead})
+	}
+	homeless := ""
+	for i := range s.Tools {
+		tool := &s.Tools[i]
+		if e.Keep != nil && !e.Keep[i] {
+			if tool.cacheControl != "" && !markLast(kept, tool.cacheControl) {
+				homeless = tool.cacheControl
+			}
+			continue
+		}
+		definition := tool.Definition
+		if note := e.Describe[i]; note != "" {
+			definition = setString(definition, tool.describedAt, paragraphs(tool.Description, note))
+		}
+		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred})
+	}
+	if homeless != "" {
+		markLast(kept, homeless)
+	}
+	return kept
+}
+
+// markLast makes sure that the last entry that can carry a breakpoint does.
+func markLast(entries []entry, cacheControl string) bool {
+	for i, e := range slices.Backward(entries) {
+		if e.deferred {
+			continue
+		}
+		if !e.marked {
+			entries[i].definition, entries[i].marked = set(e.definition, "cache_control", cacheControl), true
+		}
+		return true
+	}
+	return false
+}
+
+// permitted returns list without the tools that forbidden names.
+func permitted(list string, forbidden func(Tool) bool) string {
+	s := readToolset(list, len(list))
+	keep := make([]bool, len(s.Tools))
+	for i, tool := range s.Tools {
+		keep[i] = !forbidden(tool)
+	}
+	if kept := s.subset(Edit{Keep: keep}, ""); kept != "" {
+		return kept
+	}
+	return "[]"
+}

@@ -1,0 +1,140 @@
+package rewrite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Tool is one tool that a request declares.
+type Tool struct {
+	Name        string // of a built-in tool that has none, its type
+	Namespace   string
+	Description string
+	Schema      string // JSON Schema of its arguments; empty if it declares none
+	Definition  string // its own bytes in the request
+	// Fixed tools cannot be dropped without changing what the request means.
+	Fixed bool
+	// Opaque tools take input that no schema in the request describes: free
+	// text, or a provider's built-in format.
+	Opaque bool
+
+	group        int    // 1 + its place in Toolset.groups; 0 outside any
+	describedAt  string // path of the description in Definition
+	cacheControl string
+	deferred     bool
+}
+
+// Toolset is a request's list of tools, with namespaces flattened. It is
+// immutable, and holds no reference to the request that it came from.
+type Toolset struct {
+	Raw   string // the JSON array
+	Tools []Tool
+
+	groups []group
+}
+
+// group is a namespace's definition on either side of its members.
+type group struct{ open, close string }
+
+// ReadTools reads a file of tool definitions in the shape of any protocol, or
+// of MCP's tools/list: an array, or an object that holds one.
+func ReadTools(text string) (*Toolset, error) {
+	list, err := cutValue(text, skipSpace(text, 0), replyDepth)
+	if err != nil {
+		return nil, fmt.Errorf("malformed JSON: %w", err)
+	}
+	if end := skipSpace(text, skipSpace(text, 0)+len(list)); end < len(text) {
+		return nil, fmt.Errorf("malformed JSON: %w", unexpected(text, end))
+	}
+	value := gjson.Parse(list)
+	if value.IsObject() {
+		value = firstOf(value, "tools", "result.tools", "functions")
+	}
+	if !value.IsArray() {
+		return nil, errors.New(`expected an array of tools, or an object with one under "tools"`)
+	}
+	return readToolset(value.Raw, len(text)), nil
+}
+
+// readToolset stops once it has more than limit tools.
+func readToolset(list string, limit int) *Toolset {
+	s := &Toolset{Raw: list}
+	for _, entry := range gjson.Parse(list).ForEach {
+		tool := readTool(entry)
+		if !tool.Fixed || !s.addNamespace(tool, limit) {
+			s.Tools = append(s.Tools, tool)
+		}
+		if len(s.Tools) > limit {
+			break
+		}
+	}
+	return s
+}
+
+// addNamespace adds the members of entry, if it is a namespace that has some.
+func (s *Toolset) addNamespace(entry Tool, limit int) bool {
+	members := gjson.Get(entry.Definition, "tools")
+	if gjson.Get(entry.Definition, "type").Str != "namespace" || !members.Get("0").Exists() {
+		return false
+	}
+	s.groups = append(s.groups, group{
+		open:  entry.Definition[:members.Index] + "[",
+		close: "]" + entry.Definition[members.Index+len(members.Raw):],
+	})
+	for _, member := range members.ForEach {
+		tool := readTool(member)
+		tool.Namespace, tool.group = entry.Name, len(s.groups)
+		tool.Fixed = tool.Fixed || entry.deferred
+		if s.Tools = append(s.Tools, tool); len(s.Tools) > limit {
+			break
+		}
+	}
+	return true
+}
+
+func readTool(entry gjson.Result) Tool {
+	t := Tool{Definition: entry.Raw, describedAt: "description"}
+	kind := t.readFields(entry)
+	builtin := kind != "" && kind != "function" && kind != "custom"
+	t.Opaque = builtin || kind == "custom" && t.Schema == ""
+	t.Fixed = t.Fixed || builtin || t.deferred || t.Name == ""
+	if t.Name == "" {
+		t.Name = kind
+	}
+	return t
+}
+
+// readFields reads a flat or a nested definition, and returns its type.
+func (t *Tool) readFields(definition gjson.Result) (kind string) {
+	for key, value := range definition.ForEach {
+		switch key.Str {
+		case "type":
+			kind = value.Str
+		case "function", "custom":
+			if value.IsObject() && t.describedAt == "description" {
+				t.describedAt = key.Str + ".description"
+				t.readFields(value)
+			}
+		case "name":
+			t.Name = value.Str
+		case "description":
+			t.Description = value.Str
+		case "parameters", "input_schema", "inputSchema":
+			if value.Type != gjson.Null {
+				t.Schema = value.Raw
+			}
+		case "cache_control":
+			if value.IsObject() {
+				t.cacheControl = value.Raw
+			}
+		case "defer_loading":
+			t.deferred = value.Bool()
+		case "allowed_callers":
+			t.Fixed = slices.ContainsFunc(value.Array(), func(caller gjson.Result) bool { return caller.Str != "direct" })
+		}
+	}
+	return kind
+}
