@@ -1,0 +1,90 @@
+// Package embed owns the models that turn text into vectors: a
+// sentence-transformers model that runs in this process, or a remote
+// OpenAI-compatible endpoint.
+package embed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"time"
+
+	"toolsift/routing"
+)
+
+// The models that toolsift is tested with.
+const (
+	DefaultModel      = "sentence-transformers/all-MiniLM-L6-v2"
+	MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
+
+// DefaultTimeout is how long a query waits for a remote model.
+const DefaultTimeout = 2 * time.Second
+
+// Options chooses a model. The zero value runs DefaultModel in this process.
+type Options struct {
+	// Model is a name on the Hugging Face hub, or a folder. With URL, it is
+	// the remote model's name.
+	Model string
+
+	// URL is an OpenAI-compatible API, with or without the final /embeddings.
+	URL     string
+	APIKey  string
+	Timeout time.Duration // for a remote query; 0 means DefaultTimeout
+
+	// VectorDir keeps the tools' vectors. The default is toolsift/vectors in
+	// the user's cache folder.
+	VectorDir string
+
+	// Offline forbids downloads, as HF_HUB_OFFLINE does.
+	Offline bool
+
+	Progress io.Writer    // takes a download's progress bar, unless nil
+	Logger   *slog.Logger // nil means slog.Default()
+}
+
+func (o Options) withDefaults() Options {
+	if o.URL == "" {
+		o.Model = cmp.Or(o.Model, DefaultModel)
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o
+}
+
+// Open loads a model, after downloading it if need be. It does not call a
+// remote one. ctx bounds only the opening, and the result needs no closing.
+func Open(ctx context.Context, o Options) (routing.Embedder, error) {
+	o = o.withDefaults()
+	var model routing.Embedder
+	var err error
+	if o.URL != "" {
+		model, err = openRemote(o)
+	} else {
+		model, err = openLocal(ctx, o)
+	}
+	if err != nil {
+		return nil, modelError(o, err)
+	}
+	return withStore(model, o), nil
+}
+
+func modelError(o Options, err error) error {
+	return fmt.Errorf("embedding model %q: %w", o.Model, err)
+}
+
+// normalize scales v to unit length, and reports whether it has a direction.
+func normalize(v []float32) bool {
+	var squares float64
+	for _, x := range v {
+		squares += float64(x) * float64(x)
+	}
+	length := math.Sqrt(squares)
+	for i, x := range v {
+		v[i] = float32(float64(x) / length)
+	}
+	return length > 0 && !math.IsInf(length, 0)
+}

@@ -1,0 +1,66 @@
+package kernel
+
+// Matrix is the right-hand side of a product, laid out in panels of TileCols
+// columns so that a tile reads it in order. The zero value is ready to be set,
+// and setting it again reuses its memory.
+type Matrix struct {
+	rows, cols int // cols is a multiple of TileCols
+	panels     []float32
+}
+
+func (m *Matrix) resize(rows, cols int) {
+	m.rows, m.cols = rows, RoundUp(cols, TileCols)
+	if size := m.rows * m.cols; size > len(m.panels) {
+		m.panels = make([]float32, size)
+	}
+}
+
+// Set copies a matrix whose rows start stride elements apart in src.
+// cols is a multiple of TileCols.
+func (m *Matrix) Set(src []float32, stride, rows, cols int) {
+	m.resize(rows, cols)
+	for col := 0; col < cols; col += TileCols {
+		for row := range rows {
+			copy(m.panels[col*rows+row*TileCols:][:TileCols], src[row*stride+col:])
+		}
+	}
+}
+
+// SetTransposed copies a matrix whose columns start stride elements apart in
+// src. Columns of zeros pad it to a multiple of TileCols.
+func (m *Matrix) SetTransposed(src []float32, stride, rows, cols int) {
+	m.resize(rows, cols)
+	clear(m.panels[(m.cols-TileCols)*rows : m.cols*rows])
+	for col := range cols {
+		dst := m.panels[col/TileCols*TileCols*rows+col%TileCols:]
+		for row, v := range src[col*stride:][:rows] {
+			dst[row*TileCols] = v
+		}
+	}
+}
+
+// Mul sets n rows of c to those of a·m, each plus bias. Rows start cStride and
+// aStride elements apart. Mul works in whole tiles: it reads and writes n rows
+// rounded up to TileRows, and m's padding columns. A row of c depends on no
+// other row of a.
+func (m *Matrix) Mul(c []float32, cStride int, a []float32, aStride, n int, bias []float32) {
+	n = RoundUp(n, TileRows)
+	size := m.rows * TileCols
+
+	// A model's weights outgrow the processor's caches, so each tile of a
+	// panel fetches its share of the next one.
+	tiles := n / TileRows
+	step := (TileCols + tiles - 1) / tiles
+
+	for col := 0; col < m.cols; col += TileCols {
+		panel := m.panels[col*m.rows:][:size]
+		ahead := size
+		for row := 0; row < n; row += TileRows {
+			active.tile(
+				c[row*cStride+col:][:(TileRows-1)*cStride+TileCols], cStride,
+				a[row*aStride:][:(TileRows-1)*aStride+m.rows], aStride,
+				panel, bias[col:][:TileCols], ahead, step)
+			ahead += step * m.rows
+		}
+	}
+}

@@ -1,0 +1,165 @@
+#include "textflag.h"
+
+// Each routine walks x eight elements at a time: SI is x, CX its length and AX
+// the index.
+
+// SPLAT sets every lane of y to a constant. x is the lower half of y.
+#define SPLAT(value, x, y) \
+	VMOVSS       value, x \
+	VBROADCASTSS x, y
+
+// REDUCE sets every lane of y to op over all its lanes.
+#define REDUCE(op, y, tmp) \
+	VPERM2F128 $1, y, y, tmp \
+	op         tmp, y, y     \
+	VPERMILPS  $0x4e, y, tmp \
+	op         tmp, y, y     \
+	VPERMILPS  $0xb1, y, tmp \
+	op         tmp, y, y
+
+#define REPEAT(label) \
+	ADDQ $8, AX \
+	CMPQ AX, CX \
+	JB   label
+
+// The formula is that of geluGo.
+TEXT ·geluAVX2(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), SI
+	MOVQ x_len+8(FP), CX
+	SPLAT($0.70710678, X5, Y5)
+	SPLAT($0.0000430638, X6, Y6)
+	SPLAT($0.0002765672, X7, Y7)
+	SPLAT($0.0001520143, X8, Y8)
+	SPLAT($0.0092705272, X9, Y9)
+	SPLAT($0.0422820123, X10, Y10)
+	SPLAT($0.0705230784, X11, Y11)
+	SPLAT($1.0, X12, Y12)
+	SPLAT($0.5, X13, Y13)
+	VPCMPEQD Y14, Y14, Y14
+	VPSRLD   $1, Y14, Y14  // every bit but the sign
+	XORQ     AX, AX
+
+loop:
+	VMOVUPS     (SI)(AX*4), Y0
+	VANDPS      Y14, Y0, Y1    // abs
+	VMULPS      Y5, Y1, Y2     // t
+	VMOVAPS     Y6, Y3         // p
+	VFMADD213PS Y7, Y2, Y3
+	VFMADD213PS Y8, Y2, Y3
+	VFMADD213PS Y9, Y2, Y3
+	VFMADD213PS Y10, Y2, Y3
+	VFMADD213PS Y11, Y2, Y3
+	VFMADD213PS Y12, Y2, Y3
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y3, Y3, Y3
+	VMULPS      Y3, Y3, Y3
+	VDIVPS      Y3, Y1, Y3
+	VADDPS      Y1, Y0, Y0
+	VSUBPS      Y3, Y0, Y0
+	VMULPS      Y13, Y0, Y0
+	VMOVUPS     Y0, (SI)(AX*4)
+	REPEAT(loop)
+	VZEROUPPER
+	RET
+
+// e^x is 2^n · e^r, with n the integer nearest to x/ln 2 and e^r from its
+// Taylor series.
+TEXT ·softmaxAVX2(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), SI
+	MOVQ x_len+8(FP), CX
+	SPLAT($-60.0, X5, Y5)       // a floor that keeps clear of slow subnormals
+	SPLAT($1.44269504, X6, Y6)  // 1/ln 2
+	SPLAT($0.69314718, X7, Y7)  // ln 2
+	SPLAT($0.00138889, X8, Y8)  // 1/6!
+	SPLAT($0.00833333, X9, Y9)
+	SPLAT($0.04166667, X10, Y10)
+	SPLAT($0.16666667, X11, Y11)
+	SPLAT($0.5, X12, Y12)
+	SPLAT($1.0, X13, Y13)
+	VMOVUPS (SI), Y4
+	XORQ    AX, AX
+
+top:
+	VMAXPS (SI)(AX*4), Y4, Y4
+	REPEAT(top)
+	REDUCE(VMAXPS, Y4, Y0)
+	VXORPS Y3, Y3, Y3         // the sum
+	XORQ   AX, AX
+
+exp:
+	VMOVUPS      (SI)(AX*4), Y0
+	VSUBPS       Y4, Y0, Y0
+	VMAXPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y1
+	VCVTPS2DQ    Y1, Y1         // n
+	VCVTDQ2PS    Y1, Y2
+	VFNMADD231PS Y7, Y2, Y0     // r
+	VMOVAPS      Y8, Y2
+	VFMADD213PS  Y9, Y0, Y2
+	VFMADD213PS  Y10, Y0, Y2
+	VFMADD213PS  Y11, Y0, Y2
+	VFMADD213PS  Y12, Y0, Y2
+	VFMADD213PS  Y13, Y0, Y2
+	VFMADD213PS  Y13, Y0, Y2
+	VPSLLD       $23, Y1, Y1
+	VPADDD       Y1, Y2, Y2     // add n to the exponent
+	VADDPS       Y2, Y3, Y3
+	VMOVUPS      Y2, (SI)(AX*4)
+	REPEAT(exp)
+	REDUCE(VADDPS, Y3, Y0)
+	VDIVPS       Y3, Y13, Y3
+	XORQ         AX, AX
+
+scale:
+	VMULPS  (SI)(AX*4), Y3, Y0
+	VMOVUPS Y0, (SI)(AX*4)
+	REPEAT(scale)
+	VZEROUPPER
+	RET
+
+TEXT ·addNormAVX2(SB), NOSPLIT, $0-100
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	MOVQ         y_base+24(FP), DI
+	MOVQ         gain_base+48(FP), R8
+	MOVQ         bias_base+72(FP), R9
+	SPLAT($1.0, X5, Y5)
+	VBROADCASTSS epsilon+96(FP), Y6
+	VCVTSI2SSQ   CX, X5, X7
+	VBROADCASTSS X7, Y7               // the length
+	VXORPS       Y1, Y1, Y1           // the sum, then the mean
+	VXORPS       Y2, Y2, Y2           // the sum of squares, then the scale
+	XORQ         AX, AX
+
+add:
+	VMOVUPS (SI)(AX*4), Y0
+	VADDPS  (DI)(AX*4), Y0, Y0
+	VMOVUPS Y0, (SI)(AX*4)
+	VADDPS  Y0, Y1, Y1
+	REPEAT(add)
+	REDUCE(VADDPS, Y1, Y0)
+	VDIVPS  Y7, Y1, Y1
+	XORQ    AX, AX
+
+centre:
+	VMOVUPS     (SI)(AX*4), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (SI)(AX*4)
+	VFMADD231PS Y0, Y0, Y2
+	REPEAT(centre)
+	REDUCE(VADDPS, Y2, Y0)
+	VDIVPS      Y7, Y2, Y2
+	VADDPS      Y6, Y2, Y2
+	VSQRTPS     Y2, Y2
+	VDIVPS      Y2, Y5, Y2
+	XORQ        AX, AX
+
+scale:
+	VMULPS      (SI)(AX*4), Y2, Y0
+	VMOVUPS     (R9)(AX*4), Y3
+	VFMADD231PS (R8)(AX*4), Y0, Y3
+	VMOVUPS     Y3, (SI)(AX*4)
+	REPEAT(scale)
+	VZEROUPPER
+	RET

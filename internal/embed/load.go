@@ -1,0 +1,87 @@
+package embed
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/embed/bert"
+	"toolsift/internal/embed/safetensors"
+	"toolsift/internal/embed/tokenizer"
+)
+
+// revision is part of a local model's version. Raise it with any change of
+// code that changes vectors by more than rounding.
+const revision = 1
+
+// maxWorkspaces bounds the passes that queries run at once on a large machine.
+const maxWorkspaces = 16
+
+func openLocal(ctx context.Context, o Options) (*local, error) {
+	f, err := findFolder(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	l := &local{folder: f}
+	if l.version, err = f.fingerprint(); err != nil {
+		return nil, err
+	}
+	if err := readJSON(filepath.Join(f.dir, tokenizerFile), l.readTokenizer); err != nil {
+		return nil, err
+	}
+	if l.weights, err = os.Open(filepath.Join(f.dir, weightsFile)); err != nil {
+		return nil, err
+	}
+	if err := l.readWeights(ctx); err != nil {
+		l.weights.Close()
+		return nil, fmt.Errorf("%s: %w", l.weights.Name(), err)
+	}
+	cores := min(runtime.GOMAXPROCS(0), maxWorkspaces)
+	l.queries, l.tools = newLane(cores), newLane(max(1, cores/2))
+	return l, nil
+}
+
+// fingerprint identifies a model by its content, wherever it lies.
+func (f folder) fingerprint() (string, error) {
+	h := xxh3.New()
+	for _, name := range modelFiles {
+		file, err := os.Open(filepath.Join(f.dir, name))
+		if err != nil {
+			return "", err
+		}
+		_, err = io.Copy(h, file)
+		file.Close()
+		if err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("local-%d-%016x", revision, h.Sum64()), nil
+}
+
+func (l *local) readTokenizer(data []byte) (err error) {
+	if l.tokenizer, err = tokenizer.Parse(data); err != nil {
+		return err
+	}
+	if size := l.tokenizer.Size(); size > l.network.Vocabulary {
+		return fmt.Errorf("it has %d tokens, and the network only %d", size, l.network.Vocabulary)
+	}
+	return nil
+}
+
+func (l *local) readWeights(ctx context.Context) error {
+	info, err := l.weights.Stat()
+	if err != nil {
+		return err
+	}
+	tensors, err := safetensors.Open(l.weights, info.Size())
+	if err != nil {
+		return err
+	}
+	l.model, err = bert.Load(ctx, l.network, tensors)
+	return err
+}
