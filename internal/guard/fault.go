@@ -1,0 +1,137 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"toolsift/internal/schema"
+	"toolsift/internal/schema/jsontree"
+)
+
+// Kind is the sort of a fault. The set is closed, so it suits a metric's label.
+type Kind string
+
+// The kinds of fault.
+const (
+	Syntax     Kind = "syntax"              // not one JSON object
+	Missing         = Kind(schema.Missing)  // a required parameter is absent
+	Invented        = Kind(schema.Invented) // a parameter is not declared
+	Type            = Kind(schema.Type)
+	Enum            = Kind(schema.Enum)    // enum or const
+	Range           = Kind(schema.Range)   // a bound on a number, a length or a count
+	Pattern         = Kind(schema.Pattern) // a regular expression
+	Rule            = Kind(schema.Rule)    // not, oneOf, contains or propertyNames
+	Limit           = Kind(schema.Limit)   // too deep, too large or too costly to check
+	Ungrounded Kind = "ungrounded"         // the value is not from the conversation
+)
+
+// Fault is one reason why a call cannot be delivered.
+type Fault struct {
+	Kind      Kind
+	Parameter string // as in `stops[0].city`; empty for the whole call
+	// Message tells the model what is wrong and what is allowed. It may quote
+	// the arguments, so it does not belong in a log.
+	Message string
+}
+
+// A verdict explains faults in full until their messages fill maxExplained
+// bytes, only names the ones after that, and counts those past maxFaults.
+const (
+	maxExplained = 8 << 10
+	maxFaults    = 100
+)
+
+// faultList gathers a call's faults, each once.
+type faultList struct {
+	faults  []Fault
+	seen    map[Fault]bool
+	bytes   int
+	omitted int
+}
+
+// add records a fault. predicate ends a sentence that the parameter begins.
+func (l *faultList) add(kind Kind, path, predicate func() string) {
+	if len(l.faults) == maxFaults {
+		l.omitted++
+		return
+	}
+	f := Fault{Kind: kind, Parameter: clip(path())}
+	subject := "The arguments"
+	if f.Parameter != "" || kind == Invented || kind == Missing {
+		subject = jsontree.Encode(f.Parameter)
+	}
+	// One fault of a kind is enough for a parameter, except that it can break
+	// several bounds, patterns or rules.
+	key := f
+	if l.bytes < maxExplained {
+		f.Message = subject + " " + predicate() + "."
+	} else {
+		f.Message = subject + " is also at fault (" + string(kind) + ")."
+	}
+	if kind == Range || kind == Pattern || kind == Rule {
+		key = f
+	}
+	if l.seen[key] {
+		return
+	}
+	if l.seen == nil {
+		l.seen = map[Fault]bool{}
+	}
+	l.seen[key] = true
+	l.faults = append(l.faults, f)
+	l.bytes += len(f.Message)
+}
+
+func (l *faultList) addIssues(issues []schema.Issue) {
+	for _, issue := range issues {
+		l.add(Kind(issue.Kind), issue.Path, issue.Predicate)
+	}
+}
+
+func (l *faultList) addUngrounded(values []*jsontree.Value) {
+	for _, v := range values {
+		l.add(Ungrounded, v.Path, func() string {
+			return "is " + clip(jsontree.Encode(v.Plain())) + ", which nothing in the conversation gives; " +
+				"use a value as it was given, leave the parameter out if it is optional, or ask the user"
+		})
+	}
+}
+
+func (l *faultList) finish() []Fault {
+	if l.omitted > 0 {
+		message := fmt.Sprintf("Up to %d more faults are not listed.", l.omitted)
+		return append(l.faults, Fault{Kind: Limit, Message: message})
+	}
+	return l.faults
+}
+
+func syntaxFault(err error) Fault {
+	if errors.Is(err, jsontree.ErrLimit) {
+		return Fault{Kind: Limit, Message: "The arguments are " + err.Error() + "."}
+	}
+	return Fault{Kind: Syntax, Message: "The arguments must be exactly one JSON object: " + err.Error() + "."}
+}
+
+// clip returns a copy of text that is short enough for a message.
+func clip(text string) string {
+	end := 200
+	if len(text) <= end {
+		return strings.Clone(text)
+	}
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// sizeOf estimates the bytes that a cached list of faults holds.
+func sizeOf(faults []Fault) int64 {
+	const overhead = 64
+	size := overhead
+	for _, f := range faults {
+		size += overhead + len(f.Parameter) + len(f.Message)
+	}
+	return int64(size)
+}

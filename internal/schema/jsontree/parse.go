@@ -1,0 +1,270 @@
+package jsontree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Errors that callers tell apart from other bad syntax.
+var (
+	ErrTruncated = errors.New("the text ends before the JSON does")
+	ErrLimit     = errors.New("past a limit")
+)
+
+// Parse reads a text that is exactly one JSON value. It refuses repeated keys
+// and invalid UTF-8, which parsers read in different ways.
+func Parse(text string, maxDepth int) (*Value, error) {
+	p := parser{text: text, maxDepth: maxDepth}
+	root, err := p.value(nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	if p.skipSpace(); p.pos < len(text) {
+		return nil, p.unexpected("nothing after the value")
+	}
+	return root, nil
+}
+
+// Scan finds the end of the JSON value that text starts with. It forgives
+// trailing commas and unescaped line breaks and tabs in strings, and returns
+// the edits that correct them.
+func Scan(text string, maxDepth int) (end int, fixes []Edit, err error) {
+	p := parser{text: text, maxDepth: maxDepth, forgiving: true}
+	_, err = p.value(nil, 0)
+	return p.pos, p.fixes, err
+}
+
+type parser struct {
+	text      string
+	pos       int
+	maxDepth  int
+	forgiving bool
+	fixes     []Edit
+	spare     []Value // allocated in batches
+}
+
+func (p *parser) value(parent *Value, depth int) (*Value, error) {
+	if len(p.spare) == 0 {
+		p.spare = make([]Value, min(4+p.pos/16, 256))
+	}
+	v := &p.spare[0]
+	p.spare = p.spare[1:]
+
+	p.skipSpace()
+	v.Parent, v.Start = parent, p.pos
+	var err error
+	switch p.peek() {
+	case '{':
+		v.Kind = Object
+		err = p.children(v, '}', depth+1)
+	case '[':
+		v.Kind = Array
+		err = p.children(v, ']', depth+1)
+	case '"':
+		v.Kind = String
+		v.Text, err = p.quoted()
+	case 't':
+		v.Kind, v.Text, err = Boolean, "true", p.word("true")
+	case 'f':
+		v.Kind, v.Text, err = Boolean, "false", p.word("false")
+	case 'n':
+		v.Kind, v.Text, err = Null, "null", p.word("null")
+	default:
+		v.Kind = Number
+		v.Text, err = p.number()
+	}
+	v.End = p.pos
+	return v, err
+}
+
+func (p *parser) children(v *Value, closer byte, depth int) error {
+	if depth > p.maxDepth {
+		return fmt.Errorf("%w: nested more than %d levels deep", ErrLimit, p.maxDepth)
+	}
+	p.pos++
+	if p.skipSpace(); p.take(closer) {
+		return nil
+	}
+	read := p.value
+	if closer == '}' {
+		read = p.member
+	}
+	v.Children = make([]*Value, 0, 4)
+	for {
+		child, err := read(v, depth)
+		if err != nil {
+			return err
+		}
+		child.Index = len(v.Children)
+		v.Children = append(v.Children, child)
+
+		if p.skipSpace(); p.take(closer) {
+			return nil
+		}
+		comma := p.pos
+		if !p.take(',') {
+			return p.unexpected("a comma or " + string(closer))
+		}
+		if p.skipSpace(); p.forgiving && p.take(closer) {
+			p.fixes = append(p.fixes, Edit{Start: comma, End: comma + 1})
+			return nil
+		}
+	}
+}
+
+func (p *parser) member(object *Value, depth int) (*Value, error) {
+	const maxSearched = 16
+
+	start := p.pos
+	if p.peek() != '"' {
+		return nil, p.unexpected("a key in double quotes")
+	}
+	key, err := p.quoted()
+	if err != nil {
+		return nil, err
+	}
+	end := p.pos
+	if len(object.Children) == maxSearched {
+		object.byKey = map[string]*Value{}
+		for _, c := range object.Children {
+			object.byKey[c.Key] = c
+		}
+	}
+	if object.Member(key) != nil {
+		return nil, fmt.Errorf("the key %.60q is repeated at byte %d", key, start)
+	}
+	if p.skipSpace(); !p.take(':') {
+		return nil, p.unexpected("a colon")
+	}
+	v, err := p.value(object, depth)
+	v.Key, v.KeyStart, v.KeyEnd = key, start, end
+	if object.byKey != nil {
+		object.byKey[key] = v
+	}
+	return v, err
+}
+
+// quoted reads the string at the position and returns its content.
+func (p *parser) quoted() (string, error) {
+	start, firstFix := p.pos, len(p.fixes)
+	escaped := false
+	for p.pos++; !p.take('"'); {
+		switch c := p.peek(); {
+		case c == '\\':
+			escaped = true
+			if err := p.escape(); err != nil {
+				return "", err
+			}
+		case c >= ' ':
+			p.pos++
+		case p.forgiving && (c == '\n' || c == '\r' || c == '\t'):
+			p.fixes = append(p.fixes, Edit{Start: p.pos, End: p.pos + 1, Text: spaceEscapes[c]})
+			p.pos++
+		default:
+			return "", p.unexpected("an escape in place of a control character")
+		}
+	}
+	literal := p.text[start:p.pos]
+	if !utf8.ValidString(literal) {
+		return "", fmt.Errorf("the string at byte %d is not valid UTF-8", start)
+	}
+	if !escaped || len(p.fixes) > firstFix { // Scan's callers parse again after fixing
+		return literal[1 : len(literal)-1], nil
+	}
+	var content string
+	err := json.Unmarshal([]byte(literal), &content)
+	return content, err
+}
+
+var spaceEscapes = [...]string{'\n': `\n`, '\r': `\r`, '\t': `\t`}
+
+func (p *parser) escape() error {
+	p.pos++
+	if p.takeAny(`"\/bfnrt`) {
+		return nil
+	}
+	if !p.take('u') {
+		return p.unexpected(`a valid escape (write a backslash as \\)`)
+	}
+	for range 4 {
+		if !p.takeAny("0123456789abcdefABCDEF") {
+			return p.unexpected("a hexadecimal digit")
+		}
+	}
+	return nil
+}
+
+func (p *parser) number() (string, error) {
+	start := p.pos
+	p.take('-')
+	if !p.take('0') && !p.digits() {
+		return "", p.unexpected("a value")
+	}
+	if p.take('.') && !p.digits() {
+		return "", p.unexpected("a digit")
+	}
+	if p.take('e') || p.take('E') {
+		if p.takeAny("+-"); !p.digits() {
+			return "", p.unexpected("a digit")
+		}
+	}
+	literal := p.text[start:p.pos]
+	if !NumberInRange(literal) {
+		return "", fmt.Errorf("%w: the number at byte %d has more than %d characters or an exponent beyond %d",
+			ErrLimit, start, maxNumberLength, maxExponent)
+	}
+	return literal, nil
+}
+
+func (p *parser) digits() bool {
+	start := p.pos
+	for c := p.peek(); '0' <= c && c <= '9'; c = p.peek() {
+		p.pos++
+	}
+	return p.pos > start
+}
+
+func (p *parser) word(word string) error {
+	for i := range len(word) {
+		if !p.take(word[i]) {
+			return p.unexpected(word + " or a string in double quotes")
+		}
+	}
+	return nil
+}
+
+func (p *parser) skipSpace() {
+	for c := p.peek(); c == ' ' || c == '\n' || c == '\t' || c == '\r'; c = p.peek() {
+		p.pos++
+	}
+}
+
+// peek returns the next byte, or zero at the end.
+func (p *parser) peek() byte {
+	if p.pos < len(p.text) {
+		return p.text[p.pos]
+	}
+	return 0
+}
+
+func (p *parser) take(c byte) bool {
+	if p.peek() != c {
+		return false
+	}
+	p.pos++
+	return true
+}
+
+func (p *parser) takeAny(set string) bool {
+	return strings.IndexByte(set, p.peek()) >= 0 && p.take(p.peek())
+}
+
+func (p *parser) unexpected(want string) error {
+	if p.pos == len(p.text) {
+		return ErrTruncated
+	}
+	return fmt.Errorf("expected %s at byte %d, before %.20q", want, p.pos, p.text[p.pos:])
+}

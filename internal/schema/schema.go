@@ -1,0 +1,170 @@
+// Package schema owns what it means for arguments to satisfy a tool's JSON
+// Schema.
+//
+// jsonschema/v5 checks the schema against the metaschema, resolves its
+// references and decides the assertions on each value: type, enum, const and
+// the bounds. This package leads each value to its subschemas, because the
+// library's own traversal cannot be stopped, takes exponential time on shared
+// references and knows only RE2 patterns. It then makes a second pass to find
+// invented keys, which leaves the meaning of `not`, `if` and `oneOf` alone.
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"toolsift/internal/schema/jsontree"
+)
+
+// Limits on a schema. They keep compiling quick.
+const (
+	maxBytes      = 4 << 20
+	maxNesting    = 128
+	maxSubschemas = 20_000
+)
+
+// location is absolute, so that no reference resolves against a directory.
+const location = "mem://tool/schema.json"
+
+// Schema is a compiled schema. It is safe for concurrent use and shares no
+// memory with its source.
+type Schema struct {
+	root    *node
+	size    int64
+	skipped error
+}
+
+// Compile reads a schema of any draft. An empty or null source stands for a
+// tool without parameters. It never reads a file or opens a connection.
+func Compile(source string) (s *Schema, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			s, err = nil, fmt.Errorf("the schema compiler failed: %v", r)
+		}
+	}()
+	doc, err := decode(source)
+	if err != nil {
+		return nil, err
+	}
+	if err := normalize(doc); err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.Draft = jsonschema.Draft2019 // the draft that reads most of the others
+	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("the reference to %.200q leaves the schema", url)
+	}
+	compiler.RegisterExtension(extensionName, nil, extension{})
+	if err := compiler.AddResource(location, strings.NewReader(jsontree.Encode(doc))); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(location)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return build(compiled, len(source))
+}
+
+// Size estimates the bytes that s holds.
+func (s *Schema) Size() int64 { return s.size }
+
+// Skipped says which pattern is not enforced, if one could not be read.
+func (s *Schema) Skipped() error { return s.skipped }
+
+// Check returns what is wrong with the arguments, in the order of their text.
+// If closed is set, an object that lists properties and says nothing about
+// other keys accepts no others.
+func (s *Schema) Check(arguments *jsontree.Value, closed bool) []Issue {
+	w := newWalk(arguments)
+	w.check(s.root, arguments, reporting)
+	if closed {
+		w.survey(s.root, arguments)
+		w.findInvented(s.root, arguments)
+	}
+	if w.exhausted {
+		return []Issue{{Kind: Limit, Value: arguments, detail: "take too long to check; send simpler values"}}
+	}
+	slices.SortStableFunc(w.issues, func(a, b Issue) int { return a.Value.Start - b.Value.Start })
+	return w.issues
+}
+
+// Defaults returns a test of whether a value within the arguments equals the
+// default that the schema gives it.
+func (s *Schema) Defaults(arguments *jsontree.Value) func(*jsontree.Value) bool {
+	w := newWalk(arguments)
+	w.surveyScalars = true
+	w.survey(s.root, arguments)
+	return func(v *jsontree.Value) bool {
+		return slices.ContainsFunc(w.applied[v], func(n *node) bool { return w.isDefault(n, v) })
+	}
+}
+
+func decode(source string) (any, error) {
+	if len(source) > maxBytes {
+		return nil, fmt.Errorf("the schema is larger than %d MiB", maxBytes>>20)
+	}
+	source = strings.TrimSpace(source)
+	if source == "" || source == "null" {
+		source = `{"properties":{}}`
+	}
+	var doc any
+	decoder := json.NewDecoder(strings.NewReader(source))
+	decoder.UseNumber()
+	if err := decoder.Decode(&doc); err != nil {
+		return nil, fmt.Errorf("the schema is not JSON: %w", err)
+	}
+	if int(decoder.InputOffset()) < len(source) {
+		return nil, errors.New("the schema is followed by other text")
+	}
+	return doc, checkLimits(doc, 0)
+}
+
+func checkLimits(doc any, depth int) error {
+	if depth > maxNesting {
+		return fmt.Errorf("the schema is nested more than %d levels deep", maxNesting)
+	}
+	if n, ok := doc.(json.Number); ok && !jsontree.NumberInRange(string(n)) {
+		return fmt.Errorf("the schema's number %.20s is too large to compute with", n)
+	}
+	for _, child := range elements(doc) {
+		if err := checkLimits(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// explain rewords the library's error, whose choice of cause varies from run
+// to run, as its most specific cause.
+func explain(err error) error {
+	var invalid *jsonschema.ValidationError
+	if !errors.As(err, &invalid) {
+		text := strings.TrimPrefix(errors.Unwrap(err).Error(), "jsonschema: ")
+		return fmt.Errorf("%.300s", strings.ReplaceAll(text, location, ""))
+	}
+	cause := slices.MaxFunc(causes(invalid), func(a, b *jsonschema.ValidationError) int {
+		if d := len(a.InstanceLocation) - len(b.InstanceLocation); d != 0 {
+			return d
+		}
+		return strings.Compare(a.InstanceLocation+a.Message, b.InstanceLocation+b.Message)
+	})
+	return fmt.Errorf("at #%.200s: %.200s", cause.InstanceLocation, cause.Message)
+}
+
+// causes returns the leaves of the library's tree of errors.
+func causes(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
+	if len(err.Causes) == 0 {
+		return []*jsonschema.ValidationError{err}
+	}
+	var leaves []*jsonschema.ValidationError
+	for _, cause := range err.Causes {
+		leaves = append(leaves, causes(cause)...)
+	}
+	return leaves
+}
