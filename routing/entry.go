@@ -25,7 +25,7 @@ const (
 
 // keywordWeights weigh the fields of entry.keywords: the name and the operator's
 // keywords, the description, the operator's uses and examples, the parameters.
-var keywordWeights = [bm25.Fields]float32{2.5, 1, 1.5, 0.4}
+var keywordWeights = [bm25.Fields]float32{1.5, 0.7, 1.2, 0.3}
 
 // entry is the work on one tool that depends on no catalog. It holds no
 // reference to the Tool that it was made from.
@@ -39,8 +39,8 @@ type entry struct {
 	tagList  []tag
 	avoid    []rule
 	scripts  terms.Scripts
-	views    []string                    // the texts to embed
-	vectors  atomic.Pointer[[][]float32] // of the readable views; nil until embedded
+	views    []view
+	vector   atomic.Pointer[[]float32] // nil until embedded; points to nil if no view is readable
 }
 
 // rule is an Avoid, less the terms that also describe the tool itself.
@@ -75,10 +75,9 @@ func newEntry(tool *Tool) *entry {
 		when := slices.DeleteFunc(terms.Of(prose(avoid.When)), e.keywords.Has)
 		e.avoid = append(e.avoid, rule{bm25.NewDocument(nil, nil, when), strings.Clone(avoid.Instead)})
 	}
-	short := name + ": " + description
-	for _, view := range []string{short, prose(short, parameters), uses} {
-		if view = strings.Clone(terms.Head(view, maxViewText)); view != "" && !slices.Contains(e.views, view) {
-			e.views = append(e.views, view)
+	for _, v := range []view{{name, nameWeight}, {prose(name+": "+description, parameters), wholeWeight}, {uses, usesWeight}} {
+		if v.text = strings.Clone(terms.Head(v.text, maxViewText)); v.text != "" {
+			e.views = append(e.views, v)
 		}
 	}
 	return e
@@ -87,9 +86,9 @@ func newEntry(tool *Tool) *entry {
 // bytes is the memory that e holds once it is embedded, for a usual model.
 func (e *entry) bytes() int {
 	const overhead, vector = 600, 4 * 384
-	size := overhead + len(e.name) + len(e.description) + e.keywords.Bytes() + e.tags.Bytes()
-	for _, view := range e.views {
-		size += len(view) + vector
+	size := overhead + vector + len(e.name) + len(e.description) + e.keywords.Bytes() + e.tags.Bytes()
+	for _, v := range e.views {
+		size += len(v.text)
 	}
 	return size
 }

@@ -2,46 +2,250 @@ package routing
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/bm25"
 	"toolsift/internal/terms"
 )
 
+// How much of a message is read, in bytes.
+const (
+	maxText       = 4 << 10
+	maxResultText = 512
+	maxQueryText  = 600 // embedded in one piece
+)
+
+const (
+	maxIntents      = 6  // sentences of a message that are matched on their own
+	minIntentTerms  = 2  // a shorter sentence is no request
+	layerCandidates = 32 // tools that a layer ranks
+	neighbourSeeds  = 3  // best tools of a message whose siblings gain
+)
+
+// match is how one text fits a catalog. It is immutable, and its slices are by entry.
 type match struct {
-	keyword, cosine []float32
-	share           []float32
+	share []float32 // how the text divides among the entries; nil if it touches none
+	fit   float32   // how well the best entry fits it
+
+	// The rest is only for user messages.
+	keyword, cosine layer
+	foreign         bool // it is in a script that neither layer can read
+	wordless        bool
+	correction      bool
 }
 
+// layer is one layer's scores. It is empty if the layer had no say.
+type layer struct {
+	values []float32
+	ranks  []uint8
+}
+
+func newLayer(values []float32, tools int) layer {
+	if values == nil {
+		return layer{}
+	}
+	l := layer{values, make([]uint8, tools)}
+	for rank, key := range best(values[:tools], layerCandidates) {
+		l.ranks[key.position()] = uint8(rank + 1)
+	}
+	return l
+}
+
+func (l layer) score(tool int) Score {
+	if l.values == nil {
+		return Score{}
+	}
+	return Score{l.values[tool], int(l.ranks[tool])}
+}
+
+func (m *match) matches() bool { return m.share != nil && m.fit >= noFit }
+
+// strength is how much of its weight a text keeps: little for "yes, please".
+func (m *match) strength() float32 { return min(m.fit/fullFit, 1) * min(m.fit/fullFit, 1) }
+
+// matcher matches texts against a catalog, through the router's cache.
+type matcher struct {
+	*Catalog
+	space *space // nil to match by keywords alone
+}
+
+// The kinds of match in the cache.
+const (
+	requestMatch = iota
+	contextMatch
+	siblingMatch
+	matchKinds
+)
+
+// key identifies a match by the hash of its subject, and by what it was matched against.
+func (m matcher) key(kind, hash uint64) uint64 {
+	against := m.id
+	if m.space != nil {
+		against = m.space.id
+	}
+	const odd = 0x9e3779b97f4a7c15 // spreads the small numbers over all bits
+	return hash ^ (against*matchKinds+kind)*odd
+}
+
+func (m matcher) keep(key uint64, result *match) *match {
+	const overhead = 200
+	m.router.matches.put(key, result, overhead+4*len(result.share)+5*len(result.keyword.values)+5*len(result.cosine.values))
+	return result
+}
+
+// request matches a user message, by both layers, whole and sentence by sentence.
+func (m matcher) request(ctx context.Context, text string) *match {
+	key := m.key(requestMatch, xxh3.HashString(text))
+	if known, ok := m.router.matches.Get(key); ok {
+		return known
+	}
+	read := terms.Ends(text, maxText)
+	pieces := append([]string{read}, intentsOf(read)...)
+	vectors := make([][]float32, len(pieces))
+	if m.space != nil {
+		if vectors = m.router.model.embedQueries(ctx, pieces); vectors == nil {
+			return matcher{Catalog: m.Catalog}.request(ctx, text)
+		}
+	}
+
+	keywords := m.keywordScores(read)
+	cosines := m.space.cosines(vectors[0])
+	result := fuse(keywords, cosines)
+	intents := slices.Clone(result.share)
+	for i, intent := range pieces[1:] {
+		part := fuse(m.keywordScores(intent), m.space.cosines(vectors[1+i]))
+		for e, share := range part.share {
+			if intents != nil {
+				intents[e] = max(intents[e], share*part.strength())
+			}
+		}
+	}
+	if result.share != nil {
+		m.blend(result.share, intents)
+	}
+
+	scripts := terms.ScriptsOf(read)
+	result.keyword, result.cosine = newLayer(keywords, len(m.sizes)), newLayer(cosines, len(m.sizes))
+	result.foreign = cosines == nil && scripts&^m.scripts != 0
+	result.wordless = scripts == 0
+	result.correction = isCorrection(read)
+	return m.keep(key, result)
+}
+
+// blend gives part of a whole message's share to its intents, and part to the
+// siblings of its best tools, which a task often needs without naming them.
+func (m matcher) blend(share, intents []float32) {
+	seeds := best(share[:len(m.sizes)], neighbourSeeds)
+	for e := range share {
+		share[e] = (1 - neighbourWeight) * ((1-intentWeight)*share[e] + intentWeight*intents[e])
+	}
+	for _, seed := range seeds {
+		addScaled(share, m.siblings(seed.position()).share, neighbourWeight*seed.value())
+	}
+}
+
+// context matches text that a user did not write, by keywords alone: it is often
+// long and new at every step, and embedding it finds no more tools.
+func (m matcher) context(text string) *match {
+	m.space = nil
+	key := m.key(contextMatch, xxh3.HashString(text))
+	if known, ok := m.router.matches.Get(key); ok {
+		return known
+	}
+	return m.keep(key, fuse(m.keywordScores(terms.Ends(text, maxText)), nil))
+}
+
+// siblings divides a share among the entries that resemble tool.
+func (m matcher) siblings(tool int) *match {
+	key := m.key(siblingMatch, uint64(tool))
+	if known, ok := m.router.matches.Get(key); ok {
+		return known
+	}
+	self := m.entries[tool]
+	logits := make([]float32, len(m.entries)+len(m.redirects))
+	m.keywords.Score(self.keywords.Query(2), logits)
+	logits = logits[:len(m.entries)]
+	own := max(logits[tool], 1)
+	var cosines []float32
+	if m.space != nil {
+		cosines = m.space.cosines(m.space.vectors[tool])
+	}
+	for e := range logits {
+		logits[e] *= siblingKeywordGain / own
+		if cosines != nil {
+			logits[e] += siblingCosineGain * cosines[e]
+		}
+		if self.group != "" && m.entries[e].group == self.group {
+			logits[e] += siblingGroupGain
+		}
+	}
+	logits[tool] = 0
+	return m.keep(key, &match{share: softmax(logits)})
+}
+
+// query returns the terms of text, the route keys in it and, more lightly, their synonyms.
 func (c *Catalog) query(text string) bm25.Query {
 	own := terms.Of(text)
-	var q bm25.Query
-	for _, t := range slices.Concat(own, routeTerms(text)) {
-		q = append(q, bm25.Weighted{Term: t, Weight: 1})
+	synonyms := c.router.thesaurus.Expand(own)
+	if c.routed {
+		own = append(own, routeTerms(text)...)
 	}
-	for _, t := range c.router.thesaurus.Expand(own) {
-		q = append(q, bm25.Weighted{Term: t, Weight: 0.3})
+	q := make(bm25.Query, 0, len(own)+len(synonyms))
+	for _, term := range own {
+		q = append(q, bm25.Weighted{Term: term, Weight: 1})
 	}
-	slices.SortStableFunc(q, func(a, b bm25.Weighted) int { return cmp.Compare(a.Term, b.Term) })
+	for _, term := range synonyms {
+		q = append(q, bm25.Weighted{Term: term, Weight: synonymWeight})
+	}
+	slices.SortFunc(q, func(a, b bm25.Weighted) int {
+		if a.Term == b.Term {
+			return cmp.Compare(b.Weight, a.Weight)
+		}
+		return cmp.Compare(a.Term, b.Term)
+	})
 	return slices.CompactFunc(q, func(a, b bm25.Weighted) bool { return a.Term == b.Term })
 }
 
-func (c *Catalog) match(text string) *match {
-	m := &match{keyword: make([]float32, len(c.entries)+len(c.redirects)), share: make([]float32, len(c.entries))}
-	q := c.query(terms.Ends(text, 4096))
-	c.keywords.Score(q, m.keyword)
-	c.tags.Score(q, m.keyword)
-	best, sum := slices.Max(m.keyword), float32(0)
-	if best == 0 {
-		return m
+// keywordScores is layer 2: each entry's score by keywords and tags, less what
+// its Avoid rules score, which goes to the tools that they point to.
+func (c *Catalog) keywordScores(text string) []float32 {
+	q := c.query(text)
+	scores := make([]float32, len(c.entries)+len(c.redirects))
+	c.keywords.Score(q, scores)
+	c.tags.Score(q, scores)
+	scores, rules := scores[:len(c.entries)], scores[len(c.entries):]
+	for i, r := range c.redirects {
+		scores[r.from] -= rules[i]
+		if r.to >= 0 {
+			scores[r.to] += rules[i]
+		}
 	}
-	for i := range m.share {
-		m.share[i] = float32(math.Exp(float64(6*m.keyword[i]/best))) - 1
-		sum += m.share[i]
+	return scores
+}
+
+// fuse turns one text's scores into shares. cosines may be nil.
+func fuse(keywords, cosines []float32) *match {
+	bestKeyword := max(slices.Max(keywords), 0)
+	gain, bestCosine := keywordAlone, blindCosine
+	if cosines != nil {
+		gain, bestCosine = keywordGain, slices.Max(cosines)
 	}
-	for i := range m.share {
-		m.share[i] /= sum
+	// A long text scores high everywhere. The root keeps it from looking certain.
+	gain /= float32(math.Sqrt(float64(bestKeyword + 1)))
+	logits := make([]float32, len(keywords))
+	for e, score := range keywords {
+		logits[e] = gain * score
+		switch {
+		case cosines == nil:
+		case cosines[e] == 0: // it has no vector: trust its keywords twice
+			logits[e] += cosineGain * bestCosine * score / (bestKeyword + 0.5)
+		default:
+			logits[e] += cosineGain * cosines[e]
+		}
 	}
-	return m
+	return &match{share: softmax(logits), fit: bestCosine + keywordFit*bestKeyword}
 }

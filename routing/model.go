@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/terms"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 	firstRetry = 15 * time.Second
 	lastRetry  = 10 * time.Minute
 
-	queryTimeout = time.Second     // the longest that a request waits for the embedder
+	queryTimeout = 2 * time.Second // the longest that a request waits for the embedder
 	queryRest    = 5 * time.Second // how long requests leave it alone after it failed one
 )
 
@@ -113,8 +115,11 @@ func (m *model) embedBatch(ctx context.Context, c *Catalog) error {
 	var batch []*entry
 	var texts []string
 	for _, e := range c.entries {
-		if len(batch) < batchTools && e.vectors.Load() == nil {
-			batch, texts = append(batch, e), append(texts, e.views...)
+		if len(batch) < batchTools && e.vector.Load() == nil {
+			batch = append(batch, e)
+			for _, v := range e.views {
+				texts = append(texts, v.text)
+			}
 		}
 	}
 	if len(batch) == 0 {
@@ -129,8 +134,7 @@ func (m *model) embedBatch(ctx context.Context, c *Catalog) error {
 		return err
 	}
 	for _, e := range batch {
-		own := slices.DeleteFunc(slices.Clone(vectors[:len(e.views)]), func(v []float32) bool { return v == nil })
-		e.vectors.Store(&own)
+		e.vector.Store(new(blendViews(e.views, vectors[:len(e.views)])))
 		vectors = vectors[len(e.views):]
 	}
 	return nil
@@ -222,6 +226,10 @@ func (m *model) resting() bool {
 func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
 	vectors := make([][]float32, len(texts))
 	var missing []string
+	texts = slices.Clone(texts)
+	for i := range texts {
+		texts[i] = terms.Ends(texts[i], maxQueryText)
+	}
 	for i, text := range texts {
 		var known bool
 		if vectors[i], known = m.queries.Get(xxh3.HashString(text)); !known && !slices.Contains(missing, text) {
@@ -230,6 +238,9 @@ func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
 	}
 	if len(missing) == 0 {
 		return vectors
+	}
+	if m.resting() {
+		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

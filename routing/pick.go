@@ -1,25 +1,194 @@
 package routing
 
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"toolsift/internal/terms"
+)
+
+const maxConfident = 3
+
 // selection is a list of tools without repeats, closed under Hints.Requires.
 type selection struct {
 	catalog *Catalog
 	tools   []int
-	has     []bool
+	reasons []reason // by tool
 	bytes   int
 }
 
-func (c *Catalog) newSelection() selection {
-	return selection{catalog: c, tools: make([]int, 0, 32), has: make([]bool, len(c.sizes))}
-}
-
-func (s *selection) add(tool int) {
-	if s.has[tool] {
+func (s *selection) add(tool int, why reason) {
+	if s.has(tool) {
 		return
 	}
-	s.has[tool] = true
+	s.reasons[tool] = why
 	s.tools = append(s.tools, tool)
 	s.bytes += s.catalog.sizes[tool]
 	for _, helper := range s.catalog.locate(s.catalog.entries[tool].requires) {
-		s.add(helper)
+		s.add(helper, required)
+	}
+}
+
+func (s *selection) has(tool int) bool { return s.reasons[tool].picked() }
+
+// startPick returns a selection that holds the steps of the matched workflows.
+func (d *decision) startPick() selection {
+	s := selection{catalog: d.catalog, tools: make([]int, 0, maxPick), reasons: d.reasons}
+	for _, w := range d.Workflows {
+		for _, tool := range d.catalog.steps[w] {
+			s.add(tool, step)
+		}
+	}
+	return s
+}
+
+// pick chooses among the candidates, by the fused likelihood.
+func (d *decision) pick() {
+	if d.Evidence == NoMatch {
+		return
+	}
+	options := &d.catalog.router.options
+	s := d.startPick()
+	for _, c := range d.Candidates[:min(len(d.Candidates), maxConfident, cmp.Or(options.TopK, maxConfident))] {
+		fits := len(s.tools) == 0 || s.bytes+d.catalog.sizes[c.Tool] <= 4*options.TokenBudget
+		if !fits || !d.latest.matches() || d.latestShare(c.Tool) < confident {
+			break
+		}
+		s.add(c.Tool, asked)
+	}
+	if d.Confident = len(s.tools); d.Confident > 0 && !d.widen {
+		d.Evidence = Clear
+	}
+	switch {
+	case d.Evidence == Unreadable:
+		d.fill(&s)
+	case options.TopK > 0:
+		d.pickTop(&s, options.TopK)
+	default:
+		d.pickAdaptive(&s)
+	}
+	d.Picked = s.tools
+}
+
+// latestShare is how much of the latest user message goes to tool and its family.
+func (d *decision) latestShare(tool int) float32 {
+	share := d.latest.share[tool]
+	for _, family := range d.catalog.families {
+		if slices.Contains(family, tool) {
+			share = 0
+			for _, member := range family {
+				share += d.latest.share[member]
+			}
+		}
+	}
+	return share * d.latest.strength()
+}
+
+func (d *decision) pickTop(s *selection, k int) {
+	if d.widen {
+		k *= 2
+	}
+	for i, c := range d.Candidates {
+		if i < k {
+			s.add(c.Tool, ranked)
+		} else if !s.has(c.Tool) {
+			s.reasons[c.Tool] = outranked
+		}
+	}
+}
+
+// pickAdaptive takes each candidate that is likely enough to pay for its size,
+// until the tools picked and those already called fill the catalog's allowance.
+func (d *decision) pickAdaptive(s *selection) {
+	c := d.catalog
+	least, most, worth, allowance := minPick, maxPick, worthSending, c.allowance
+	if d.widen {
+		least, most, worth, allowance = 3*least, most+most/2, worth/2, 2*allowance
+	}
+	count, used := len(s.tools), s.bytes
+	for tool, called := range d.called {
+		if called && !s.has(tool) {
+			count, used = count+1, used+c.sizes[tool]
+		}
+	}
+	for i, candidate := range d.Candidates {
+		tool := candidate.Tool
+		owed := i < least || candidate.Likelihood >= likely
+		switch {
+		case s.has(tool):
+		case !owed && candidate.Likelihood < worth*c.prices[tool]:
+		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
+			s.reasons[tool] = overBudget
+		case d.called[tool]:
+			s.add(tool, ranked)
+		case !owed && (count >= most || used+c.sizes[tool] > allowance):
+			s.reasons[tool] = outranked
+		default:
+			s.add(tool, ranked)
+			count, used = count+1, used+c.sizes[tool]
+		}
+	}
+}
+
+// fill spends the whole token budget, on the candidates and then on any tools.
+func (d *decision) fill(s *selection) {
+	c := d.catalog
+	offer := func(tool int, why reason) {
+		switch {
+		case s.has(tool), s.reasons[tool] == superseded:
+		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
+			s.reasons[tool] = overBudget
+		default:
+			s.add(tool, why)
+		}
+	}
+	for _, candidate := range d.Candidates {
+		offer(candidate.Tool, ranked)
+	}
+	for tool := range c.sizes {
+		offer(tool, filler)
+	}
+}
+
+// pickCascade takes, of the best candidates by keywords, those closest in meaning
+// to the latest user message. Without a vector it takes the first of them.
+func (d *decision) pickCascade(ctx context.Context, cascade *Cascade) {
+	if d.Evidence == Unreadable || d.Evidence == NoMatch {
+		d.pick()
+		return
+	}
+	c := d.catalog
+	nominated := d.Candidates[:min(len(d.Candidates), cascade.Candidates)]
+	var cosines []float32
+	if space := c.usableSpace(); space != nil {
+		if vectors := c.router.model.embedQueries(ctx, []string{terms.Ends(d.text, maxText)}); vectors != nil {
+			cosines = space.cosines(vectors[0])
+		}
+	}
+	if cosines != nil {
+		withCosines := *d.latest
+		withCosines.cosine = newLayer(cosines, len(c.sizes))
+		d.latest = &withCosines
+		for i, candidate := range d.Candidates {
+			d.Candidates[i] = d.candidate(candidate.Tool)
+		}
+		slices.SortStableFunc(nominated, func(a, b Candidate) int { return cmp.Compare(b.Embedding.Value, a.Embedding.Value) })
+	}
+	s := d.startPick()
+	for i, candidate := range nominated {
+		switch {
+		case s.has(candidate.Tool):
+		case cosines != nil && float64(candidate.Embedding.Value) < cascade.Threshold:
+			s.reasons[candidate.Tool] = dissimilar
+		case i >= cascade.Top:
+			s.reasons[candidate.Tool] = outranked
+		default:
+			s.add(candidate.Tool, ranked)
+		}
+	}
+	d.Picked, d.Confident = s.tools, min(len(s.tools), 1)
+	if len(s.tools) == 0 && !d.hasContext {
+		d.Evidence = NoMatch
 	}
 }

@@ -1,43 +1,245 @@
 package routing
 
 import (
-	"cmp"
 	"context"
 	"slices"
+
+	"toolsift/internal/terms"
+)
+
+const (
+	maxCandidates = 128
+	maxEarlier    = 4   // user messages before the latest that count
+	maxCalled     = 4   // tools last called whose siblings count
+	maxResults    = 3   // latest tool results that count
+	maxSystem     = 3   // leading system messages that count
+	maxLookBack   = 256 // messages that are searched for all those
 )
 
 // Rank chooses the tools for the next step of a conversation. usage is nil, or
 // by tool the share of this application's conversations that call it.
-func (c *Catalog) Rank(_ context.Context, conversation []Message, _ []float32) Ranking {
-	r := Ranking{Evidence: NoMatch}
-	if len(c.sizes) == 0 {
-		return r
+//
+// It assumes that the caller also sends the tools already called, and leaves
+// room for them. Work on each message is cached, so the steps of a tool loop
+// repeat none of it.
+func (c *Catalog) Rank(ctx context.Context, conversation []Message, usage []float32) Ranking {
+	return c.decide(ctx, conversation, usage).Ranking
+}
+
+// decision is a Ranking with what led to it.
+type decision struct {
+	Ranking
+	catalog    *Catalog
+	latest     *match
+	text       string    // of the latest user message
+	likelihood []float32 // by entry
+	called     []bool    // by tool
+	reasons    []reason  // by tool
+	hasContext bool      // whether anything before the latest user message points to a tool
+	widen      bool
+	weight     float32 // of all the evidence in likelihood
+}
+
+func (c *Catalog) decide(ctx context.Context, conversation []Message, usage []float32) *decision {
+	cascade := c.router.options.Cascade
+	if cascade == nil {
+		d := c.weigh(ctx, c.usableSpace(), conversation, usage)
+		d.pick()
+		return d
 	}
-	all := make([]Candidate, len(c.sizes))
-	weight := float32(1)
-	for _, message := range slices.Backward(conversation) {
-		if message.Role != User || weight < 0.1 {
+	d := c.weigh(ctx, nil, conversation, usage)
+	d.pickCascade(ctx, cascade)
+	return d
+}
+
+// weigh gives every tool its likelihood: the weighted mean of its shares of the
+// conversation's messages.
+func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message, usage []float32) *decision {
+	d := &decision{
+		catalog:    c,
+		latest:     &match{wordless: true},
+		likelihood: make([]float32, len(c.entries)),
+		called:     make([]bool, len(c.sizes)),
+		reasons:    make([]reason, len(c.sizes)),
+	}
+	if len(c.sizes) == 0 {
+		d.Evidence = NoMatch
+		return d
+	}
+	m := matcher{c, s}
+	recent := conversation[max(len(conversation)-maxLookBack, 0):]
+	opaque := d.addRequests(ctx, m, conversation)
+	d.addReplies(m, recent)
+	d.addCalls(m, conversation)
+	for _, message := range conversation[:min(len(conversation), maxSystem)] {
+		if message.Role == System {
+			d.add(m.context(message.Text), systemWeight)
+		}
+	}
+	scale(d.likelihood, 1/(d.weight+doubtWeight))
+	if len(usage) == len(c.sizes) {
+		addScaled(d.likelihood, usage, usageWeight)
+	}
+	d.judge(opaque)
+	d.matchWorkflows()
+	d.supersede()
+	d.listCandidates()
+	return d
+}
+
+func (d *decision) add(m *match, weight float32) {
+	if m.share != nil {
+		weight *= m.strength()
+		addScaled(d.likelihood, m.share, weight)
+		d.weight += weight
+	}
+}
+
+// addRequests adds the latest user messages, and reports whether the very latest is opaque.
+func (d *decision) addRequests(ctx context.Context, m matcher, conversation []Message) (opaque bool) {
+	seen, weight := 0, earlierWeight
+	for i := len(conversation) - 1; i >= 0 && seen <= maxEarlier; i-- {
+		message := &conversation[i]
+		if message.Role != User {
 			continue
 		}
-		m := c.match(message.Text)
-		for i := range all {
-			all[i].Tool = i
-			all[i].Likelihood = max(all[i].Likelihood, weight*m.share[i])
+		request := m.request(ctx, message.Text)
+		if seen++; seen == 1 {
+			d.latest, d.text, opaque = request, message.Text, message.Opaque
+			d.add(request, 1)
+			if request.correction { // the request that was served badly still stands
+				weight = 0.5
+			}
+			continue
 		}
-		weight /= 2
+		d.add(request, weight)
+		d.hasContext = d.hasContext || request.matches()
+		weight *= earlierDecay
 	}
-	slices.SortStableFunc(all, func(a, b Candidate) int { return cmp.Compare(b.Likelihood, a.Likelihood) })
-	for i, candidate := range all[:min(len(all), 128)] {
-		if candidate.Likelihood == 0 {
-			break
-		}
-		r.Candidates, r.Evidence = append(r.Candidates, candidate), Weak
-		if i < cmp.Or(c.router.options.TopK, 12) {
-			r.Picked = append(r.Picked, candidate.Tool)
-		}
-		if candidate.Likelihood > 0.4 {
-			r.Confident = min(r.Confident+1, len(r.Picked))
+	return opaque
+}
+
+// addReplies adds the assistant's last words, which a bare "yes" agrees to, and
+// the latest results of this turn.
+func (d *decision) addReplies(m matcher, recent []Message) {
+	results, spoke := 0, false
+	for i := len(recent) - 1; i >= 0 && !(spoke && results == maxResults); i-- {
+		switch message := &recent[i]; {
+		case message.Role == User:
+			results = maxResults
+		case message.Role == Result && results < maxResults:
+			results++
+			d.add(m.context(terms.Ends(message.Text, maxResultText)), resultWeight)
+		case message.Role == Assistant && message.Text != "" && !spoke:
+			spoke = true
+			reply := m.context(message.Text)
+			d.add(reply, assistantWeight)
+			d.hasContext = d.hasContext || reply.matches()
 		}
 	}
-	return r
+}
+
+// addCalls marks the tools already called, and adds the last few with their siblings.
+func (d *decision) addCalls(m matcher, conversation []Message) {
+	last := make([]int, 0, maxCalled)
+	for i := len(conversation) - 1; i >= 0; i-- {
+		for _, tool := range conversation[i].Calls {
+			if tool < 0 || tool >= len(d.called) || d.called[tool] {
+				continue
+			}
+			d.called[tool] = true
+			if len(last) < maxCalled {
+				last = append(last, tool)
+			}
+		}
+	}
+	for _, tool := range last {
+		const again = 0.2 // the part that stays with the tool itself
+		weight := calledWeight / float32(len(last))
+		addScaled(d.likelihood, m.siblings(tool).share, (1-again)*weight)
+		d.likelihood[tool] += again * weight
+		d.weight += weight
+		d.hasContext = true
+	}
+}
+
+// judge sets the evidence, which picking may still raise from Weak to Clear.
+func (d *decision) judge(opaque bool) {
+	latest := d.latest
+	d.widen = latest.correction || latest.foreign
+	switch {
+	case latest.matches():
+		d.Evidence = Weak
+	case opaque, latest.foreign, latest.wordless && !d.hasContext:
+		d.Evidence = Unreadable
+	case d.hasContext:
+		d.Evidence = Weak
+	default:
+		d.Evidence = NoMatch
+	}
+}
+
+// matchWorkflows finds the workflows that rival the best tool, and makes their steps as likely.
+func (d *decision) matchWorkflows() {
+	c := d.catalog
+	if len(c.steps) == 0 || d.Evidence == NoMatch {
+		return
+	}
+	bar := max(slices.Max(d.likelihood)/2, likely)
+	for w, steps := range c.steps {
+		if likelihood := d.likelihood[len(c.sizes)+w]; likelihood >= bar && len(steps) > 0 {
+			d.Workflows = append(d.Workflows, w)
+			for _, tool := range steps {
+				d.likelihood[tool], d.reasons[tool] = max(d.likelihood[tool], likelihood), pendingStep
+			}
+		}
+	}
+}
+
+// supersede leaves one tool of each family, as likely as the whole family was.
+func (d *decision) supersede() {
+	for _, family := range d.catalog.families {
+		winner, sum := family[0], float32(0)
+		for _, tool := range family {
+			sum += d.likelihood[tool]
+			if d.outranks(tool, winner) {
+				winner = tool
+			}
+		}
+		for _, tool := range family {
+			if tool == winner {
+				d.likelihood[tool] = sum
+			} else if d.reasons[tool] != pendingStep {
+				d.likelihood[tool], d.reasons[tool] = 0, superseded
+			}
+		}
+	}
+}
+
+// outranks reports whether tool should stand for its family rather than rival,
+// which is no older. An older version must fit clearly better, or be in use.
+func (d *decision) outranks(tool, rival int) bool {
+	if isStep := d.reasons[tool] == pendingStep; isStep != (d.reasons[rival] == pendingStep) {
+		return isStep
+	}
+	margin := float32(1)
+	if !slices.Equal(d.catalog.entries[tool].version, d.catalog.entries[rival].version) {
+		if d.called[tool] != d.called[rival] {
+			return d.called[tool]
+		}
+		margin = 3
+	}
+	return d.likelihood[tool] > margin*d.likelihood[rival]
+}
+
+func (d *decision) listCandidates() {
+	top := best(d.likelihood[:len(d.called)], maxCandidates)
+	d.Candidates = make([]Candidate, len(top))
+	for i, key := range top {
+		d.Candidates[i] = d.candidate(key.position())
+	}
+}
+
+func (d *decision) candidate(tool int) Candidate {
+	return Candidate{tool, min(d.likelihood[tool], 1), d.latest.keyword.score(tool), d.latest.cosine.score(tool)}
 }

@@ -30,7 +30,9 @@ type Ranking struct {
 	// Candidates are the likeliest tools, best first, without the members of a
 	// family that another supersedes.
 	Candidates []Candidate
-	Evidence   Evidence
+	// Workflows are the positions of the workflows that matched.
+	Workflows []int
+	Evidence  Evidence
 }
 
 // Candidate is a tool, and how each layer scored it for the latest user message.

@@ -45,9 +45,9 @@ func (c *Catalog) Search(ctx context.Context, query string, names []string) []in
 	}
 	found = append(found, c.find(ctx, query, searchHits)...)
 
-	chosen := c.newSelection()
+	chosen := selection{catalog: c, reasons: make([]reason, len(c.sizes))}
 	for _, tool := range found {
-		chosen.add(tool)
+		chosen.add(tool, asked)
 	}
 	return chosen.tools
 }
@@ -57,12 +57,10 @@ func (c *Catalog) find(ctx context.Context, query string, n int) []int {
 	if strings.TrimSpace(query) == "" {
 		return nil
 	}
-	candidates := c.Rank(ctx, []Message{{Role: User, Text: query}}, nil).Candidates
+	candidates := c.weigh(ctx, c.usableSpace(), []Message{{Role: User, Text: query}}, nil).Candidates
 	var found []int
 	for _, candidate := range candidates[:min(len(candidates), n)] {
-		if candidate.Keyword.Rank > 0 || candidate.Embedding.Rank > 0 {
-			found = append(found, candidate.Tool)
-		}
+		found = append(found, candidate.Tool)
 	}
 	return found
 }

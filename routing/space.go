@@ -1,9 +1,12 @@
 package routing
 
-// space is a catalog's vectors at one moment. It is immutable.
+import "math"
+
+// space is layer 3: a catalog's vectors at one moment. It is immutable.
 type space struct {
 	id       uint64
-	vectors  [][][]float32 // by entry; empty if the entry is unreadable or not yet embedded
+	vectors  [][]float32 // by entry; nil if the entry is unreadable or not yet embedded
+	readable bool        // whether any entry has a vector
 	complete bool
 }
 
@@ -11,7 +14,7 @@ type space struct {
 func (c *Catalog) unembedded() int {
 	count := 0
 	for _, e := range c.entries {
-		if e.vectors.Load() == nil {
+		if e.vector.Load() == nil {
 			count++
 		}
 	}
@@ -21,52 +24,60 @@ func (c *Catalog) unembedded() int {
 // refreshSpace publishes the vectors that exist, unless many are still to come.
 func (c *Catalog) refreshSpace() {
 	missing := c.unembedded()
-	if missing > len(c.entries)/4 || len(c.entries) == 0 {
+	if missing > len(c.entries)/4 {
 		return
 	}
-	s := &space{id: c.router.serial.Add(1), vectors: make([][][]float32, len(c.entries)), complete: missing == 0}
+	s := &space{id: c.router.serial.Add(1), vectors: make([][]float32, len(c.entries)), complete: missing == 0}
 	for i, e := range c.entries {
-		if vectors := e.vectors.Load(); vectors != nil {
-			s.vectors[i] = *vectors
+		if vector := e.vector.Load(); vector != nil {
+			s.vectors[i] = *vector
+			s.readable = s.readable || *vector != nil
 		}
 	}
 	c.space.Store(s)
 }
 
-// usableSpace returns the space to rank with now, or nil if keywords must serve.
+// usableSpace returns the space to rank with, or nil if keywords must serve.
 func (c *Catalog) usableSpace() *space {
 	c.router.model.enqueue(c)
-	if c.router.model.resting() {
-		return nil
+	if s := c.space.Load(); s != nil && s.readable {
+		return s
 	}
-	return c.space.Load()
+	return nil
 }
 
-// cosines returns each entry's similarity to query, by its closest view.
+// cosines returns each entry's similarity to query, or nil for a nil query.
+// It is exactly 0 for an entry without a vector.
 func (s *space) cosines(query []float32) []float32 {
+	if query == nil {
+		return nil
+	}
 	scores := make([]float32, len(s.vectors))
-	for i, views := range s.vectors {
-		for _, view := range views {
-			scores[i] = max(scores[i], dot(query, view))
-		}
+	for i, vector := range s.vectors {
+		scores[i] = dot(query, vector)
 	}
 	return scores
 }
 
-// dot is 0 for vectors of different lengths.
-func dot(a, b []float32) float32 {
-	if len(a) != len(b) {
-		return 0
+// view is one text that describes a tool, and its weight in the tool's vector.
+type view struct {
+	text   string
+	weight float32
+}
+
+// blendViews returns the unit vector between those of the views, or nil if none was readable.
+func blendViews(views []view, vectors [][]float32) []float32 {
+	var sum []float32
+	for i, vector := range vectors {
+		if sum == nil && vector != nil {
+			sum = make([]float32, len(vector))
+		}
+		addScaled(sum, vector, views[i].weight)
 	}
-	var s0, s1, s2, s3 float32
-	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
-		s0 += a[0] * b[0]
-		s1 += a[1] * b[1]
-		s2 += a[2] * b[2]
-		s3 += a[3] * b[3]
+	length := math.Sqrt(float64(dot(sum, sum)))
+	if !(length > 0) {
+		return nil
 	}
-	for i := range a {
-		s0 += a[i] * b[i]
-	}
-	return s0 + s1 + s2 + s3
+	scale(sum, float32(1/length))
+	return sum
 }

@@ -44,11 +44,23 @@ func (t *Thesaurus) add(group []string) {
 // Expand returns the terms of the synonyms of every phrase in text, with repeats.
 func (t *Thesaurus) Expand(text []Term) []Term {
 	var found []Term
-	for i, term := range text {
-		for _, s := range t.byFirst[term] {
-			if end := i + len(s.phrase); end <= len(text) && slices.Equal(text[i:end], s.phrase) {
-				found = append(found, s.others...)
-			}
+	for i := range text {
+		found = append(found, t.At(text[i:])...)
+	}
+	return found
+}
+
+// At is Expand for the phrases that open text, which is not empty. The result is read-only.
+func (t *Thesaurus) At(text []Term) []Term {
+	var found []Term
+	for _, s := range t.byFirst[text[0]] {
+		if len(s.phrase) > len(text) || !slices.Equal(text[:len(s.phrase)], s.phrase) {
+			continue
+		}
+		if found == nil {
+			found = slices.Clip(s.others)
+		} else {
+			found = append(found, s.others...)
 		}
 	}
 	return found

@@ -1,0 +1,129 @@
+package routing
+
+import (
+	"context"
+	"slices"
+
+	"toolsift/internal/bm25"
+	"toolsift/internal/terms"
+)
+
+// reason is why a tool was picked or dropped.
+type reason uint8
+
+// The reasons to drop a tool, then those to pick one.
+const (
+	unlikely reason = iota
+	outranked
+	overBudget
+	superseded
+	dissimilar
+	pendingStep // of a matched workflow; it becomes step when picked
+
+	asked
+	ranked
+	step
+	required
+	filler
+)
+
+func (r reason) picked() bool { return r >= asked }
+
+func (r reason) String() string {
+	return [...]string{
+		unlikely:   "too unlikely",
+		outranked:  "likelier tools took the places",
+		overBudget: "over the token budget",
+		superseded: "another of its family stands for it",
+		dissimilar: "below the cascade's threshold",
+		asked:      "clearly asked for",
+		ranked:     "likely enough",
+		step:       "a step of a matched workflow",
+		required:   "required by a picked tool",
+		filler:     "sent because the request cannot be read",
+	}[r]
+}
+
+// Explanation is a Ranking that can account for each tool.
+type Explanation struct {
+	Ranking
+	decision *decision
+	query    bm25.Query
+	terms    []terms.Term // of the latest user message
+	words    []string     // that they came from
+}
+
+// Verdict accounts for one tool. Its matches are with the latest user message.
+type Verdict struct {
+	Candidate
+	Picked   bool
+	Reason   string
+	Terms    []string // the user's words that the tool has
+	Synonyms []string // the user's words of which the tool has a synonym
+	Tags     []string // as "dimension:value"
+	Avoided  []string // the user's words that the tool's Avoid rules have
+	Referred []string // the user's words in other tools' Avoid rules that point to it
+}
+
+// Explain ranks exactly as Rank does.
+func (c *Catalog) Explain(ctx context.Context, conversation []Message, usage []float32) *Explanation {
+	d := c.decide(ctx, conversation, usage)
+	text := terms.Ends(d.text, maxText)
+	e := &Explanation{Ranking: d.Ranking, decision: d, query: c.query(text)}
+	terms.Each(text, func(term terms.Term, word string) {
+		e.terms, e.words = append(e.terms, term), append(e.words, word)
+	})
+	return e
+}
+
+// Scores returns the scores of any tool, whether or not it is a candidate.
+func (e *Explanation) Scores(tool int) Candidate { return e.decision.candidate(tool) }
+
+// Verdict accounts for any tool of the catalog.
+func (e *Explanation) Verdict(tool int) Verdict {
+	c, why := e.decision.catalog, e.decision.reasons[tool]
+	own := c.entries[tool]
+	v := Verdict{Candidate: e.Scores(tool), Picked: why.picked(), Reason: why.String(), Terms: e.wordsIn(own.keywords)}
+	if e.Evidence == NoMatch {
+		v.Reason = "nothing matches the request"
+	}
+	for i, term := range e.terms {
+		if !own.keywords.Has(term) && slices.ContainsFunc(c.router.thesaurus.At(e.terms[i:]), own.keywords.Has) {
+			v.Synonyms = appendNew(v.Synonyms, e.words[i])
+		}
+	}
+	for _, t := range own.tagList {
+		if list := t.terms(); slices.ContainsFunc(e.query, func(w bm25.Weighted) bool { return slices.Contains(list, w.Term) }) {
+			v.Tags = appendNew(v.Tags, t.dimension+":"+t.value)
+		}
+	}
+	for _, other := range c.entries {
+		for _, rule := range other.avoid {
+			if other == own {
+				v.Avoided = appendNew(v.Avoided, e.wordsIn(rule.when)...)
+			} else if rule.instead == own.name {
+				v.Referred = appendNew(v.Referred, e.wordsIn(rule.when)...)
+			}
+		}
+	}
+	return v
+}
+
+func (e *Explanation) wordsIn(document bm25.Document) []string {
+	var words []string
+	for i, term := range e.terms {
+		if document.Has(term) {
+			words = appendNew(words, e.words[i])
+		}
+	}
+	return words
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

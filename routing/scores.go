@@ -1,0 +1,104 @@
+package routing
+
+import (
+	"math"
+	"slices"
+)
+
+// softmax turns logits into shares, in place. A logit of 0 or less is no
+// evidence: it dilutes the others and gets no share. If all are so, it returns nil.
+func softmax(logits []float32) []float32 {
+	top := slices.Max(logits)
+	if !(top > 0) {
+		return nil
+	}
+	floor, sum := float32(math.Exp(float64(-top))), float32(0)
+	for i, logit := range logits {
+		if logit > 0 {
+			logits[i] = float32(math.Exp(float64(logit - top)))
+			sum += logits[i]
+		} else {
+			logits[i] = 0
+			sum += floor
+		}
+	}
+	scale(logits, 1/sum)
+	return logits
+}
+
+func scale(values []float32, factor float32) {
+	for i := range values {
+		values[i] *= factor
+	}
+}
+
+// addScaled adds weight times part to sum, which is at least as long.
+func addScaled(sum, part []float32, weight float32) {
+	sum = sum[:len(part)]
+	for i, value := range part {
+		sum[i] += weight * value
+	}
+}
+
+// dot is 0 for vectors of different lengths.
+func dot(a, b []float32) float32 {
+	if len(a) != len(b) {
+		return 0
+	}
+	var s0, s1, s2, s3 float32
+	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
+		s0 += a[0] * b[0]
+		s1 += a[1] * b[1]
+		s2 += a[2] * b[2]
+		s3 += a[3] * b[3]
+	}
+	for i := range a {
+		s0 += a[i] * b[i]
+	}
+	return s0 + s1 + s2 + s3
+}
+
+// scored packs a positive value and its position, so that integer order puts
+// the highest value first, and of equal values the lowest position.
+type scored uint64
+
+func newScored(value float32, position int) scored {
+	return scored(^math.Float32bits(value))<<32 | scored(position)
+}
+
+func (s scored) value() float32 { return math.Float32frombits(^uint32(s >> 32)) }
+func (s scored) position() int  { return int(uint32(s)) }
+
+// best returns the n highest positive values, highest first.
+func best(values []float32, n int) []scored {
+	floor := floorOfBest(values, n)
+	list := make([]scored, 0, min(len(values), 2*n))
+	for i, value := range values {
+		if value > 0 && value >= floor {
+			list = append(list, newScored(value, i))
+		}
+	}
+	slices.Sort(list)
+	return list[:min(len(list), n)]
+}
+
+// floorOfBest returns a value that the n highest reach and few others do. It
+// counts the values by the leading bits of their floating-point form.
+func floorOfBest(values []float32, n int) float32 {
+	if len(values) <= 2*n {
+		return 0
+	}
+	const shift = 21 // leaves the exponent and two more bits
+	var counts [1 << (31 - shift)]int32
+	for _, value := range values {
+		if value > 0 {
+			counts[math.Float32bits(value)>>shift]++
+		}
+	}
+	for bin := len(counts) - 1; bin > 0; bin-- {
+		if n -= int(counts[bin]); n <= 0 {
+			return math.Float32frombits(uint32(bin) << shift)
+		}
+	}
+	return 0
+}
