@@ -8,27 +8,40 @@ import (
 	"toolsift/routing"
 )
 
-// Skill is the profile of one named tool.
+// Skill is the profile of one named tool or, with steps, of a task that takes several.
 type Skill struct {
 	Namespace string // empty for a tool of that name in any namespace
 	Name      string
 	Profile   Profile
+	Steps     []string
+}
+
+// Describes reports whether the skill is about this tool.
+func (s Skill) Describes(namespace, name string) bool {
+	return slices.ContainsFunc(toolKeys(namespace, name), func(key string) bool {
+		return slices.Contains(skillKeys(s.Namespace, s.Name), key)
+	})
 }
 
 // Set holds every profile. It is immutable, and a nil Set says nothing.
 type Set struct {
-	version   uint64
-	rules     []Rule
-	skills    map[string]Profile // by Key
-	workflows []routing.Workflow
+	version    uint64
+	rules      []Rule
+	skills     map[string][]Skill // under each of their keys
+	composites []Skill
 }
 
-// NewSet returns the set of these rules, skills and workflows.
-func NewSet(version uint64, rules []Rule, skills []Skill, workflows []routing.Workflow) *Set {
-	s := &Set{version: version, rules: rules, skills: map[string]Profile{}, workflows: workflows}
+// NewSet returns the set of these rules and skills.
+func NewSet(version uint64, rules []Rule, skills []Skill) *Set {
+	s := &Set{version: version, rules: rules, skills: map[string][]Skill{}}
 	for _, skill := range skills {
-		key := Key(skill.Namespace, skill.Name)
-		s.skills[key] = s.skills[key].merge(skill.Profile)
+		if len(skill.Steps) > 0 {
+			s.composites = append(s.composites, skill)
+			continue
+		}
+		for _, key := range skillKeys(skill.Namespace, skill.Name) {
+			s.skills[key] = append(s.skills[key], skill)
+		}
 	}
 	return s
 }
@@ -41,28 +54,16 @@ func (s *Set) Version() uint64 {
 	return s.version
 }
 
-// Workflows returns the composite skills.
-func (s *Set) Workflows() []routing.Workflow {
-	if s == nil {
-		return nil
-	}
-	return s.workflows
-}
-
 // For merges all that is said about a tool: by its skills, the most specific
-// first, then by the rules in their order. Its cost grows with the number of
-// rules, so keep the result for as long as Version stays the same.
+// first, then by the rules in their order. Other tools are named as the
+// operator wrote them; to rank a catalog, use [Set.Apply].
 func (s *Set) For(namespace, name string) Profile {
 	var p Profile
 	if s == nil {
 		return p
 	}
-	if len(s.skills) > 0 {
-		for _, key := range Keys(namespace, name) {
-			if skill, ok := s.skills[key]; ok {
-				p = p.merge(skill)
-			}
-		}
+	for _, skill := range s.skillsOf(namespace, name) {
+		p = p.merge(skill.Profile)
 	}
 	for _, rule := range s.rules {
 		if glob.MatchTool([]string{rule.Match}, namespace, name) {
@@ -75,20 +76,60 @@ func (s *Set) For(namespace, name string) Profile {
 	return p
 }
 
-var separators = strings.NewReplacer("__", ".", "::", ".", ":", ".", "/", ".")
-
-// Key spells a namespace and name in one way, whatever their letter case and
-// the separator between them.
-func Key(namespace, name string) string {
-	if namespace != "" {
-		name = strings.TrimSuffix(namespace, "__") + "." + name
+// Workflows returns the composite skills, with steps as the operator wrote them.
+func (s *Set) Workflows() []routing.Workflow {
+	if s == nil {
+		return nil
 	}
-	return separators.Replace(strings.ToLower(name))
+	var workflows []routing.Workflow
+	for _, skill := range s.composites {
+		workflows = append(workflows, routing.Workflow{Name: skill.Name, Hints: skill.Profile.Hints, Steps: skill.Steps})
+	}
+	return workflows
 }
 
-// Keys lists the keys of the skills that describe a tool, the most specific
-// first. Clients prefix the tools of an MCP server with "mcp", so that may go.
-func Keys(namespace, name string) []string {
-	full := Key(namespace, name)
-	return slices.Compact([]string{full, strings.TrimPrefix(full, "mcp."), strings.TrimPrefix(Key("", name), "mcp.")})
+// Apply sets the Hints of a catalog's tools, and returns the workflows whose
+// steps are all among them. Both then name tools as this catalog does: where a
+// skill in the namespace github requires get_issue, that may be
+// mcp__github__get_issue.
+func (s *Set) Apply(tools []routing.Tool) []routing.Workflow {
+	if s == nil || len(s.rules)+len(s.skills)+len(s.composites) == 0 {
+		return nil
+	}
+	names := NewNames(tools)
+	for i, tool := range tools {
+		tools[i].Hints = names.respell(s.namespaceOf(tool), s.For(tool.Namespace, tool.Name).Hints)
+	}
+	var workflows []routing.Workflow
+	for i, w := range s.Workflows() {
+		namespace := s.composites[i].Namespace
+		if steps := names.resolveAll(namespace, w.Steps); len(steps) == len(w.Steps) {
+			workflows = append(workflows, routing.Workflow{Name: w.Name, Hints: names.respell(namespace, w.Hints), Steps: steps})
+		}
+	}
+	return workflows
+}
+
+func (s *Set) skillsOf(namespace, name string) []Skill {
+	if len(s.skills) == 0 {
+		return nil
+	}
+	var found []Skill
+	for _, key := range toolKeys(namespace, name) {
+		found = append(found, s.skills[key]...)
+	}
+	return found
+}
+
+// namespaceOf returns the namespace in which a tool's profile names other tools.
+func (s *Set) namespaceOf(tool routing.Tool) string {
+	for _, skill := range s.skillsOf(tool.Namespace, tool.Name) {
+		if skill.Namespace != "" {
+			return skill.Namespace
+		}
+	}
+	if end := strings.LastIndex(tool.Name, "__"); end > 0 {
+		return tool.Name[:end]
+	}
+	return tool.Namespace
 }

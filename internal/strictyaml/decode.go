@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -67,15 +68,20 @@ func (d *Document) Scalar(key string) string {
 	return ""
 }
 
-// Drop removes the top-level keys, given in lower case, that foreign accepts.
-func (d *Document) Drop(foreign func(key string) bool) {
+// Drop removes the top-level keys that foreign accepts. It is given each key
+// and the keys one level below it, in lower case.
+func (d *Document) Drop(foreign func(key string, nested []string) bool) {
 	if d.root.Kind != yaml.MappingNode {
 		return
 	}
 	var kept []*yaml.Node
-	for i := 0; i < len(d.root.Content); i += 2 {
-		if !foreign(fold(d.root.Content[i].Value)) {
-			kept = append(kept, d.root.Content[i:i+2]...)
+	for pair := range slices.Chunk(d.root.Content, 2) {
+		var nested []string
+		for i := 0; pair[1].Kind == yaml.MappingNode && i < len(pair[1].Content); i += 2 {
+			nested = append(nested, fold(pair[1].Content[i].Value))
+		}
+		if !foreign(fold(pair[0].Value), nested) {
+			kept = append(kept, pair...)
 		}
 	}
 	d.root.Content = kept

@@ -1,0 +1,164 @@
+package skills
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+type section int
+
+const (
+	summary section = iota
+	useWhen
+	doNotUseWhen
+	parameters
+	examples
+	unread // notes for people, and sections that toolsift does not know
+)
+
+var titles = map[string]section{
+	"summary": summary, "description": summary, "overview": summary, "简介": summary, "概述": summary, "描述": summary,
+	"use when": useWhen, "when to use": useWhen, "适用场景": useWhen, "適用場景": useWhen, "使用场景": useWhen,
+	"do not use when": doNotUseWhen, "don't use when": doNotUseWhen, "when not to use": doNotUseWhen,
+	"do not use": doNotUseWhen, "不适用场景": doNotUseWhen, "不適用場景": doNotUseWhen,
+	"parameters": parameters, "arguments": parameters, "参数": parameters, "參數": parameters, "参数说明": parameters,
+	"examples": examples, "example": examples, "示例": examples, "範例": examples,
+	"notes": unread, "note": unread, "注意事项": unread, "注意事項": unread,
+}
+
+// body is the Markdown of a skill. Items keep the backticks of their code spans.
+type body struct {
+	title    string
+	sections [unread + 1][]string // each a list of paragraphs and list items
+	unknown  []string             // headings whose sections are not read
+}
+
+// bodyReader sorts the blocks of a document into sections.
+type bodyReader struct {
+	body
+	source  []byte
+	current section
+	level   int // of the heading that opened the current section; 0 for none
+}
+
+// looseSafetyKey matches front matter that has lost its --- lines or its place.
+var looseSafetyKey = regexp.MustCompile(`(?m)^\s*(?:(?i:risk\s*[:=：]\s*"?(?:read.only|write|confirm.required)"?\s*$)|(?:scope|grounded)\s*[:=：].*)`)
+
+func parseBody(markdown string) (body, error) {
+	r := bodyReader{source: []byte(markdown)}
+	err := ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(r.source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
+			return ast.WalkContinue, nil
+		}
+		return ast.WalkSkipChildren, r.block(n)
+	})
+	return r.body, err
+}
+
+func (r *bodyReader) block(n ast.Node) error {
+	raw := string(n.Lines().Value(r.source))
+	switch n := n.(type) {
+	case *ast.HTMLBlock, *ast.LinkReferenceDefinition:
+		return nil
+	case *ast.FencedCodeBlock:
+		if language := string(n.Language(r.source)); r.current == examples && (language == "" || language == "text") {
+			for line := range strings.Lines(raw) {
+				r.add(line)
+			}
+		}
+		return nil
+	}
+	if loose := looseSafetyKey.FindString(raw); loose != "" && n.Parent().Kind() == ast.KindDocument && r.current != parameters {
+		return fmt.Errorf("%q is not enforced here; put it between two --- lines at the very top", strings.TrimSpace(loose))
+	}
+	switch n := n.(type) {
+	case *ast.Heading:
+		r.heading(r.inline(n), n.Level)
+	case *ast.CodeBlock: // prose with stray indentation, more often than code
+		r.prose(raw)
+	default:
+		r.prose(r.inline(n))
+	}
+	return nil
+}
+
+func (r *bodyReader) heading(title string, level int) {
+	known, ok := sectionOf(title)
+	switch {
+	case ok:
+		r.current, r.level = known, level
+	case r.title == "" && r.level == 0:
+		r.title = title
+	case r.level == 0 || level <= r.level:
+		r.current, r.level = unread, level
+		r.unknown = append(r.unknown, title)
+	}
+}
+
+var (
+	looseHeading = regexp.MustCompile(`^(#{1,6})\s*([^#\d].*)`)
+	looseBullet  = regexp.MustCompile(`^(?:[-*+•·–]|\d+(?:[.)]\s|、))\s*`)
+)
+
+// prose reads a paragraph or list item. Its lines may be headings or bullets
+// that CommonMark does not take for such: "##示例", "Use when:", "• rain".
+func (r *bodyReader) prose(paragraph string) {
+	var item []string
+	for line := range strings.Lines(paragraph) {
+		line = strings.TrimSpace(line)
+		_, isTitle := sectionOf(line)
+		heading, bullet := looseHeading.FindStringSubmatch(line), looseBullet.FindString(line)
+		if isTitle || heading != nil || bullet != "" {
+			r.add(strings.Join(item, " "))
+			item = nil
+		}
+		switch {
+		case heading != nil:
+			r.heading(heading[2], len(heading[1]))
+		case isTitle:
+			r.heading(line, 6)
+		default:
+			item = append(item, line[len(bullet):])
+		}
+	}
+	r.add(strings.Join(item, " "))
+}
+
+func (r *bodyReader) add(item string) {
+	if item = strings.Join(strings.Fields(item), " "); item != "" {
+		r.sections[r.current] = append(r.sections[r.current], item)
+	}
+}
+
+// inline returns the text of a block, without emphasis, link targets or HTML.
+func (r *bodyReader) inline(block ast.Node) string {
+	var b strings.Builder
+	_ = ast.Walk(block, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // never fails
+		if n.Kind() == ast.KindCodeSpan {
+			b.WriteByte('`')
+		}
+		if t, ok := n.(*ast.Text); ok && entering {
+			b.Write(util.UnescapePunctuations(t.Value(r.source)))
+			if t.SoftLineBreak() || t.HardLineBreak() {
+				b.WriteByte('\n')
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return b.String()
+}
+
+func sectionOf(title string) (section, bool) {
+	title = strings.Trim(strings.ReplaceAll(strings.ToLower(title), "’", "'"), " *:：.…、0123456789")
+	s, ok := titles[strings.Join(strings.Fields(title), " ")]
+	return s, ok
+}
+
+// plain drops the backticks of code spans.
+func plain(item string) string { return strings.ReplaceAll(item, "`", "") }

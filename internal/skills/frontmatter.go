@@ -1,0 +1,75 @@
+package skills
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolsift/internal/profile"
+	"toolsift/internal/strictyaml"
+)
+
+type frontMatter struct {
+	Name           string   `yaml:"name"`
+	Namespace      string   `yaml:"namespace"`
+	Version        string   `yaml:"version"`
+	Description    string   `yaml:"description"` // where other skill formats keep the summary
+	Steps          []string `yaml:"steps"`
+	profile.Traits `yaml:",inline"`
+}
+
+var (
+	opening  = regexp.MustCompile(`\A\s*---+[^\S\n]*\n`)
+	closing  = regexp.MustCompile(`(?m)^[^\S\n]?(?:---+|\.\.\.)[^\S\n]*$`)
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u3000", " ")
+)
+
+// parseFrontMatter returns the front matter of a SKILL.md, and the rest.
+func parseFrontMatter(file, text string) (front frontMatter, markdown string, err error) {
+	text = lineEnds.Replace(text)
+	head := opening.FindString(text)
+	if head == "" {
+		return front, text, nil
+	}
+	text = text[len(head):]
+	end := closing.FindStringIndex(text)
+	if end == nil {
+		return front, "", fmt.Errorf("%s: the front matter has no closing --- line", file)
+	}
+	// Blank lines stand in for the opening, so that errors count lines as the file does.
+	doc, err := strictyaml.Parse(file, strings.Repeat("\n", strings.Count(head, "\n"))+text[:end[0]])
+	if err != nil {
+		return front, "", err
+	}
+	var misplaced error
+	doc.Drop(func(key string, nested []string) bool {
+		foreign := !resemblesOwnKey(key)
+		if i := slices.IndexFunc(nested, isSafetyKey); foreign && i >= 0 {
+			misplaced = fmt.Errorf("%s: %s is not enforced under %q; move it to the top level", file, nested[i], key)
+		}
+		return foreign
+	})
+	if misplaced != nil {
+		return front, "", misplaced
+	}
+	err = doc.Decode(&front)
+	return front, text[end[1]:], err
+}
+
+var (
+	ownKeys    = append(strictyaml.Keys(new(frontMatter)), "tags")
+	safetyWord = regexp.MustCompile(`risk|scop|\bground|confirm|tenant|风险|范围|<<`)
+)
+
+func isSafetyKey(key string) bool { return key == "risk" || key == "scope" || key == "grounded" }
+
+// resemblesOwnKey tells our keys and their misspellings, which must be
+// reported, from the keys of other skill formats.
+func resemblesOwnKey(key string) bool {
+	nearest, edits := strictyaml.Nearest(key, ownKeys)
+	return edits <= 1 || edits == 2 && len(nearest) >= len("grounded") || safetyWord.MatchString(key) ||
+		slices.ContainsFunc(ownKeys, func(own string) bool { return sortedLetters(own) == sortedLetters(key) })
+}
+
+func sortedLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }

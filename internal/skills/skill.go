@@ -1,0 +1,88 @@
+// Package skills owns the registry: a folder of SKILL.md files that teach
+// toolsift about tools. It reads, checks, watches and scaffolds that folder.
+package skills
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"toolsift/internal/profile"
+)
+
+// skill is one folder, read on its own.
+type skill struct {
+	file string // its SKILL.md
+	frontMatter
+	body
+	schema string
+}
+
+func parseSkill(src source) (*skill, error) {
+	if strings.TrimSpace(src.text) == "" {
+		return nil, fmt.Errorf("%s: the file is empty", src.file)
+	}
+	front, markdown, err := parseFrontMatter(src.file, src.text)
+	if err != nil {
+		return nil, err
+	}
+	s := &skill{file: src.file, frontMatter: front, schema: strings.TrimSpace(src.schema)}
+	s.Name = cmp.Or(s.Name, strings.TrimSpace(src.folder))
+	if s.body, err = parseBody(markdown); err != nil {
+		return nil, fmt.Errorf("%s: %w", src.file, err)
+	}
+	if src.schemaFile != "" {
+		if err := checkSchema(s.schema); err != nil {
+			return nil, fmt.Errorf("%s: %w", src.schemaFile, err)
+		}
+	}
+	if len(s.Steps) > 0 && (s.Risk != profile.Undeclared || s.Scope != nil || len(s.Grounded) > 0 || s.schema != "") {
+		return nil, fmt.Errorf("%s: a skill with steps is never called, so risk, scope, grounded and schema.json would not be enforced; give them to its tools", src.file)
+	}
+	return s, nil
+}
+
+// checkSchema refuses a schema.json that could not be enforced.
+func checkSchema(schema string) error {
+	if err := json.Unmarshal([]byte(schema), new(json.RawMessage)); err != nil {
+		return fmt.Errorf("not JSON: %w", err)
+	}
+	if schema[0] != '{' {
+		return errors.New("not a JSON object")
+	}
+	return nil
+}
+
+// summary is what the skill says its tool does. A title that only repeats the
+// name says nothing.
+func (s *skill) summary() string {
+	lines := s.sections[summary]
+	if len(lines) == 0 && s.Description != "" {
+		lines = []string{s.Description}
+	}
+	if key := profile.Key("", plain(s.title)); key != "" && key != profile.Key("", s.Name) && key != profile.Key(s.Namespace, s.Name) {
+		lines = append([]string{s.title}, lines...)
+	}
+	return plain(strings.Join(lines, "\n"))
+}
+
+// profile returns what the skill says. isOther tells the names of other skills.
+func (s *skill) profile(isOther func(name string) bool) profile.Profile {
+	p := s.Profile()
+	p.Schema = s.schema
+	p.Hints.Version = s.Version
+	p.Hints.Summary = s.summary()
+	p.Hints.Parameters = plain(strings.Join(s.sections[parameters], "\n"))
+	for _, item := range s.sections[useWhen] {
+		p.Hints.UseWhen = append(p.Hints.UseWhen, plain(item))
+	}
+	for _, item := range s.sections[examples] {
+		p.Hints.Examples = append(p.Hints.Examples, plain(item))
+	}
+	for _, item := range s.sections[doNotUseWhen] {
+		p.Hints.Avoid = append(p.Hints.Avoid, parseAvoid(item, isOther))
+	}
+	return p
+}
