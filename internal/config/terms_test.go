@@ -1,0 +1,54 @@
+package config
+
+import "testing"
+
+func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
+	c := mustLoad(t, `models:
+- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128}
+- {match: "*", cache_read_price: 0.5, output_price: 8, signed_reasoning: false}`, nil, nil)
+	for model, want := range map[string]Terms{
+		"openai/GPT-5":    {0, 1.25, 8, 128, false},
+		"claude-opus-5-5": {0.5, 1.25, 8, 0, false},
+	} {
+		if got := c.Terms(model); got != want {
+			t.Errorf("%s: got %+v, want %+v", model, got, want)
+		}
+	}
+	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestWhichModelsSignTheirReasoning(t *testing.T) {
+	for model, want := range map[string]bool{
+		"claude-opus-5-5":                              true,
+		"anthropic/claude-opus-5.5":                    true,
+		"us.anthropic.claude-sonnet-5-5-20261001-v1:0": true,
+		"claude-haiku-5-5@20261001":                    true,
+		"Claude-5.5-Sonnet":                            true,
+		"claude-sonnet-5-10":                           true,
+		"claude-opus-6":                                true,
+		"claude-fable-5-1[1m]":                         true,
+		"claude-fable-5":                               false,
+		"claude-opus-5-1":                              false,
+		"claude-sonnet-5-20260601":                     false,
+		"claude-sonnet-5-2026-06-01":                   false,
+		"anthropic.claude-sonnet-5-v1:9":               false,
+		"claude-sonnet-4-5-20250929":                   false,
+		"claude-3-7-sonnet-latest":                     false,
+		"anthropic.claude-v2:1":                        false,
+		"gpt-5.5":                                      false,
+	} {
+		if got := Default().Terms(model).SignedReasoning; got != want {
+			t.Errorf("%s: got %v", model, got)
+		}
+	}
+}
+
+func BenchmarkTerms(b *testing.B) {
+	c := Default()
+	c.Models = []Model{{Match: "gpt-*"}, {Match: "*sonnet*"}}
+	for b.Loop() {
+		c.Terms("us.anthropic.claude-sonnet-5-5-20261001-v1:0")
+	}
+}
