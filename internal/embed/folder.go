@@ -12,6 +12,7 @@ import (
 
 	"toolsift/internal/embed/bert"
 	"toolsift/internal/embed/hub"
+	"toolsift/internal/embed/tokenizer"
 )
 
 // The files of a sentence-transformers model.
@@ -29,10 +30,11 @@ var modelFiles = []string{networkFile, modulesFile, poolingFile, lengthFile, tok
 // maxTextTokens bounds a workspace, whatever length a model allows.
 const maxTextTokens = 512
 
-// folder is a model whose files are all on disk, and whose settings we support.
+// folder is a supported model on disk, with all but its weights read.
 type folder struct {
 	dir       string
 	network   bert.Config
+	tokenizer *tokenizer.Tokenizer
 	maxTokens int
 	lowercase bool // before the tokenizer sees the text
 	meanPool  bool // otherwise the first token stands for the text
@@ -50,10 +52,11 @@ func findFolder(ctx context.Context, o Options) (folder, error) {
 	}
 	var f folder
 	readers := map[string]func([]byte) error{
-		networkFile: f.readNetwork,
-		modulesFile: checkModules,
-		poolingFile: f.readPooling,
-		lengthFile:  f.readLength,
+		networkFile:   f.readNetwork,
+		modulesFile:   checkModules,
+		poolingFile:   f.readPooling,
+		lengthFile:    f.readLength,
+		tokenizerFile: f.readTokenizer,
 	}
 	for _, file := range modelFiles {
 		path, err := fetch(ctx, file)
@@ -156,6 +159,16 @@ func (f *folder) readLength(data []byte) error {
 	f.lowercase = settings.Lowercase
 	if f.maxTokens < 3 {
 		return fmt.Errorf("a length of %d tokens leaves no room for text", f.maxTokens)
+	}
+	return nil
+}
+
+func (f *folder) readTokenizer(data []byte) (err error) {
+	if f.tokenizer, err = tokenizer.Parse(data); err != nil {
+		return err
+	}
+	if size := f.tokenizer.Size(); size > f.network.Vocabulary {
+		return fmt.Errorf("it has %d tokens, and the network only %d", size, f.network.Vocabulary)
 	}
 	return nil
 }

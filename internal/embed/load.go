@@ -12,7 +12,6 @@ import (
 
 	"toolsift/internal/embed/bert"
 	"toolsift/internal/embed/safetensors"
-	"toolsift/internal/embed/tokenizer"
 )
 
 // revision is part of a local model's version. Raise it with any change of
@@ -29,9 +28,6 @@ func openLocal(ctx context.Context, o Options) (*local, error) {
 	}
 	l := &local{folder: f}
 	if l.version, err = f.fingerprint(); err != nil {
-		return nil, err
-	}
-	if err := readJSON(filepath.Join(f.dir, tokenizerFile), l.readTokenizer); err != nil {
 		return nil, err
 	}
 	if l.weights, err = os.Open(filepath.Join(f.dir, weightsFile)); err != nil {
@@ -61,16 +57,6 @@ func (f folder) fingerprint() (string, error) {
 		}
 	}
 	return fmt.Sprintf("local-%d-%016x", revision, h.Sum64()), nil
-}
-
-func (l *local) readTokenizer(data []byte) (err error) {
-	if l.tokenizer, err = tokenizer.Parse(data); err != nil {
-		return err
-	}
-	if size := l.tokenizer.Size(); size > l.network.Vocabulary {
-		return fmt.Errorf("it has %d tokens, and the network only %d", size, l.network.Vocabulary)
-	}
-	return nil
 }
 
 func (l *local) readWeights(ctx context.Context) error {

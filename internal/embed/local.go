@@ -18,10 +18,9 @@ import (
 // local is a model that runs in this process.
 type local struct {
 	folder
-	version   string
-	tokenizer *tokenizer.Tokenizer
-	weights   *os.File // stays open for model
-	model     *bert.Model
+	version string
+	weights *os.File // stays open for model
+	model   *bert.Model
 
 	// Tools have a lane of their own, so no query waits behind one.
 	queries, tools lane

@@ -84,15 +84,17 @@ func TestVectorsMatchTheReference(t *testing.T) {
 		var texts []string
 		var vectors [][]float32
 		for _, c := range want.Cases {
-			if c.Vector == nil || model == embed.DefaultModel && strings.HasPrefix(c.Text, "帮我") {
+			if c.Vector == nil {
 				continue
 			}
 			vector := make([]float32, len(c.Vector)/4)
 			must(t, binary.Read(bytes.NewReader(c.Vector), binary.LittleEndian, vector))
+			if model == embed.DefaultModel && strings.HasPrefix(c.Text, "帮我") {
+				vector = nil // the reference embeds even what the model cannot read
+			}
 			texts, vectors = append(texts, c.Text), append(vectors, vector)
 		}
-		e := embedtest.Open(t, model)
-		got, err := e.EmbedQueries(t.Context(), texts)
+		got, err := embedtest.Open(t, model).EmbedQueries(t.Context(), texts)
 		must(t, err)
 		for i, text := range texts {
 			if d := distance(got[i], vectors[i]); !(d < 2e-5) {
@@ -124,7 +126,7 @@ func TestChineseFindsEnglishTools(t *testing.T) {
 }
 
 func BenchmarkQueries(b *testing.B) {
-	// With English tokens, n words and the two special tokens.
+	// Each word is one token, and a text has two more.
 	words := func(n int) string { return strings.Repeat("send the report to ", n)[:n*19/4] }
 	for _, model := range []string{embed.DefaultModel, embed.MultilingualModel} {
 		b.Run(path.Base(model), func(b *testing.B) {

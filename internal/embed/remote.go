@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	remoteBatch      = 32   // texts in a call, which small servers limit too
-	remoteTextBytes  = 1500 // about the 512 tokens past which some servers refuse a text
-	remoteReplyBytes = 32 << 20
+	remoteBatch      = 32                       // texts in a call, which small servers limit too
+	remoteTextBytes  = 1500                     // about the 512 tokens past which some servers refuse a text
+	remoteReplyBytes = 32 * store.MaxDimensions // for each text
 	remoteConns      = 64
 
 	// toolTimeout is the least time that a batch of tools is given. No request
@@ -67,6 +67,9 @@ func (r *remote) Version() string {
 }
 
 func (r *remote) EmbedQueries(ctx context.Context, texts []string) ([][]float32, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err // a deadline that has already passed is not the endpoint's fault
+	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	return r.embed(texts, func(batch []string) ([][]float32, error) {
@@ -147,7 +150,7 @@ func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) 
 	default:
 		return nil, fmt.Errorf("status %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}
-	reply, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, remoteReplyBytes))
+	reply, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, int64(len(texts))*remoteReplyBytes))
 	if err != nil {
 		return nil, fmt.Errorf("read the reply: %w", err)
 	}

@@ -32,7 +32,7 @@ type stored struct {
 	log     *slog.Logger
 	warning sync.Once
 	probed  atomic.Bool
-	stale   atomic.Bool // the store holds another model's vectors for good
+	stale   atomic.Bool // the store holds another model's vectors, and cannot be emptied
 }
 
 func withStore(model routing.Embedder, o Options) routing.Embedder {
@@ -94,7 +94,8 @@ func (s *stored) embedBatch(ctx context.Context, texts []string) ([][]float32, e
 	return vectors, nil
 }
 
-// probe empties a store that a different model filled, until it has succeeded once.
+// probe empties a store that a different model filled. It does so before the
+// store's first use.
 func (s *stored) probe(ctx context.Context) error {
 	if s.probed.Load() {
 		return nil

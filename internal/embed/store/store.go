@@ -24,8 +24,8 @@ const (
 	extension   = ".vectors"
 )
 
-// ErrCorrupt means that damaged bytes were found, and passed over.
-var ErrCorrupt = errors.New("is corrupt")
+// errCorrupt means that damaged bytes were found, and passed over.
+var errCorrupt = errors.New("is corrupt")
 
 // Store is one model's vectors. It is safe for concurrent use.
 type Store struct {
@@ -36,7 +36,7 @@ type Store struct {
 
 // New returns the store in dir for one version of a model. It touches no file.
 func New(dir, model string) *Store {
-	name := sha256.Sum256([]byte(model))
+	name := sha256.Sum256([]byte(magic + model))
 	return &Store{filepath.Join(dir, fmt.Sprintf("%x%s", name[:8], extension)), model, maxFileSize}
 }
 

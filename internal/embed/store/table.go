@@ -36,7 +36,7 @@ func readHeader(f *os.File) (int, error) {
 	}
 	dimensions := binary.LittleEndian.Uint32(header[len(magic):])
 	if n > 0 && (string(header[:len(magic)]) != magic || dimensions > MaxDimensions) {
-		return 0, fmt.Errorf("%s %w, or in another format", f.Name(), ErrCorrupt)
+		return 0, fmt.Errorf("%s %w", f.Name(), errCorrupt)
 	}
 	return int(dimensions), nil
 }
@@ -57,7 +57,7 @@ type table struct {
 
 func newTable(f *os.File, dimensions int, maxSize int64) *table {
 	size := keySize + 4*dimensions + 4
-	buckets := (maxSize - int64(headerSize)) / int64(size*ways)
+	buckets := max(1, (maxSize-int64(headerSize))/int64(size*ways))
 	return &table{f, size, uint64(buckets), make([]byte, size*ways)}
 }
 
@@ -83,7 +83,7 @@ func (t *table) get(k key) ([]float32, error) {
 		switch r := t.slot(i); {
 		case r.key() == key{}:
 		case !r.sound():
-			err = fmt.Errorf("%s %w", t.file.Name(), ErrCorrupt)
+			err = fmt.Errorf("%s %w", t.file.Name(), errCorrupt)
 		case r.key() == k:
 			return r.vector(), nil
 		}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
+	"strconv"
 )
 
 // spec is the part of tokenizer.json that both pipelines have.
@@ -50,7 +50,7 @@ type step struct {
 
 func (s step) String() string {
 	if len(s.Steps) == 0 {
-		return s.Type
+		return strconv.Quote(s.Type)
 	}
 	return fmt.Sprint(s.Steps)
 }
@@ -73,13 +73,13 @@ func Parse(data []byte) (*Tokenizer, error) {
 			return nil, fmt.Errorf("added tokens such as %q are not supported", added.Content)
 		}
 	}
-	switch pipeline := strings.Join([]string{s.Normalizer.String(), s.PreTokenizer.String(), s.Model.Type}, ", "); pipeline {
-	case "BertNormalizer, BertPreTokenizer, WordPiece":
+	switch pipeline := fmt.Sprintf("%v %v %q", s.Normalizer, s.PreTokenizer, s.Model.Type); pipeline {
+	case `"BertNormalizer" "BertPreTokenizer" "WordPiece"`:
 		return parseWordPiece(&s)
-	case "Precompiled, [WhitespaceSplit Metaspace], Unigram":
+	case `"Precompiled" ["WhitespaceSplit" "Metaspace"] "Unigram"`:
 		return parseUnigram(&s)
 	default:
-		return nil, fmt.Errorf("the pipeline %q is not supported", pipeline)
+		return nil, fmt.Errorf("the pipeline %s is not supported", pipeline)
 	}
 }
 

@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // kind says what a token tells about whether the model can read its text.
@@ -16,7 +17,8 @@ const (
 
 // minScriptTokens is how many tokens a vocabulary must spend on a script to
 // cover it. BERT's English vocabulary can spell out several other scripts,
-// but has under 500 tokens for each.
+// but has under 500 tokens for each. A tiny vocabulary covers a script with a
+// quarter of its tokens.
 const minScriptTokens = 600
 
 // Readable reports whether the model can be expected to understand the result
@@ -37,14 +39,12 @@ func classify(tokens []string, unknown int32) []kind {
 	count := map[*unicode.RangeTable]int{}
 	seen := map[rune]*unicode.RangeTable{}
 	for id, token := range tokens {
-		for _, r := range strings.TrimLeftFunc(token, notLetter) {
-			if _, ok := seen[r]; !ok {
-				seen[r] = scriptOf(r)
-			}
-			scripts[id] = seen[r]
-			count[seen[r]]++
-			break
+		letter, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(token, notLetter))
+		if _, ok := seen[letter]; !ok {
+			seen[letter] = scriptOf(letter)
 		}
+		scripts[id] = seen[letter]
+		count[scripts[id]]++
 	}
 	kinds := make([]kind, len(tokens))
 	for id, script := range scripts {
@@ -63,7 +63,8 @@ func classify(tokens []string, unknown int32) []kind {
 
 func notLetter(r rune) bool { return !unicode.IsLetter(r) }
 
-// scriptOf returns nil for a letter that several scripts share.
+// scriptOf returns nil for a character that belongs to no one script, such as
+// utf8.RuneError.
 func scriptOf(r rune) *unicode.RangeTable {
 	for _, script := range unicode.Scripts {
 		if script != unicode.Common && unicode.Is(script, r) {

@@ -28,7 +28,7 @@ type unigram struct {
 }
 
 func parseUnigram(s *spec) (*Tokenizer, error) {
-	meta := s.PreTokenizer.Steps[len(s.PreTokenizer.Steps)-1]
+	meta := s.PreTokenizer.Steps[1]
 	if meta.Replacement != wordStart || !meta.PrefixSpace && meta.PrependScheme != "always" || s.Model.ByteFallback {
 		return nil, errors.New("a Unigram model must start each word with " + wordStart + " and have no byte fallback")
 	}
