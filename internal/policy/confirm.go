@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -8,6 +9,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"toolsift/internal/guard"
+	"toolsift/internal/schema/jsontree"
 )
 
 // Call is a tool call in no particular wire format.
@@ -36,10 +40,10 @@ func Prompt(calls []Call) string {
 	lines := make([]string, len(calls))
 	for i, call := range calls {
 		shown := shownCall{Tool: call.Name, Text: call.Arguments}
-		if value, ok := parseArguments(call.Arguments); ok {
-			shown = shownCall{Tool: call.Name, Arguments: json.RawMessage(encode(value))}
+		if arguments, isJSON := canonical(call.Arguments); isJSON {
+			shown = shownCall{Tool: call.Name, Arguments: json.RawMessage(arguments)}
 		}
-		lines[i] = reveal(encode(shown))
+		lines[i] = reveal(jsontree.Encode(shown))
 	}
 	return promptHead + strings.Join(lines, "\n") + promptFoot
 }
@@ -76,13 +80,25 @@ func Confirmed(message, answer string) []Call {
 // was one. Key order, spacing, escapes and the spelling of a number do not
 // count; any difference in value does. It leaves calls unchanged.
 func Take(calls []Call, call Call) (rest []Call, ok bool) {
+	want, _ := canonical(call.Arguments)
 	i := slices.IndexFunc(calls, func(c Call) bool {
-		return c.Name == call.Name && sameArguments(c.Arguments, call.Arguments)
+		arguments, _ := canonical(c.Arguments)
+		return c.Name == call.Name && arguments == want
 	})
 	if i < 0 {
 		return calls, false
 	}
 	return slices.Concat(calls[:i], calls[i+1:]), true
+}
+
+// canonical returns the one spelling of arguments. Free text, and JSON that
+// parsers read in different ways, has no other than its own.
+func canonical(arguments string) (text string, isJSON bool) {
+	text, err := guard.Canonical(cmp.Or(arguments, "{}"))
+	if err != nil || strings.ContainsRune(text, unicode.ReplacementChar) { // which any broken escape becomes
+		return arguments, false
+	}
+	return text, true
 }
 
 // reveal escapes the characters of compact JSON that a reader would not see, or

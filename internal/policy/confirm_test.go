@@ -64,7 +64,7 @@ func TestTakeReleasesTheSameArgumentsOnce(t *testing.T) {
 	}
 }
 
-func TestSameArguments(t *testing.T) {
+func TestWhichArgumentsAreTheSame(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{``, `{}`}: true,
 		{`[0.050, -0, 100]`, `[5E-2, 0.0, 1e+2]`}:    true,
@@ -82,7 +82,7 @@ func TestSameArguments(t *testing.T) {
 		{`["\ud800"]`, `["\ud801"]`}:                 false,
 		{`[[]]`, `[{}]`}:                             false,
 	} {
-		if sameArguments(pair[0], pair[1]) != want || sameArguments(pair[1], pair[0]) != want {
+		if _, got := Take(Confirmed(Prompt([]Call{{"f", pair[0]}}), "yes"), Call{"f", pair[1]}); got != want {
 			t.Errorf("%q: want %v", pair, want)
 		}
 	}
