@@ -4,11 +4,11 @@ package skills
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"toolsift/internal/guard"
 	"toolsift/internal/profile"
 )
 
@@ -44,15 +44,12 @@ func parseSkill(src source) (*skill, error) {
 	return s, nil
 }
 
-// checkSchema refuses a schema.json that could not be enforced.
+// checkSchema refuses a schema.json that could not be enforced in full.
 func checkSchema(schema string) error {
-	if err := json.Unmarshal([]byte(schema), new(json.RawMessage)); err != nil {
-		return fmt.Errorf("not JSON: %w", err)
-	}
-	if schema[0] != '{' {
+	if !strings.HasPrefix(schema, "{") {
 		return errors.New("not a JSON object")
 	}
-	return nil
+	return guard.Lint(schema)
 }
 
 // summary is what the skill says its tool does. A title that only repeats the

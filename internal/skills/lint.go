@@ -1,0 +1,168 @@
+package skills
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolsift/internal/config"
+	"toolsift/internal/glob"
+	"toolsift/internal/guard"
+	"toolsift/internal/policy"
+	"toolsift/internal/profile"
+	"toolsift/routing"
+)
+
+// Finding is one thing that Lint objects to.
+type Finding struct {
+	// Error is set if something that the operator wrote does not work.
+	// Otherwise the finding is a warning.
+	Error   bool
+	Message string // starts with the file, setting or tool
+}
+
+// Lint checks the skills, rules and pins of a config against each other and
+// against an application's tools. Without tools it checks what it can.
+func Lint(c config.Config, tools []routing.Tool) []Finding {
+	l := linter{config: c, tools: tools, declared: profile.NewNames(tools), library: &library{}}
+	if c.Skills != "" {
+		var errs []error
+		l.library, errs = newLibrary(scan(c.Skills))
+		l.fail(errs...)
+	}
+	list, stale := l.profiles()
+	l.fail(stale...)
+	for _, s := range l.skills {
+		l.checkSkill(s)
+	}
+	l.checkConfig()
+	l.checkTools(profile.NewSet(1, c.Tools, list))
+	return l.findings
+}
+
+type linter struct {
+	*library
+	config   config.Config
+	tools    []routing.Tool
+	declared profile.Names
+	findings []Finding
+}
+
+func (l *linter) report(isError bool, format string, args ...any) {
+	l.findings = append(l.findings, Finding{isError, fmt.Sprintf(format, args...)})
+}
+
+func (l *linter) fail(errs ...error) {
+	for _, err := range errs {
+		l.report(true, "%v", err)
+	}
+}
+
+func (l *linter) checkSkill(s *skill) {
+	for _, title := range s.unknown {
+		l.report(false, "%s: the section %q is not read; ranking reads Use when, Do not use when, Parameters and Examples", s.file, title)
+	}
+	hints := l.profile(s).Hints
+	for _, avoid := range hints.Avoid {
+		l.checkPointer(s.file, s.Namespace, "Do not use when", avoid.Instead)
+	}
+	for _, step := range s.Steps {
+		name, _ := splitStep(step)
+		l.checkPointer(s.file, s.Namespace, "steps", name)
+	}
+	l.checkTraits(s.file, s.Namespace, s.Traits)
+
+	named := profile.Skill{Namespace: s.Namespace, Name: s.Name}
+	switch {
+	case len(s.Steps) > 0 && hints.Summary == "" && len(hints.UseWhen)+len(hints.Examples)+len(hints.Keywords) == 0:
+		l.report(false, "%s: empty description: nothing says when these steps apply", s.file)
+	case len(s.Steps) == 0:
+		l.checkUsed(s.file, func(t routing.Tool) bool { return named.Describes(t.Namespace, t.Name) })
+	}
+}
+
+func (l *linter) checkConfig() {
+	matches := func(pattern string) func(routing.Tool) bool {
+		return func(t routing.Tool) bool { return glob.MatchTool([]string{pattern}, t.Namespace, t.Name) }
+	}
+	for _, rule := range l.config.Tools {
+		where := fmt.Sprintf("tools: the rule for %q", rule.Match)
+		l.checkUsed(where, matches(rule.Match))
+		l.checkTraits(where, "", rule.Traits)
+	}
+	for _, pin := range l.config.Routing.Pinned {
+		l.checkUsed(fmt.Sprintf("routing.pinned: stale pin %q", pin), matches(pin))
+	}
+	for _, tenant := range l.config.Policy.Tenants {
+		for _, pattern := range slices.Concat(tenant.Allow, tenant.Deny) {
+			l.checkUsed(fmt.Sprintf("policy: %q of the tenant %s", pattern, tenant.Name), matches(pattern))
+		}
+	}
+}
+
+func (l *linter) checkUsed(where string, matches func(routing.Tool) bool) {
+	if len(l.tools) > 0 && !slices.ContainsFunc(l.tools, matches) {
+		l.report(false, "%s: matches none of the tools", where)
+	}
+}
+
+func (l *linter) checkTraits(where, namespace string, traits profile.Traits) {
+	for _, name := range traits.Requires {
+		l.checkPointer(where, namespace, "requires", name)
+	}
+	for _, name := range traits.Scope {
+		if !slices.ContainsFunc(l.config.Policy.Tenants, func(t policy.Tenant) bool { return strings.EqualFold(t.Name, name) }) {
+			l.report(len(l.config.Policy.Tenants) > 0, "%s: scope names %q, which is no tenant of the config", where, name)
+		}
+	}
+}
+
+// checkPointer reports a name that leads nowhere. Without the tools, it may yet
+// be one that has no skill.
+func (l *linter) checkPointer(where, namespace, key, name string) {
+	_, isTool := l.declared.Find(namespace, name)
+	if _, isSkill := l.names.Find(namespace, name); name == "" || isTool || isSkill {
+		return
+	}
+	if len(l.tools) > 0 {
+		l.report(true, "%s: %s points to %q, which is neither a skill nor a tool", where, key, name)
+	} else {
+		l.report(false, "%s: %s points to %q, which is not a skill; only the list of tools can show whether it exists", where, key, name)
+	}
+}
+
+func (l *linter) checkTools(set *profile.Set) {
+	tools := slices.Clone(l.tools)
+	for i, tool := range tools {
+		p := set.For(tool.Namespace, tool.Name)
+		tools[i].Hints = p.Hints
+		if strings.TrimSpace(tool.Description+p.Hints.Summary) == "" && len(p.Hints.UseWhen) == 0 {
+			l.report(false, "tool %q: empty description", tool.Name)
+		}
+		if err := guard.Lint(tool.Schema); err != nil {
+			l.report(false, "tool %q: its schema cannot be validated in full: %v", tool.Name, err)
+		}
+		for _, path := range p.Grounded {
+			if lacksParameter(tool.Schema, path) {
+				l.report(true, "tool %q: grounded names %q, which is not one of its parameters", tool.Name, path)
+			}
+		}
+	}
+	for _, pair := range lookalikes(tools) {
+		l.report(false, "tools %q and %q: too alike to tell apart; say when to use each, or give them one family", pair[0], pair[1])
+	}
+}
+
+// lacksParameter reports whether a schema surely lacks the first name of a dotted path.
+func lacksParameter(schema, path string) bool {
+	root := gjson.Parse(cmp.Or(schema, "{}"))
+	if slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}, func(key string) bool { return root.Get(key).Exists() }) {
+		return false
+	}
+	first, _, _ := strings.Cut(strings.ReplaceAll(path, "[]", ""), ".")
+	properties := root.Get("properties").Map()
+	return !properties[first].Exists() && !properties[path].Exists()
+}

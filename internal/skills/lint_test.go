@@ -1,0 +1,64 @@
+package skills
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"toolsift/internal/config"
+	"toolsift/internal/policy"
+	"toolsift/internal/profile"
+	"toolsift/routing"
+)
+
+func TestLint(t *testing.T) {
+	c := config.Default()
+	c.Routing.Pinned = []string{"pay", "old_*"}
+	c.Tools = []profile.Rule{{Match: "nothing"}}
+	c.Policy.Tenants = []policy.Tenant{{Name: "ops", Deny: []string{"delet_*"}}}
+	c.Skills = files{
+		"pay/SKILL.md":    front("version: 2", "requires: [blank, ghost]", "scope: [OPS, opps]", "grounded: [to.iban, Amount]") + "## Do not use when\n- refunds: use `refund`\n## Usage\nx",
+		"flow/SKILL.md":   front("steps: [pay@1, phantom]"),
+		"unused/SKILL.md": front(),
+		"broken/SKILL.md": "",
+	}.write(t, t.TempDir())
+	findings := Lint(c, []routing.Tool{
+		{Name: "pay", Schema: `{"properties":{"to":{},"amount":{}}}`},
+		{Name: "blank"},
+		{Name: "odd", Description: "Peculiar", Schema: `{"$ref":"#/nowhere"}`},
+		{Name: "send_mail", Description: "Send an email message to a recipient"},
+		{Name: "email", Description: "Sends email messages to recipients."},
+		{Name: "search_v1", Description: "Search the web"},
+		{Name: "search_v2", Description: "Search the web"},
+		{Name: "sms", Description: "Send a text message to a recipient"},
+	})
+	want := []Finding{
+		{true, "the file is empty"},
+		{true, "stale pin pay@1"},
+		{true, `steps points to "phantom"`},
+		{false, `the section "Usage" is not read`},
+		{true, `Do not use when points to "refund"`},
+		{true, `requires points to "ghost"`},
+		{true, `scope names "opps"`},
+		{false, "SKILL.md: matches none"},
+		{false, `the rule for "nothing": matches none`},
+		{false, `stale pin "old_*"`},
+		{false, `"delet_*" of the tenant ops`},
+		{true, `grounded names "Amount"`},
+		{false, `"blank": empty description`},
+		{false, `"odd": its schema cannot be validated`},
+		{false, `"send_mail" and "email": too alike`},
+	}
+	if !slices.EqualFunc(findings, want, func(got, want Finding) bool {
+		return got.Error == want.Error && strings.Contains(got.Message, want.Message)
+	}) {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestWithoutToolsAPointerIsOnlySuspect(t *testing.T) {
+	got := Lint(config.Config{Skills: files{"a/SKILL.md": front("requires: b")}.write(t, t.TempDir())}, nil)
+	if len(got) != 1 || got[0].Error {
+		t.Errorf("got %+v", got)
+	}
+}

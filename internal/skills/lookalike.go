@@ -1,0 +1,88 @@
+package skills
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolsift/internal/terms"
+	"toolsift/routing"
+)
+
+// alike is the share of two descriptions' words, weighted by rarity, that they
+// must have in common to be reported.
+const alike = 0.8
+
+var versionSuffix = regexp.MustCompile(`(?i)[_.-]v[\d_.]+$`)
+
+// lookalikes pairs the name of each tool with that of one earlier tool that is
+// described in nearly the same words, unless they are of one family.
+func lookalikes(tools []routing.Tool) (pairs [][2]string) {
+	words := make([][]terms.Term, len(tools))
+	uses := map[terms.Term]int{}
+	for i, t := range tools {
+		text := slices.Concat([]string{t.Description, t.Hints.Summary}, t.Hints.UseWhen, t.Hints.Keywords)
+		words[i] = slices.Compact(slices.Sorted(slices.Values(terms.Of(strings.Join(text, "\n")))))
+		for _, term := range words[i] {
+			uses[term]++
+		}
+	}
+	weight := func(term terms.Term) float64 { return math.Log1p(float64(len(tools)) / float64(uses[term])) }
+
+	// Two alike tools share one of their rarest words, so only those are indexed.
+	earlier := map[terms.Term][]int{}
+	for i, tool := range tools {
+		paired := false
+		for _, term := range rarest(words[i], weight) {
+			for _, j := range earlier[term] {
+				if paired {
+					break
+				}
+				if paired = overlap(words[i], words[j], weight) >= alike && !related(tool, tools[j]); paired {
+					pairs = append(pairs, [2]string{tools[j].Name, tool.Name})
+				}
+			}
+			earlier[term] = append(earlier[term], i)
+		}
+	}
+	return pairs
+}
+
+// rarest returns the fewest of the heaviest words that no alike tool can lack altogether.
+func rarest(words []terms.Term, weight func(terms.Term) float64) []terms.Term {
+	words = slices.Clone(words)
+	slices.SortStableFunc(words, func(a, b terms.Term) int { return cmp.Compare(weight(b), weight(a)) })
+	var spare float64
+	for _, term := range words {
+		spare += (1 - alike) * weight(term)
+	}
+	for i, term := range words {
+		if spare -= weight(term); spare < 0 {
+			return words[:i+1]
+		}
+	}
+	return words
+}
+
+// overlap is the weighted Jaccard similarity of two sorted sets.
+func overlap(a, b []terms.Term, weight func(terms.Term) float64) float64 {
+	var shared, all float64
+	for _, term := range a {
+		if _, found := slices.BinarySearch(b, term); found {
+			shared += weight(term)
+		} else {
+			all += weight(term)
+		}
+	}
+	for _, term := range b {
+		all += weight(term)
+	}
+	return shared / all
+}
+
+func related(a, b routing.Tool) bool {
+	family := func(t routing.Tool) string { return cmp.Or(t.Hints.Family, versionSuffix.ReplaceAllString(t.Name, "")) }
+	return strings.EqualFold(family(a), family(b))
+}
