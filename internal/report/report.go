@@ -1,0 +1,171 @@
+// Package report turns a trace into what an operator can act on: figures for
+// each tool, settings that would have avoided misses, and cases to test them.
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"toolsift/internal/trace"
+)
+
+// Version is the version of a Report's JSON form.
+const Version = 1
+
+// Report sums up a trace. Costs count in ordinary input tokens.
+type Report struct {
+	Version  int       `json:"version"`
+	Requests int       `json:"requests"`
+	Skipped  int       `json:"skipped_lines"`
+	From     time.Time `json:"from,omitzero"`
+	To       time.Time `json:"to,omitzero"`
+
+	Savings     map[string]*Savings `json:"savings"` // by mode
+	Calls       int                 `json:"calls"`   // a tool counts once a request
+	Misses      int                 `json:"misses"`
+	Searches    int                 `json:"searches"`
+	LostBy      map[Layer]int       `json:"lost_by"`
+	Tools       []*Tool             `json:"tools"` // most missed first, then most called
+	NeverCalled []string            `json:"never_called"`
+	Suggestions Suggestions         `json:"suggestions"`
+
+	tools     map[string]*Tool
+	catalogs  map[*trace.Catalog]*catalogUse
+	questions questions
+}
+
+// Savings compares the cost of requests with and without toolsift. One of the
+// two is always an estimate, so Saved is one too. It may be negative.
+type Savings struct {
+	Requests    int     `json:"requests"`
+	Cost        float64 `json:"cost"`
+	CostWithout float64 `json:"cost_without"`
+	Saved       float64 `json:"saved"`
+}
+
+type catalogUse struct{ requests, sentWhole int }
+
+// Build reads traces, oldest first, and sums them up.
+func Build(paths ...string) (*Report, error) {
+	r := &Report{
+		Version: Version, Savings: map[string]*Savings{}, LostBy: map[Layer]int{},
+		Tools: []*Tool{}, NeverCalled: []string{},
+		tools: map[string]*Tool{}, catalogs: map[*trace.Catalog]*catalogUse{},
+	}
+	for _, path := range paths {
+		skipped, err := trace.Read(path, r.add)
+		if err != nil {
+			return nil, err
+		}
+		r.Skipped += skipped
+	}
+	r.finish()
+	return r, nil
+}
+
+// entry returns the value for a key, which it adds if need be.
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	if m[key] == nil {
+		m[key] = new(V)
+	}
+	return m[key]
+}
+
+func (r *Report) add(record trace.Record) {
+	r.Requests++
+	r.Searches += len(record.Searches)
+	if r.From.IsZero() || record.Time.Before(r.From) {
+		r.From = record.Time
+	}
+	if record.Time.After(r.To) {
+		r.To = record.Time
+	}
+	s := entry(r.Savings, record.Mode)
+	s.Requests, s.Cost, s.CostWithout = s.Requests+1, s.Cost+record.Cost, s.CostWithout+record.CostWithout
+	s.Saved = s.CostWithout - s.Cost
+
+	if record.Catalog != nil {
+		use := entry(r.catalogs, record.Catalog)
+		use.requests++
+		if record.SentAll {
+			use.sentWhole++
+		}
+	}
+	for _, name := range record.Sent {
+		entry(r.tools, name).Sent++
+	}
+	if record.Correction {
+		for _, name := range distinct(record.Followed) {
+			entry(r.tools, name).Corrected++
+		}
+	}
+	called, missed := outcome(record)
+	r.addCalls(record, called, missed)
+	r.addRepairs(record.Repairs, called)
+	r.questions.add(record, called, missed)
+}
+
+// outcome returns the tools that were called, and those of them that were not sent.
+func outcome(record trace.Record) (called, missed []string) {
+	for _, call := range record.Called {
+		called = append(called, call.Name)
+		if !call.Sent {
+			missed = append(missed, call.Name)
+		}
+	}
+	return distinct(called), distinct(missed)
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func (r *Report) addCalls(record trace.Record, called, missed []string) {
+	r.Calls, r.Misses = r.Calls+len(called), r.Misses+len(missed)
+	for _, name := range called {
+		entry(r.tools, name).Called++
+	}
+	for _, name := range missed {
+		tool, layer := r.tools[name], lostBy(record, name)
+		if tool.LostBy == nil {
+			tool.LostBy = map[Layer]int{}
+		}
+		tool.Missed++
+		tool.LostBy[layer]++
+		r.LostBy[layer]++
+	}
+}
+
+func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
+	var names []string
+	for _, repair := range repairs {
+		entry(r.tools, repair.Tool).addFault(repair)
+		names = append(names, repair.Tool)
+	}
+	for _, name := range distinct(names) {
+		r.tools[name].Repaired++
+		if !slices.Contains(called, name) {
+			r.tools[name].abandoned++
+		}
+	}
+}
+
+func (r *Report) finish() {
+	for catalog, use := range r.catalogs {
+		for _, declared := range catalog.Tools {
+			tool := entry(r.tools, declared.Name)
+			tool.Declared += use.requests
+			tool.Sent += use.sentWhole
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.tools)) {
+		tool := r.tools[name]
+		tool.finish(name)
+		r.Tools = append(r.Tools, tool)
+		if tool.Called+tool.Repaired == 0 {
+			r.NeverCalled = append(r.NeverCalled, name)
+		}
+	}
+	slices.SortStableFunc(r.Tools, func(a, b *Tool) int { return cmp.Or(b.Missed-a.Missed, b.Called-a.Called) })
+	r.Suggestions = Suggestions{Pinned: suggestPins(r.Tools), Keywords: suggestKeywords(r.questions.list)}
+}

@@ -1,0 +1,155 @@
+package report
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolsift/internal/config"
+	"toolsift/internal/trace"
+	"toolsift/routing"
+)
+
+var catalog = &trace.Catalog{ID: "c", Tools: []routing.Tool{
+	{Name: "air", Description: "Air quality index", Schema: `{"type":"object"}`}, {Name: "weather"}, {Name: "idle\x1b[2J"},
+}}
+
+// ask is a request that sent only the weather tool.
+func ask(text, called string) trace.Record {
+	return trace.Record{
+		ID: text, Mode: "enforce", Catalog: catalog, Sent: []string{"weather"}, Cost: 30, CostWithout: 100,
+		Called:   []trace.Call{{Name: called, Sent: called == "weather"}},
+		Messages: []trace.Message{{Role: "user", Content: text}},
+	}
+}
+
+func build(t *testing.T, text bool, records ...trace.Record) *Report {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "trace")
+	w, err := trace.Open(path, text, 1<<20, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range records {
+		w.Write(record)
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	r, err := Build(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestFigures(t *testing.T) {
+	repaired, whole, rejected := ask("a", "weather"), ask("b", "air"), ask("c", "weather")
+	repaired.Called = append(repaired.Called, repaired.Called...)
+	repaired.Repairs = []trace.Repair{{Tool: "weather", Fault: "invented", Parameter: "days"}, {Tool: "weather", Fault: "missing", Parameter: "city"}}
+	whole.Sent, whole.SentAll, whole.Called[0].Sent = nil, true, true
+	whole.Correction, whole.Followed = true, []string{"weather", "weather"}
+	rejected.Called, rejected.Repairs, rejected.Cost = nil, repaired.Repairs[:1], 150
+	r := build(t, false, repaired, whole, rejected, ask("d", "air"), ask("e", "weather"))
+
+	if got, want := *r.Savings["enforce"], (Savings{5, 270, 500, 230}); got != want || r.Calls != 4 || r.Misses != 1 {
+		t.Errorf("got %+v, %d calls and %d misses", got, r.Calls, r.Misses)
+	}
+	rates := func(t *Tool) []float64 {
+		return []float64{t.CallRate, t.MissRate, t.UnusedRate, t.CorrectionRate, t.RepairRate}
+	}
+	if air := r.Tools[0]; air.Name != "air" || !slices.Equal(rates(air), []float64{0.4, 0.5, 0, 0, 0}) {
+		t.Errorf("got %+v", air)
+	}
+	weather := r.Tools[1]
+	if !slices.Equal(rates(weather), []float64{0.4, 0, 0.6, 0.5, 2.0 / 3}) || !slices.Equal(weather.Faults, []Fault{{"days", "invented", 2}, {"city", "missing", 1}}) {
+		t.Errorf("got %+v", weather)
+	}
+	for _, want := range []string{"enforce mode: 46.0%", "3 of 4", "days invented 2", `Never called (1): idle\x1b[2J`, "trace.text"} {
+		if !strings.Contains(r.Text(), want) {
+			t.Errorf("%q is not in\n%s", want, r.Text())
+		}
+	}
+}
+
+func TestWhichLayerLostAMiss(t *testing.T) {
+	for _, tc := range []struct {
+		keywords, embeddings int
+		picked, embedded     bool
+		want                 Layer
+	}{
+		{0, 0, false, true, bothLayers}, {9, 30, false, true, bothLayers},
+		{0, 2, false, true, keywords}, {0, 0, false, false, keywords},
+		{2, 30, false, true, embeddings},
+		{2, 3, false, true, selection}, {2, 0, false, false, selection},
+		{1, 1, true, true, planner},
+	} {
+		record := trace.Record{Candidates: []trace.Candidate{
+			{Name: "air", Picked: tc.picked, Keywords: trace.Standing{Rank: tc.keywords}, Embeddings: trace.Standing{Rank: tc.embeddings}},
+		}}
+		if tc.embedded {
+			record.Candidates = append(record.Candidates, trace.Candidate{Name: "other", Embeddings: trace.Standing{Rank: 1}})
+		}
+		if got := lostBy(record, "air"); got != tc.want {
+			t.Errorf("%+v: got %s", tc, got)
+		}
+	}
+}
+
+func TestSuggestionsAreAConfigFile(t *testing.T) {
+	records := []trace.Record{
+		ask("Smog and air in Paris today", "air"), ask("smog and air in Lyon today", "air"), ask("雾霾重", "air"), ask("有雾霾", "air"),
+		ask("Ask Marguerite", "air"), ask("Ask Marguerite", "air"), // one question, sent twice
+	}
+	for i := range 3 {
+		records = append(records, ask(fmt.Sprint("rain today ", i), "weather"))
+	}
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(path, []byte(build(t, true, records...).Suggestions.YAML()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := config.Load(path, func(string) string { return "" }, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(c.Routing.Pinned, []string{"air"}) || len(c.Tools) != 1 || c.Tools[0].Match != "air" || !slices.Equal(c.Tools[0].Keywords, []string{"smog", "雾霾"}) {
+		t.Errorf("got the pins %q and the rules %+v", c.Routing.Pinned, c.Tools)
+	}
+}
+
+func TestOneMissSuggestsNothing(t *testing.T) {
+	if got := build(t, true, ask("smog", "air")).Suggestions; !reflect.DeepEqual(got, Suggestions{}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestExportJoinsTheStepsOfAToolLoop(t *testing.T) {
+	second := ask("smog", "weather")
+	second.Messages = append(second.Messages, trace.Message{Role: "assistant", Content: "One moment."})
+	r, dir := build(t, true, ask("smog", "air"), second, ask("rain", "weather")), t.TempDir()
+	if n, err := r.Export(dir); n != 1 || err != nil {
+		t.Fatalf("got %d, %v", n, err)
+	}
+	cases, _ := os.ReadFile(filepath.Join(dir, "cases.jsonl"))
+	if want := `{"id":"smog","messages":[{"role":"user","content":"smog"}],"expect":["air","weather"]}` + "\n"; string(cases) != want {
+		t.Errorf("got %s", cases)
+	}
+	tools, _ := os.ReadFile(filepath.Join(dir, "tools.json"))
+	if !strings.Contains(strings.Join(strings.Fields(string(tools)), ""), `{"name":"air","description":"Airqualityindex","parameters":{"type":"object"}}`) {
+		t.Errorf("got %s", tools)
+	}
+	if _, err := r.Export(dir); err == nil {
+		t.Error("the files were overwritten")
+	}
+}
+
+func TestExportSaysThatItNeedsText(t *testing.T) {
+	if _, err := build(t, false, ask("smog", "air")).Export(t.TempDir()); err == nil || !strings.Contains(err.Error(), "trace.text") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"toolsift/internal/trace"
+)
+
+// Tool is the record of one tool. Each count is of requests.
+type Tool struct {
+	Name      string `json:"name"`
+	Declared  int    `json:"declared"`
+	Sent      int    `json:"sent"` // on the first try
+	Called    int    `json:"called"`
+	Missed    int    `json:"missed"`    // called, and not sent
+	Corrected int    `json:"corrected"` // the user's next message was a correction
+	Repaired  int    `json:"repaired"`  // a call had a fault
+
+	CallRate       float64 `json:"call_rate"`       // of Declared
+	MissRate       float64 `json:"miss_rate"`       // of Called
+	UnusedRate     float64 `json:"unused_rate"`     // of Sent
+	CorrectionRate float64 `json:"correction_rate"` // of Called
+	RepairRate     float64 `json:"repair_rate"`     // of the requests in which the model tried the tool
+
+	LostBy map[Layer]int `json:"lost_by,omitempty"`
+	Faults []Fault       `json:"faults,omitempty"` // commonest first
+
+	abandoned int // requests with a faulty call and no delivered one
+	faults    map[Fault]int
+}
+
+// Fault counts one kind of fault in one parameter.
+type Fault struct {
+	Parameter string `json:"parameter,omitempty"`
+	Kind      string `json:"kind"`
+	Count     int    `json:"count"`
+}
+
+func (t *Tool) addFault(repair trace.Repair) {
+	if t.faults == nil {
+		t.faults = map[Fault]int{}
+	}
+	t.faults[Fault{Parameter: repair.Parameter, Kind: repair.Fault}]++
+}
+
+func (t *Tool) finish(name string) {
+	t.Name = name
+	t.CallRate = share(t.Called, t.Declared)
+	t.MissRate = share(t.Missed, t.Called)
+	t.UnusedRate = share(t.Sent-(t.Called-t.Missed), t.Sent)
+	t.CorrectionRate = share(t.Corrected, t.Called)
+	t.RepairRate = share(t.Repaired, t.Called+t.abandoned)
+	for fault, count := range t.faults {
+		fault.Count = count
+		t.Faults = append(t.Faults, fault)
+	}
+	slices.SortFunc(t.Faults, func(a, b Fault) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Parameter, b.Parameter), cmp.Compare(a.Kind, b.Kind))
+	})
+}
+
+// share stays between 0 and 1 even if the trace starts in mid-conversation.
+func share(part, whole int) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return min(max(float64(part)/float64(whole), 0), 1)
+}
+
+// Layer is the step at which a tool that the model wanted was lost.
+type Layer string
+
+const (
+	bothLayers Layer = "both"       // neither keywords nor embeddings had it near the top
+	keywords   Layer = "keywords"   // embeddings had it, or were not in use
+	embeddings Layer = "embeddings" // keywords had it
+	selection  Layer = "selection"  // every layer had it, and it was not picked
+	planner    Layer = "planner"    // it was picked, and not sent
+)
+
+// minTop is how many places count as near the top when fewer tools were picked.
+const minTop = 5
+
+func lostBy(record trace.Record, name string) Layer {
+	var tool trace.Candidate
+	picked, embedded := 0, false
+	for _, c := range record.Candidates {
+		if c.Name == name {
+			tool = c
+		}
+		if c.Picked {
+			picked++
+		}
+		embedded = embedded || c.Embeddings.Rank > 0
+	}
+	near := func(s trace.Standing) bool { return s.Rank > 0 && s.Rank <= max(picked, minTop) }
+	switch byKeywords, byEmbeddings := near(tool.Keywords), near(tool.Embeddings); {
+	case tool.Picked:
+		return planner
+	case byKeywords && (byEmbeddings || !embedded):
+		return selection
+	case byKeywords:
+		return embeddings
+	case byEmbeddings || !embedded:
+		return keywords
+	}
+	return bothLayers
+}
