@@ -22,7 +22,7 @@ const (
 	Enum            = Kind(schema.Enum)    // enum or const
 	Range           = Kind(schema.Range)   // a bound on a number, a length or a count
 	Pattern         = Kind(schema.Pattern) // a regular expression
-	Rule            = Kind(schema.Rule)    // not, oneOf, contains or propertyNames
+	Rule            = Kind(schema.Rule)    // not, a union, contains or propertyNames
 	Limit           = Kind(schema.Limit)   // too deep, too large or too costly to check
 	Ungrounded Kind = "ungrounded"         // the value is not from the conversation
 )
@@ -37,7 +37,7 @@ type Fault struct {
 }
 
 // A verdict explains faults in full until their messages fill maxExplained
-// bytes, only names the ones after that, and counts those past maxFaults.
+// bytes, only names the ones after that, and stops at maxFaults.
 const (
 	maxExplained = 8 << 10
 	maxFaults    = 100
@@ -45,36 +45,39 @@ const (
 
 // faultList gathers a call's faults, each once.
 type faultList struct {
-	faults  []Fault
-	seen    map[Fault]bool
-	bytes   int
-	omitted int
+	faults []Fault
+	seen   map[Fault]bool
+	bytes  int
+	full   bool
 }
 
 // add records a fault. predicate ends a sentence that the parameter begins.
 func (l *faultList) add(kind Kind, path, predicate func() string) {
 	if len(l.faults) == maxFaults {
-		l.omitted++
+		l.full = true
 		return
 	}
 	f := Fault{Kind: kind, Parameter: clip(path())}
+	// One fault of these kinds is enough for a parameter. It can break several
+	// lists of choices, bounds, patterns or rules, which differ in message.
+	key := f
+	once := kind == Missing || kind == Invented || kind == Type
+	if once && l.seen[key] {
+		return
+	}
 	subject := "The arguments"
 	if f.Parameter != "" || kind == Invented || kind == Missing {
 		subject = jsontree.Encode(f.Parameter)
 	}
-	// One fault of a kind is enough for a parameter, except that it can break
-	// several bounds, patterns or rules.
-	key := f
 	if l.bytes < maxExplained {
 		f.Message = subject + " " + predicate() + "."
 	} else {
 		f.Message = subject + " is also at fault (" + string(kind) + ")."
 	}
-	if kind == Range || kind == Pattern || kind == Rule {
-		key = f
-	}
-	if l.seen[key] {
-		return
+	if !once {
+		if key = f; l.seen[key] {
+			return
+		}
 	}
 	if l.seen == nil {
 		l.seen = map[Fault]bool{}
@@ -100,8 +103,8 @@ func (l *faultList) addUngrounded(values []*jsontree.Value) {
 }
 
 func (l *faultList) finish() []Fault {
-	if l.omitted > 0 {
-		message := fmt.Sprintf("Up to %d more faults are not listed.", l.omitted)
+	if l.full {
+		message := fmt.Sprintf("There are more faults than these %d.", maxFaults)
 		return append(l.faults, Fault{Kind: Limit, Message: message})
 	}
 	return l.faults

@@ -20,7 +20,7 @@ func ungrounded(root *jsontree.Value, paths []string, r rules, said func() []str
 	})}
 	for _, s := range []*schema.Schema{r.client, r.extra} {
 		if s != nil {
-			g.defaults = append(g.defaults, s.Defaults(root))
+			g.defaults = append(g.defaults, s.Defaults(root, r.budget))
 		}
 	}
 	for _, path := range paths {
@@ -35,10 +35,14 @@ type grounding struct {
 	found        []*jsontree.Value
 }
 
+func (g *grounding) isDefault(v *jsontree.Value) bool {
+	return slices.ContainsFunc(g.defaults, func(test func(*jsontree.Value) bool) bool { return test(v) })
+}
+
 // visit checks what path names within v, or all of v once path is empty. A
 // path passes through arrays, to every item.
 func (g *grounding) visit(v *jsontree.Value, path string) {
-	if slices.ContainsFunc(g.defaults, func(isDefault func(*jsontree.Value) bool) bool { return isDefault(v) }) {
+	if len(g.found) > maxFaults || g.isDefault(v) {
 		return
 	}
 	if path == "" && v.IsScalar() && v.Kind != jsontree.Null && !g.conversation().gives(v) {

@@ -33,6 +33,8 @@ func TestGroundedValues(t *testing.T) {
 		{"二十一、十五、一百零五、两千三百", `21;15;105;2300`, `2;10;5;150`},
 		{"一万五，三亿五千万，二〇二七年，3万", `15000;350000000;2027;30000`, `10005;7`},
 		{"三四天，零下八度，千万别用百度", `3;4;-8`, `100;10000000`},
+		{"a New Yorker, twenty-seven, a week, 150000", `27`, `"New York";7;15000`},
+		{"the seventh, 15k, or 100,200", `7;15000;100;200;100200`, `300`},
 		{"ids 1 and 2 in Oslo", `[1,2];{"city":"oslo"};[]`, `[1,3];{"city":"Bergen"}`},
 	} {
 		for values, want := range map[string]bool{c.given: true, c.invented: false} {

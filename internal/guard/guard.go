@@ -142,14 +142,15 @@ func Canonical(arguments string) (string, error) {
 	return root.Canonical(), nil
 }
 
-// rules are a tool's compiled schemas. A nil one is not enforced.
+// rules are a tool's compiled schemas, for one call. A nil one is not enforced.
 type rules struct {
 	client, extra *schema.Schema
 	unchecked     bool
+	budget        *schema.Budget
 }
 
 func (g *Guard) rulesFor(tool Tool) rules {
-	r := rules{client: g.schemas.get(tool.Name, tool.Schema)}
+	r := rules{client: g.schemas.get(tool.Name, tool.Schema), budget: new(schema.Budget)}
 	if tool.Extra != "" {
 		r.extra = g.schemas.get(tool.Name, tool.Extra)
 	}
@@ -160,10 +161,13 @@ func (g *Guard) rulesFor(tool Tool) rules {
 func (r rules) check(root *jsontree.Value) []schema.Issue {
 	var issues []schema.Issue
 	if r.client != nil {
-		issues = r.client.Check(root, true)
+		issues = r.client.Check(root, true, r.budget)
 	}
 	if r.extra != nil {
-		issues = append(issues, r.extra.Check(root, false)...)
+		for _, issue := range r.extra.Check(root, false, r.budget) {
+			issue.Optional = false // a null that the client's schema allows may mean something
+			issues = append(issues, issue)
+		}
 	}
 	return issues
 }

@@ -152,7 +152,7 @@ func TestFaultsAreBounded(t *testing.T) {
 	for _, f := range faults {
 		size += len(f.Message)
 	}
-	if last := faults[len(faults)-1]; size > 40<<10 || !strings.Contains(last.Message, "4900 more") {
+	if last := faults[len(faults)-1]; size > 40<<10 || !strings.Contains(last.Message, "more faults") {
 		t.Errorf("%d bytes, ending in %+v", size, last)
 	}
 }
@@ -200,12 +200,15 @@ func TestStrip(t *testing.T) {
 func TestExtraOnlyAddsConstraints(t *testing.T) {
 	g := newGuard(t, guard.Options{})
 	tool := put
-	tool.Extra = `{"required":["k"],"properties":{"n":{"maximum":5},"owner":{}}}`
+	tool.Extra = `{"required":["k"],"properties":{"n":{"maximum":5},"owner":{},
+		"page_size":{"type":"integer"},"mode":{"const":"fast"}}}`
 	for arguments, want := range map[string]string{
 		`{"k":"a","n":5,"mode":"fast"}`: "",
 		`{"k":"a","n":6}`:               "range:n",
 		`{"k":"a","owner":"me"}`:        "invented:owner",
 		`{}`:                            "missing:k",
+		`{"k":"a","page_size":null}`:    "type:page_size",
+		`{"k":"a","mode":"x"}`:          "enum:mode enum:mode",
 	} {
 		g.Valid(put, arguments) // its answer must not be reused for the stricter tool
 		if check, valid := summary(g.Check(tool, arguments, nil).Faults), summary(g.Valid(tool, arguments)); check != want || valid != want {

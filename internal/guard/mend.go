@@ -27,8 +27,11 @@ const (
 	MendStrip       Mend = "strip"       // an invented parameter was removed
 )
 
-// maxPasses bounds mending. One fix can uncover another, as inside a quoted object.
-const maxPasses = 4
+// Limits on mending. A call past them is faulted.
+const (
+	maxPasses      = 4       // one fix can uncover another, as inside a quoted object
+	maxComparisons = 1 << 20 // of a name or a value with the schema's, in one pass
+)
 
 // mend fixes values until the rules hold, and then returns nothing. If they
 // cannot be made to hold, it returns the issues of the call as it was sent,
@@ -60,7 +63,11 @@ func (c *call) edits(issues []schema.Issue, strip bool) []jsontree.Edit {
 	var edits []jsontree.Edit
 	var removed []*jsontree.Value
 	accepted := map[*jsontree.Value]*Names{} // by object
+	comparisons := 0
 	for _, issue := range issues {
+		if comparisons += len(issue.Want.Choices); comparisons > maxComparisons {
+			return nil
+		}
 		v := issue.Value
 		if issue.Optional {
 			removed = append(removed, v)
@@ -76,6 +83,7 @@ func (c *call) edits(issues []schema.Issue, strip bool) []jsontree.Edit {
 		}
 		if accepted[v.Parent] == nil {
 			accepted[v.Parent] = NewNames(issue.Accepted())
+			comparisons += len(accepted[v.Parent].names)
 		}
 		if key, ok := accepted[v.Parent].respell(v.Key); ok && v.Parent.Member(key) == nil {
 			edits = append(edits, jsontree.Edit{Start: v.KeyStart, End: v.KeyEnd, Text: jsontree.Encode(key)})

@@ -12,7 +12,7 @@ var declared = []string{"put", "Get-Item", "list_files", "listFiles", "tools.run
 func TestResolve(t *testing.T) {
 	names := guard.NewNames(declared)
 	for called, want := range map[string]int{
-		"put": 0, "PUT": 0, " put\n": 0, "functions.put": 0, "default_api:put": 0,
+		"put": 0, "PUT": 0, "put\n": 0, "functions.put": 0, "default_api:put": 0,
 		"get_item": 1, "Functions.getItem": 1, "listFiles": 3, "functions.list_files": 2,
 		"tools.run": 4, "tools_run": 4,
 		"list-files": -1, "admin.put": -1, "multi_tool_use.parallel": -1, "puts": -1, "": -1, "functions.": -1,

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -62,8 +63,8 @@ func findNumerals(text string, found func(start int, literal string)) {
 		if scale := scaleWord.FindString(text[start+len(match):]); scale != "" {
 			found(start, literal+"e"+strconv.Itoa(scales[strings.TrimSpace(scale)]))
 		}
-		// "100,200" may be a list; "1,000" is not.
-		if literal != match && !strings.Contains(match, ",0") {
+		// "100,200" may be a list; "1,200" and "100,000" are not.
+		if strings.Index(match, ",") == 3 && !strings.Contains(match, ",0") {
 			for part := range strings.SplitSeq(match, ",") {
 				found(start, part)
 			}
@@ -148,7 +149,7 @@ func findEnglish(text string, found func(start int, literal string)) {
 
 // englishWords yields the words of a text with their offsets, and an empty word
 // for anything but a space or a hyphen between them.
-func englishWords(text string) func(yield func(int, string) bool) {
+func englishWords(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		start := 0
 		for i, r := range text + "." {

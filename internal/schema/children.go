@@ -2,25 +2,14 @@ package schema
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"toolsift/internal/schema/jsontree"
 )
 
-// schemasFor yields the subschemas that n itself gives to a member or an item.
-func (w *walk) schemasFor(n *node, child *jsontree.Value) iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		var buffer [2]*node
-		for _, s := range w.appendSchemas(buffer[:0], n, child) {
-			if !yield(s) {
-				return
-			}
-		}
-	}
-}
-
-func (w *walk) appendSchemas(found []*node, n *node, child *jsontree.Value) []*node {
+// schemasFor returns the subschemas that n itself gives to a member or an item,
+// in the empty buffer found.
+func (w *walk) schemasFor(found []*node, n *node, child *jsontree.Value) []*node {
 	if child.Parent.Kind == jsontree.Array {
 		if child.Index < len(n.prefixItems) {
 			found = append(found, n.prefixItems[child.Index])
@@ -51,7 +40,7 @@ func (w *walk) checkObject(n *node, v *jsontree.Value, m mode) (o outcome) {
 		}
 	}
 	for _, member := range v.Children {
-		for s := range w.schemasFor(n, member) {
+		for _, s := range w.schemasFor(make([]*node, 0, 1), n, member) {
 			o.add(w.checkMember(n, s, member, m))
 		}
 		if n.propertyNames == nil {
@@ -92,7 +81,8 @@ func (w *walk) checkMember(n, s *node, member *jsontree.Value, m mode) (o outcom
 
 // isConstant reports whether n, or what it merely refers to, admits one value.
 func (n *node) isConstant() bool {
-	for n.choices == nil && len(n.all) == 1 {
+	const maxReferences = 4
+	for i := 0; i < maxReferences && n.choices == nil && len(n.all) == 1; i++ {
 		n = n.all[0]
 	}
 	return n.choices != nil && len(n.members()) == 1
@@ -101,7 +91,7 @@ func (n *node) isConstant() bool {
 func (w *walk) checkArray(n *node, v *jsontree.Value, m mode) (o outcome) {
 	contained := 0
 	for _, item := range v.Children {
-		for s := range w.schemasFor(n, item) {
+		for _, s := range w.schemasFor(make([]*node, 0, 1), n, item) {
 			o.count(w.check(s, item, m))
 		}
 		if n.itemChoices != nil {
@@ -171,7 +161,7 @@ func (w *walk) isEvaluated(evaluators []*node, child *jsontree.Value) bool {
 	w.spend(len(evaluators))
 	for i, part := range evaluators {
 		if i > 0 && part.unevaluatedFor(child.Parent) != nil || w.isContained(part, child) ||
-			len(w.appendSchemas(nil, part, child)) > 0 {
+			len(w.schemasFor(nil, part, child)) > 0 {
 			return true
 		}
 	}

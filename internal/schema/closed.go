@@ -49,7 +49,7 @@ func (w *walk) survey(n *node, v *jsontree.Value) {
 // describing returns the subschemas that n gives to a child, including the one
 // for unevaluated children.
 func (w *walk) describing(n *node, child *jsontree.Value) []*node {
-	found := w.appendSchemas(nil, n, child)
+	found := w.schemasFor(nil, n, child)
 	rest := n.unevaluatedFor(child.Parent)
 	if rest != nil && found == nil && !w.isEvaluated(w.evaluators(n, child.Parent, trying), child) {
 		return []*node{rest}
@@ -66,7 +66,7 @@ func (w *walk) findInvented(root *node, v *jsontree.Value) {
 	}
 	if undeclared := w.undeclared(applied, v); undeclared != nil && w.isClosed(root, v) {
 		for _, member := range undeclared {
-			if !w.explainByAlternative(applied, member) {
+			if !w.blameValue(member) {
 				w.fail(reporting, Issue{Kind: Invented, Value: member, schemas: applied})
 			}
 		}
@@ -146,20 +146,46 @@ func (w *walk) closes(n *node, path []*jsontree.Value, known map[visit]bool) (cl
 	return closed
 }
 
-// explainByAlternative handles a key that is undeclared only because its value
-// spoils the alternative that declares it. The value is at fault, not the key.
-func (w *walk) explainByAlternative(applied []*node, member *jsontree.Value) bool {
+// rivals returns the schemas that list a member in alternatives which its object
+// does not take, unless a tag in another member rules them out.
+func (w *walk) rivals(member *jsontree.Value) []*node {
+	var found []*node
+	applied := w.applied[member.Parent]
+	w.spend(len(applied))
 	for _, n := range applied {
 		for _, alternative := range slices.Concat(n.anyOf, n.oneOf) {
-			if o := w.recall(alternative, member.Parent, trying); o.alien || o.tag != nil && o.tag != member {
+			o := w.recall(alternative, member.Parent, trying)
+			if o.alien || o.tag != nil && o.tag != member || w.exhausted {
 				continue
 			}
 			for _, part := range w.parts(alternative) {
-				if s := part.properties[member.Key]; s != nil && !w.checkMember(part, s, member, reporting).holds() {
-					return true
+				if s := part.properties[member.Key]; s != nil && !s.never {
+					found = append(found, part)
 				}
 			}
 		}
 	}
-	return false
+	return found
+}
+
+// blameValue handles a key that is undeclared only because its value spoils the
+// alternative that declares it. It reports whether it found that to be so.
+func (w *walk) blameValue(member *jsontree.Value) bool {
+	rivals := w.rivals(member)
+	accepts := func(n *node) bool { return w.check(n.properties[member.Key], member, trying).holds() }
+	if rivals == nil || slices.ContainsFunc(rivals, accepts) {
+		return false
+	}
+	w.checkMember(rivals[0], rivals[0].properties[member.Key], member, reporting)
+	return true
+}
+
+// separateMixtures relabels the keys that belong to another alternative than
+// the one taken. They are not invented, and dropping them would be a guess.
+func (w *walk) separateMixtures() {
+	for i, issue := range w.issues {
+		if issue.Kind == Invented && w.rivals(issue.Value) != nil {
+			w.issues[i] = Issue{Kind: Rule, Value: issue.Value, detail: mixtureText}
+		}
+	}
 }

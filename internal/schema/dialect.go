@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -49,45 +50,76 @@ var (
 )
 
 // normalize rewrites, in place, every draft and the common departures from
-// them as draft 2019-09 plus the keywords that extension reads.
-func normalize(doc any) error {
+// them as draft 2019-09 plus the keywords that extension reads. It counts the
+// subschemas that the library will have to search the document for.
+func normalize(doc any) (searches int, err error) {
 	root, _ := doc.(object)
 	draft, _ := root["$schema"].(string)
-	d := dialect{
-		bareID: strings.Contains(draft, "draft-04"),
-		ids:    map[string]bool{},
-	}
-	seen := map[uintptr]bool{}
-	count := 0
-	for queue := []any{doc}; len(queue) > 0; queue = queue[1:] {
-		s, ok := queue[0].(object)
-		if ok && seen[reflect.ValueOf(s).Pointer()] {
+	d := dialect{bareID: strings.Contains(draft, "draft-04"), seen: map[uintptr]bool{}, names: map[string]int{}}
+	d.visit(doc)
+	for len(d.references) > 0 { // a target may lie under any keyword, and hold more
+		ref := d.references[0]
+		d.references = d.references[1:]
+		if ref == "#" {
 			continue
 		}
-		if count++; count > maxSubschemas {
-			return fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
-		}
-		if !ok {
-			continue
-		}
-		seen[reflect.ValueOf(s).Pointer()] = true
-		d.rewrite(s)
-		queue = append(queue, subschemas(s)...)
-		if target := lookUp(doc, s["$ref"]); target != nil {
-			queue = append(queue, target) // it may lie under any keyword
+		if target, _ := lookUp(doc, ref).(object); target == nil || d.visit(target) {
+			d.searches++
 		}
 	}
-	return nil
+	switch {
+	case d.subschemas > maxSubschemas:
+		return 0, fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
+	case d.overridden:
+		return 0, errors.New("a dynamic anchor that is declared twice is not supported")
+	}
+	return d.searches, nil
 }
 
+// dialect is the state of normalize.
 type dialect struct {
-	bareID bool // `id` means `$id`
-	ids    map[string]bool
+	bareID     bool // `id` means `$id`
+	seen       map[uintptr]bool
+	names      map[string]int // how often each id and dynamic anchor is declared
+	overridden bool           // a dynamic reference may have more than one target
+	references []string
+	subschemas int
+	searches   int
 }
 
-func (d dialect) rewrite(s object) {
-	dropEmpty(s)
+// visit rewrites a schema and its subschemas, and reports whether it was new.
+func (d *dialect) visit(doc any) bool {
+	s, ok := doc.(object)
+	identity := reflect.ValueOf(s).Pointer()
+	if ok && d.seen[identity] {
+		return false
+	}
+	if d.subschemas++; !ok || d.subschemas > maxSubschemas {
+		return true
+	}
+	d.seen[identity] = true
+	d.rewrite(s)
+	for _, key := range []string{"$ref", "$dynamicRef", "$recursiveRef"} {
+		if ref, ok := s[key].(string); ok {
+			d.references = append(d.references, ref)
+		}
+	}
+	d.searches += len(elements(s["prefixItems"])) + len(elements(s[hiddenPatternProperties]))
+	for _, sub := range subschemas(s) {
+		d.visit(sub)
+	}
+	return true
+}
+
+// isFirst reports whether name has not been declared before.
+func (d *dialect) isFirst(name string) bool {
+	d.names[name]++
+	return d.names[name] == 1
+}
+
+func (d *dialect) rewrite(s object) {
 	d.rewriteIDs(s)
+	dropEmpty(s)
 	rewriteType(s)
 	rewriteRequired(s)
 	rewriteBounds(s)
@@ -110,9 +142,13 @@ func dropEmpty(s object) {
 	}
 }
 
-func (d dialect) rewriteIDs(s object) {
+func (d *dialect) rewriteIDs(s object) {
 	if d.bareID {
 		rename(s, "id", "$id")
+	}
+	// A dynamic anchor that is declared once is an ordinary one.
+	if name, ok := s["$dynamicAnchor"].(string); (ok || s["$recursiveAnchor"] == true) && !d.isFirst("#"+name) {
+		d.overridden = true
 	}
 	rename(s, "$dynamicAnchor", "$anchor")
 	id, _ := s["$id"].(string)
@@ -121,8 +157,7 @@ func (d dialect) rewriteIDs(s object) {
 	if anchorName.MatchString(fragment) {
 		s["$anchor"] = fragment
 	}
-	if base != "" && !d.ids[base] { // generators repeat a type's id at each use
-		d.ids[base] = true
+	if base != "" && d.isFirst(base) { // generators repeat a type's id at each use
 		s["$id"] = base
 	}
 }
@@ -206,9 +241,8 @@ func subschemas(s object) []any {
 }
 
 // lookUp follows a reference that is a JSON pointer into doc, or returns nil.
-func lookUp(doc, ref any) any {
-	text, _ := ref.(string)
-	pointer, ok := strings.CutPrefix(text, "#/")
+func lookUp(doc any, ref string) any {
+	pointer, ok := strings.CutPrefix(ref, "#/")
 	if !ok {
 		return nil
 	}

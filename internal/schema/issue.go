@@ -23,7 +23,7 @@ const (
 	Enum     Kind = "enum"  // enum or const
 	Range    Kind = "range" // a bound on a number, a length or a count
 	Pattern  Kind = "pattern"
-	Rule     Kind = "rule"  // not, oneOf, contains or propertyNames
+	Rule     Kind = "rule"  // not, a union, contains or propertyNames
 	Limit    Kind = "limit" // the check ran out of budget
 )
 
@@ -43,6 +43,8 @@ type Issue struct {
 type Want struct {
 	Types   []string
 	Choices []any
+
+	nodes int // how many were read to find out
 }
 
 // Path names the parameter at fault. It is empty for the whole arguments.
@@ -109,6 +111,7 @@ func (i Issue) acceptedText() string {
 func expectation(nodes ...*node) Want {
 	var want Want
 	reach(nodes, func(n *node) []*node {
+		want.nodes++
 		if n.nullable {
 			want.addTypes("null")
 		}
@@ -246,10 +249,15 @@ func boundText(s *jsonschema.Schema, cause *jsonschema.ValidationError) string {
 	return "must have another size: " + cause.Message
 }
 
+const mixtureText = "belongs to another of the schema's alternatives than the parameters beside it; " +
+	"send the parameters of one alternative, with all that it requires"
+
+func patternText(p *pattern) string { return fmt.Sprintf("must match the pattern %.300s", p.source) }
+
 func nameText(names *node) string {
 	const text = "has a name that is not allowed"
 	if names.pattern != nil {
-		return fmt.Sprintf("%s; names must match the pattern %.300s", text, names.pattern.source)
+		return text + "; a name " + patternText(names.pattern)
 	}
 	if want := expectation(names); want.Choices != nil {
 		return text + "; a name must be " + want.String()

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"toolsift/internal/schema/jsontree"
 )
 
 // node is one subschema, with every draft's keywords in one form.
@@ -56,17 +58,24 @@ type patternProperty struct {
 	schema  *node
 }
 
+// Estimates of what a compiled schema holds.
+const (
+	bytesPerSourceByte  = 4
+	bytesPerNode        = 2 << 10
+	bytesPerPattern     = 4 << 10
+	bytesPerInstruction = 256
+)
+
 // builder turns the library's graph into nodes.
 type builder struct {
-	nodes    map[*jsonschema.Schema]*node
-	patterns map[string]*pattern
-	skipped  error
-	err      error
+	nodes        map[*jsonschema.Schema]*node
+	patterns     map[string]*pattern
+	patternBytes int
+	skipped      error
+	err          error
 }
 
 func build(compiled *jsonschema.Schema, sourceBytes int) (*Schema, error) {
-	const bytesPerSourceByte, bytesPerNode, bytesPerPattern = 4, 2 << 10, 16 << 10
-
 	b := builder{nodes: map[*jsonschema.Schema]*node{}, patterns: map[string]*pattern{}}
 	root := b.node(compiled)
 	if b.err != nil {
@@ -78,7 +87,7 @@ func build(compiled *jsonschema.Schema, sourceBytes int) (*Schema, error) {
 			return nil, errors.New("a reference leads back to itself without entering the value")
 		}
 	}
-	size := sourceBytes*bytesPerSourceByte + len(b.nodes)*bytesPerNode + len(b.patterns)*bytesPerPattern
+	size := sourceBytes*bytesPerSourceByte + len(b.nodes)*bytesPerNode + b.patternBytes
 	return &Schema{root: root, size: int64(size), skipped: b.skipped}, nil
 }
 
@@ -126,8 +135,14 @@ func (b *builder) pattern(source string) (*pattern, error) {
 	if p := b.patterns[source]; p != nil {
 		return p, nil
 	}
+	if b.patternBytes > maxPatternsSize {
+		return nil, errors.New("the patterns are too large in all")
+	}
 	p, err := compilePattern(source)
-	b.patterns[source] = p
+	if err == nil {
+		b.patterns[source] = p
+		b.patternBytes += bytesPerPattern + p.size*bytesPerInstruction
+	}
 	return p, err
 }
 
@@ -175,7 +190,7 @@ func comparisonCost(members []any) int {
 	cost := len(members) / stringsPerStep
 	for _, member := range members {
 		if _, ok := member.(string); !ok {
-			cost++
+			cost += 1 + len(jsontree.Encode(member))/bytesPerStep
 		}
 	}
 	return cost

@@ -22,13 +22,6 @@ import (
 	"toolsift/internal/schema/jsontree"
 )
 
-// Limits on a schema. They keep compiling quick.
-const (
-	maxBytes      = 4 << 20
-	maxNesting    = 128
-	maxSubschemas = 20_000
-)
-
 // location is absolute, so that no reference resolves against a directory.
 const location = "mem://tool/schema.json"
 
@@ -52,8 +45,16 @@ func Compile(source string) (s *Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := normalize(doc); err != nil {
+	weight, err := weigh(doc, 0, 0)
+	if err != nil {
 		return nil, err
+	}
+	searches, err := normalize(doc)
+	if err != nil {
+		return nil, err
+	}
+	if weight > maxWork/(2+searches) {
+		return nil, errors.New("the schema is too large and intricate to compile quickly")
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.Draft = jsonschema.Draft2019 // the draft that reads most of the others
@@ -80,12 +81,16 @@ func (s *Schema) Skipped() error { return s.skipped }
 // Check returns what is wrong with the arguments, in the order of their text.
 // If closed is set, an object that lists properties and says nothing about
 // other keys accepts no others.
-func (s *Schema) Check(arguments *jsontree.Value, closed bool) []Issue {
-	w := newWalk(arguments)
+func (s *Schema) Check(arguments *jsontree.Value, closed bool, budget *Budget) []Issue {
+	w := walk{budget: budget}
 	w.check(s.root, arguments, reporting)
 	if closed {
 		w.survey(s.root, arguments)
 		w.findInvented(s.root, arguments)
+		w.separateMixtures()
+	}
+	if w.stalled != nil && w.stalled.Value.Parent != nil {
+		return []Issue{*w.stalled}
 	}
 	if w.exhausted {
 		return []Issue{{Kind: Limit, Value: arguments, detail: "take too long to check; send simpler values"}}
@@ -96,9 +101,8 @@ func (s *Schema) Check(arguments *jsontree.Value, closed bool) []Issue {
 
 // Defaults returns a test of whether a value within the arguments equals the
 // default that the schema gives it.
-func (s *Schema) Defaults(arguments *jsontree.Value) func(*jsontree.Value) bool {
-	w := newWalk(arguments)
-	w.surveyScalars = true
+func (s *Schema) Defaults(arguments *jsontree.Value, budget *Budget) func(*jsontree.Value) bool {
+	w := walk{budget: budget, surveyScalars: true}
 	w.survey(s.root, arguments)
 	return func(v *jsontree.Value) bool {
 		return slices.ContainsFunc(w.applied[v], func(n *node) bool { return w.isDefault(n, v) })
@@ -122,22 +126,7 @@ func decode(source string) (any, error) {
 	if int(decoder.InputOffset()) < len(source) {
 		return nil, errors.New("the schema is followed by other text")
 	}
-	return doc, checkLimits(doc, 0)
-}
-
-func checkLimits(doc any, depth int) error {
-	if depth > maxNesting {
-		return fmt.Errorf("the schema is nested more than %d levels deep", maxNesting)
-	}
-	if n, ok := doc.(json.Number); ok && !jsontree.NumberInRange(string(n)) {
-		return fmt.Errorf("the schema's number %.20s is too large to compute with", n)
-	}
-	for _, child := range elements(doc) {
-		if err := checkLimits(child, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
+	return doc, nil
 }
 
 // explain rewords the library's error, whose choice of cause varies from run

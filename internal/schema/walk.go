@@ -2,19 +2,16 @@ package schema
 
 import (
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"toolsift/internal/schema/jsontree"
 )
 
-// A walk may take baseSteps, and stepsPerByte more for each byte of arguments.
-// A step is about the work of applying one subschema to one scalar.
+// Limits on a walk. A step is about the work of applying one subschema to one
+// scalar.
 const (
-	baseSteps    = 1_000_000
-	stepsPerByte = 8
+	maxSteps     = 4_000_000
 	bytesPerStep = 16
 	maxWalkDepth = 20_000
 )
@@ -40,10 +37,11 @@ type walk struct {
 	surveyed      map[visit]bool
 	surveyScalars bool
 
-	steps       int
-	depth       int
-	backtracked time.Duration
-	exhausted   bool // the budget is spent, and outcomes mean nothing
+	steps     int
+	depth     int
+	budget    *Budget
+	exhausted bool   // a limit is reached, and outcomes mean nothing
+	stalled   *Issue // the match that reached it, if one did
 }
 
 type visit struct {
@@ -78,13 +76,10 @@ func (o *outcome) add(other outcome) {
 // can double the count at each level, hence the cap.
 func (o *outcome) count(child outcome) { o.faults = min(o.faults+child.faults, 1<<20) }
 
-func newWalk(arguments *jsontree.Value) *walk {
-	return &walk{steps: baseSteps + stepsPerByte*arguments.End}
-}
-
+// spend counts steps, and reports whether the walk may go on.
 func (w *walk) spend(steps int) bool {
-	w.steps -= steps
-	w.exhausted = w.exhausted || w.steps < 0 || w.depth > maxWalkDepth
+	w.steps += steps
+	w.exhausted = w.exhausted || w.steps > maxSteps || w.depth > maxWalkDepth
 	return !w.exhausted
 }
 
@@ -144,7 +139,7 @@ func (w *walk) apply(n *node, v *jsontree.Value, m mode) outcome {
 func (w *walk) mismatch(v *jsontree.Value, m mode, nodes ...*node) outcome {
 	if m == reporting {
 		want := expectation(nodes...)
-		w.spend(len(nodes) + len(want.Types) + len(want.Choices)/bytesPerStep)
+		w.spend(want.nodes + len(want.Choices)/bytesPerStep)
 		w.fail(m, Issue{Kind: want.kind(), Value: v, Want: want})
 	}
 	return outcome{faults: 1, alien: true}
@@ -173,7 +168,11 @@ func (w *walk) admits(n *node, v *jsontree.Value) bool {
 	if n.choices == nil || n.itemChoices != nil && v.Kind == jsontree.Array {
 		return true
 	}
-	return w.spend(n.cost) && w.assert(n.choices, v) == nil
+	cost := n.cost
+	if v.Kind == jsontree.Number { // the library parses it anew for each member
+		cost *= 1 + len(v.Text)/bytesPerStep
+	}
+	return w.spend(cost) && w.assert(n.choices, v) == nil
 }
 
 // specimen returns a value of v's type, without decoding a container.
@@ -205,8 +204,13 @@ func (w *walk) checkBounds(n *node, v *jsontree.Value, m mode) (o outcome) {
 			}
 		}
 	}
-	if n.pattern != nil && v.Kind == jsontree.String && !w.matches(n.pattern, v.Text) {
-		o.add(w.fail(m, Issue{Kind: Pattern, Value: v, detail: fmt.Sprintf("must match the pattern %.300s", n.pattern.source)}))
+	if n.pattern == nil || v.Kind != jsontree.String || w.exhausted {
+		return o
+	}
+	if ok := w.matches(n.pattern, v.Text); w.exhausted {
+		w.stalled = &Issue{Kind: Limit, Value: v, detail: "takes too long to check; it " + patternText(n.pattern)}
+	} else if !ok {
+		o.add(w.fail(m, Issue{Kind: Pattern, Value: v, detail: patternText(n.pattern)}))
 	}
 	return o
 }

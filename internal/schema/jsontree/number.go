@@ -8,7 +8,7 @@ import (
 // Numbers are compared exactly, which costs time and memory in proportion to
 // their digits once written out.
 const (
-	maxNumberLength = 4000
+	maxNumberLength = 1000
 	maxExponent     = 1000
 )
 

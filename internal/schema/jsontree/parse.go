@@ -14,6 +14,9 @@ var (
 	ErrLimit     = errors.New("past a limit")
 )
 
+// maxValues bounds a tree's memory. It is more than a model can write in a reply.
+const maxValues = 250_000
+
 // Parse reads a text that is exactly one JSON value. It refuses repeated keys
 // and invalid UTF-8, which parsers read in different ways.
 func Parse(text string, maxDepth int) (*Value, error) {
@@ -43,12 +46,16 @@ type parser struct {
 	maxDepth  int
 	forgiving bool
 	fixes     []Edit
+	values    int
 	spare     []Value // allocated in batches
 }
 
 func (p *parser) value(parent *Value, depth int) (*Value, error) {
+	if p.values++; p.values > maxValues {
+		return nil, fmt.Errorf("%w: more than %d values", ErrLimit, maxValues)
+	}
 	if len(p.spare) == 0 {
-		p.spare = make([]Value, min(4+p.pos/16, 256))
+		p.spare = make([]Value, min(3+p.values, 256))
 	}
 	v := &p.spare[0]
 	p.spare = p.spare[1:]
@@ -140,11 +147,14 @@ func (p *parser) member(object *Value, depth int) (*Value, error) {
 		return nil, p.unexpected("a colon")
 	}
 	v, err := p.value(object, depth)
+	if err != nil {
+		return nil, err
+	}
 	v.Key, v.KeyStart, v.KeyEnd = key, start, end
 	if object.byKey != nil {
 		object.byKey[key] = v
 	}
-	return v, err
+	return v, nil
 }
 
 // quoted reads the string at the position and returns its content.
