@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,10 +15,9 @@ type Catalog struct {
 	router *Router
 	id     uint64
 
-	entries   []*entry  // the tools, then the workflows, which are scored like tools
-	sizes     []int     // by tool
-	prices    []float32 // by tool, how its size scales the likelihood that it must have
-	allowance int       // bytes that an adaptive pick aims to stay within
+	entries   []*entry // the tools, then the workflows, which are scored like tools
+	sizes     []int    // by tool
+	allowance int      // bytes that an adaptive pick aims to stay within
 	positions map[string]int
 	steps     [][]int // by workflow
 	families  [][]int // those of two or more tools, newest first
@@ -50,14 +48,16 @@ func (r *Router) Catalog(tools []Tool, workflows []Workflow) *Catalog {
 		sizes:     make([]int, len(tools)),
 		positions: make(map[string]int, len(tools)),
 	}
+	total := 0
 	for i := range slices.Backward(tools) {
 		c.positions[c.entries[i].name] = i
 		c.sizes[i] = max(tools[i].Size, 1)
+		total += c.sizes[i]
 	}
 	for _, w := range workflows {
 		c.steps = append(c.steps, c.locate(w.Steps))
 	}
-	c.setPrices()
+	c.allowance = max(int(allowanceShare*float32(total)), allowanceMinBytes)
 	c.findFamilies()
 	c.buildIndexes()
 	c.refreshSpace()
@@ -77,18 +77,6 @@ func (c *Catalog) locate(names []string) []int {
 		}
 	}
 	return found
-}
-
-func (c *Catalog) setPrices() {
-	total := 0
-	for _, size := range c.sizes {
-		total += size
-	}
-	c.allowance = max(int(allowanceShare*float32(total)), allowanceMinBytes)
-	c.prices = make([]float32, len(c.sizes))
-	for i, size := range c.sizes {
-		c.prices[i] = float32(math.Pow(float64(size)*float64(len(c.sizes))/float64(total), float64(sizePenalty)))
-	}
 }
 
 func (c *Catalog) findFamilies() {

@@ -15,13 +15,10 @@ import (
 // How much of a message is read, in bytes.
 const (
 	maxText       = 4 << 10
-	maxResultText = 512
-	maxQueryText  = 600 // embedded in one piece
+	maxResultText = 256
 )
 
 const (
-	maxIntents      = 6  // sentences of a message that are matched on their own
-	minIntentTerms  = 2  // a shorter sentence is no request
 	layerCandidates = 32 // tools that a layer ranks
 	neighbourSeeds  = 3  // best tools of a message whose siblings gain
 )
@@ -104,28 +101,22 @@ func (m matcher) request(ctx context.Context, text string) *match {
 		return known
 	}
 	read := terms.Ends(text, maxText)
-	pieces := append([]string{read}, intentsOf(read)...)
-	vectors := make([][]float32, len(pieces))
+	sentences := sentencesOf(read)
+	vectors := make([][]float32, len(sentences))
 	if m.space != nil {
-		if vectors = m.router.model.embedQueries(ctx, pieces); vectors == nil {
+		if vectors = m.router.model.embedQueries(ctx, sentences); vectors == nil {
 			return matcher{Catalog: m.Catalog}.request(ctx, text)
 		}
 	}
-
-	keywords := m.keywordScores(read)
-	cosines := m.space.cosines(vectors[0])
-	result := fuse(keywords, cosines)
-	intents := slices.Clone(result.share)
-	for i, intent := range pieces[1:] {
-		part := fuse(m.keywordScores(intent), m.space.cosines(vectors[1+i]))
-		for e, share := range part.share {
-			if intents != nil {
-				intents[e] = max(intents[e], share*part.strength())
-			}
-		}
+	// The mean of the sentences' vectors serves as well as one for the whole, at no cost.
+	views := make([]view, len(sentences))
+	for i, sentence := range sentences {
+		views[i] = view{sentence, float32(len(sentence))}
 	}
+	keywords, cosines := m.keywordScores(read), m.space.cosines(blendViews(views, vectors))
+	result := fuse(keywords, cosines)
 	if result.share != nil {
-		m.blend(result.share, intents)
+		m.blend(result.share, m.intents(result.share, sentences, vectors, clausesOf(read)))
 	}
 
 	scripts := terms.ScriptsOf(read)
@@ -134,6 +125,26 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	result.wordless = scripts == 0
 	result.correction = isCorrection(read)
 	return m.keep(key, result)
+}
+
+// intents returns each entry's highest share of the whole message or of any part
+// of it, so that one request in a message does not drown another.
+func (m matcher) intents(whole []float32, sentences []string, vectors [][]float32, clauses []string) []float32 {
+	shares := slices.Clone(whole)
+	raise := func(text string, vector []float32) {
+		part := fuse(m.keywordScores(text), m.space.cosines(vector))
+		weight := part.strength()
+		for e, share := range part.share {
+			shares[e] = max(shares[e], weight*share)
+		}
+	}
+	for i := 0; i < len(sentences) && len(sentences) > 1; i++ {
+		raise(sentences[i], vectors[i])
+	}
+	for i := 0; i < len(clauses) && len(clauses) > 1; i++ {
+		raise(clauses[i], nil)
+	}
+	return shares
 }
 
 // blend gives part of a whole message's share to its intents, and part to the
@@ -149,7 +160,7 @@ func (m matcher) blend(share, intents []float32) {
 }
 
 // context matches text that a user did not write, by keywords alone: it is often
-// long and new at every step, and embedding it finds no more tools.
+// long, and embedding it finds no more tools.
 func (m matcher) context(text string) *match {
 	m.space = nil
 	key := m.key(contextMatch, xxh3.HashString(text))
@@ -229,10 +240,10 @@ func (c *Catalog) keywordScores(text string) []float32 {
 
 // fuse turns one text's scores into shares. cosines may be nil.
 func fuse(keywords, cosines []float32) *match {
-	bestKeyword := max(slices.Max(keywords), 0)
+	bestKeyword := highest(keywords)
 	gain, bestCosine := keywordAlone, blindCosine
 	if cosines != nil {
-		gain, bestCosine = keywordGain, slices.Max(cosines)
+		gain, bestCosine = keywordGain, highest(cosines)
 	}
 	// A long text scores high everywhere. The root keeps it from looking certain.
 	gain /= float32(math.Sqrt(float64(bestKeyword + 1)))

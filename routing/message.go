@@ -7,20 +7,44 @@ import (
 	"toolsift/internal/terms"
 )
 
-// intentsOf returns the sentences of text that may each ask for a tool of their
-// own, or nothing if there is only one. Of many, it keeps the first and the last.
-func intentsOf(text string) []string {
-	intents := slices.DeleteFunc(terms.Sentences(text), func(sentence string) bool { return len(terms.Of(sentence)) < minIntentTerms })
-	if len(intents) < 2 {
-		return nil
+// How much of a user message is matched part by part. Embedding takes most of a
+// request's time, in proportion to the text.
+const (
+	maxSentences  = 8
+	maxEmbedded   = 1000 // bytes of all sentences together
+	maxClauses    = 16
+	minPieceTerms = 2 // a shorter sentence or clause is no request
+)
+
+// sentencesOf returns the pieces of text to embed: its sentences if several may
+// each ask for something, or else the whole.
+func sentencesOf(text string) []string {
+	sentences := requestsAmong(terms.Sentences(text), maxSentences)
+	if len(sentences) < 2 {
+		sentences = []string{text}
 	}
-	if len(intents) > maxIntents {
-		intents = slices.Delete(intents, maxIntents/2, len(intents)-maxIntents/2)
+	size := 0
+	for _, sentence := range sentences {
+		size += len(sentence)
 	}
-	for i, intent := range intents {
-		intents[i] = terms.Head(intent, maxQueryText/3)
+	for i := 0; i < len(sentences) && size > maxEmbedded; i++ {
+		sentences[i] = terms.Ends(sentences[i], maxEmbedded/max(len(sentences), 2))
 	}
-	return intents
+	return sentences
+}
+
+var clauseBreak = regexp.MustCompile(`[,.?!;] |[\n，。？！；]| and | then `)
+
+// clausesOf cuts text wherever a new request may start.
+func clausesOf(text string) []string { return requestsAmong(clauseBreak.Split(text, -1), maxClauses) }
+
+// requestsAmong keeps the pieces that say something: of more than n, the first and the last.
+func requestsAmong(pieces []string, n int) []string {
+	pieces = slices.DeleteFunc(pieces, func(piece string) bool { return len(terms.Of(piece)) < minPieceTerms })
+	if len(pieces) > n {
+		pieces = slices.Delete(pieces, n/2, len(pieces)-n/2)
+	}
+	return pieces
 }
 
 var correction = regexp.MustCompile(`(?i)^\W*(no[,.!]|nope\b|wrong\b|incorrect\b)` +

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-
-	"toolsift/internal/terms"
 )
 
 const (
@@ -226,10 +224,6 @@ func (m *model) resting() bool {
 func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
 	vectors := make([][]float32, len(texts))
 	var missing []string
-	texts = slices.Clone(texts)
-	for i := range texts {
-		texts[i] = terms.Ends(texts[i], maxQueryText)
-	}
 	for i, text := range texts {
 		var known bool
 		if vectors[i], known = m.queries.Get(xxh3.HashString(text)); !known && !slices.Contains(missing, text) {

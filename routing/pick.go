@@ -52,7 +52,7 @@ func (d *decision) pick() {
 	s := d.startPick()
 	for _, c := range d.Candidates[:min(len(d.Candidates), maxConfident, cmp.Or(options.TopK, maxConfident))] {
 		fits := len(s.tools) == 0 || s.bytes+d.catalog.sizes[c.Tool] <= 4*options.TokenBudget
-		if !fits || !d.latest.matches() || d.latestShare(c.Tool) < confident {
+		if !fits || !d.latest.matches() || c.Likelihood < confident {
 			break
 		}
 		s.add(c.Tool, asked)
@@ -71,20 +71,6 @@ func (d *decision) pick() {
 	d.Picked = s.tools
 }
 
-// latestShare is how much of the latest user message goes to tool and its family.
-func (d *decision) latestShare(tool int) float32 {
-	share := d.latest.share[tool]
-	for _, family := range d.catalog.families {
-		if slices.Contains(family, tool) {
-			share = 0
-			for _, member := range family {
-				share += d.latest.share[member]
-			}
-		}
-	}
-	return share * d.latest.strength()
-}
-
 func (d *decision) pickTop(s *selection, k int) {
 	if d.widen {
 		k *= 2
@@ -101,11 +87,15 @@ func (d *decision) pickTop(s *selection, k int) {
 // pickAdaptive takes each candidate that is likely enough to pay for its size,
 // until the tools picked and those already called fill the catalog's allowance.
 func (d *decision) pickAdaptive(s *selection) {
+	if len(d.Candidates) == 0 {
+		return
+	}
 	c := d.catalog
 	least, most, worth, allowance := minPick, maxPick, worthSending, c.allowance
 	if d.widen {
 		least, most, worth, allowance = 3*least, most+most/2, worth/2, 2*allowance
 	}
+	top := d.Candidates[0].Likelihood
 	count, used := len(s.tools), s.bytes
 	for tool, called := range d.called {
 		if called && !s.has(tool) {
@@ -117,7 +107,7 @@ func (d *decision) pickAdaptive(s *selection) {
 		owed := i < least || candidate.Likelihood >= likely
 		switch {
 		case s.has(tool):
-		case !owed && candidate.Likelihood < worth*c.prices[tool]:
+		case !owed && candidate.Likelihood < worth*top:
 		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
 			s.reasons[tool] = overBudget
 		case d.called[tool]:
@@ -162,7 +152,7 @@ func (d *decision) pickCascade(ctx context.Context, cascade *Cascade) {
 	nominated := d.Candidates[:min(len(d.Candidates), cascade.Candidates)]
 	var cosines []float32
 	if space := c.usableSpace(); space != nil {
-		if vectors := c.router.model.embedQueries(ctx, []string{terms.Ends(d.text, maxText)}); vectors != nil {
+		if vectors := c.router.model.embedQueries(ctx, []string{terms.Ends(d.text, maxEmbedded)}); vectors != nil {
 			cosines = space.cosines(vectors[0])
 		}
 	}

@@ -9,11 +9,10 @@ import (
 
 const (
 	maxCandidates = 128
-	maxEarlier    = 4   // user messages before the latest that count
-	maxCalled     = 4   // tools last called whose siblings count
-	maxResults    = 3   // latest tool results that count
-	maxSystem     = 3   // leading system messages that count
-	maxLookBack   = 256 // messages that are searched for all those
+	maxEarlier    = 4 // user messages before the latest that count
+	maxCalled     = 4 // tools last called whose siblings count
+	maxResults    = 3 // latest tool results that count
+	maxSystem     = 3 // leading system messages that count
 )
 
 // Rank chooses the tools for the next step of a conversation. usage is nil, or
@@ -67,9 +66,9 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message, u
 		return d
 	}
 	m := matcher{c, s}
-	recent := conversation[max(len(conversation)-maxLookBack, 0):]
 	opaque := d.addRequests(ctx, m, conversation)
-	d.addReplies(m, recent)
+	d.addReply(m, conversation)
+	d.addResults(conversation)
 	d.addCalls(m, conversation)
 	for _, message := range conversation[:min(len(conversation), maxSystem)] {
 		if message.Role == System {
@@ -119,23 +118,31 @@ func (d *decision) addRequests(ctx context.Context, m matcher, conversation []Me
 	return opaque
 }
 
-// addReplies adds the assistant's last words, which a bare "yes" agrees to, and
-// the latest results of this turn.
-func (d *decision) addReplies(m matcher, recent []Message) {
-	results, spoke := 0, false
-	for i := len(recent) - 1; i >= 0 && !(spoke && results == maxResults); i-- {
-		switch message := &recent[i]; {
-		case message.Role == User:
-			results = maxResults
-		case message.Role == Result && results < maxResults:
-			results++
-			d.add(m.context(terms.Ends(message.Text, maxResultText)), resultWeight)
-		case message.Role == Assistant && message.Text != "" && !spoke:
-			spoke = true
+// addReply adds the assistant's last words, which a bare "yes" agrees to.
+func (d *decision) addReply(m matcher, conversation []Message) {
+	for i := len(conversation) - 1; i >= 0; i-- {
+		if message := &conversation[i]; message.Role == Assistant && message.Text != "" {
 			reply := m.context(message.Text)
 			d.add(reply, assistantWeight)
 			d.hasContext = d.hasContext || reply.matches()
+			return
 		}
+	}
+}
+
+// addResults adds the tool results that end the conversation. They are new at
+// each step, so their match is not cached.
+func (d *decision) addResults(conversation []Message) {
+	start := len(conversation)
+	for start > 0 && len(conversation)-start < maxResults && conversation[start-1].Role == Result {
+		start--
+	}
+	text := ""
+	for _, result := range conversation[start:] {
+		text += terms.Ends(result.Text, maxResultText/(len(conversation)-start)) + "\n"
+	}
+	if text != "" {
+		d.add(fuse(d.catalog.keywordScores(text), nil), resultWeight)
 	}
 }
 
@@ -185,7 +192,7 @@ func (d *decision) matchWorkflows() {
 	if len(c.steps) == 0 || d.Evidence == NoMatch {
 		return
 	}
-	bar := max(slices.Max(d.likelihood)/2, likely)
+	bar := max(highest(d.likelihood)/2, likely)
 	for w, steps := range c.steps {
 		if likelihood := d.likelihood[len(c.sizes)+w]; likelihood >= bar && len(steps) > 0 {
 			d.Workflows = append(d.Workflows, w)

@@ -8,8 +8,8 @@ import (
 // softmax turns logits into shares, in place. A logit of 0 or less is no
 // evidence: it dilutes the others and gets no share. If all are so, it returns nil.
 func softmax(logits []float32) []float32 {
-	top := slices.Max(logits)
-	if !(top > 0) {
+	top := highest(logits)
+	if top == 0 {
 		return nil
 	}
 	floor, sum := float32(math.Exp(float64(-top))), float32(0)
@@ -24,6 +24,16 @@ func softmax(logits []float32) []float32 {
 	}
 	scale(logits, 1/sum)
 	return logits
+}
+
+// highest returns the highest positive value, or 0. Unlike slices.Max, it skips NaN.
+func highest(values []float32) (top float32) {
+	for _, value := range values {
+		if value > top {
+			top = value
+		}
+	}
+	return top
 }
 
 func scale(values []float32, factor float32) {

@@ -1,0 +1,67 @@
+package routing_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolsift/routing"
+)
+
+func TestSearchByName(t *testing.T) {
+	f := keywordsOnly(t, tool("mcp__jira__add_watcher", "", routing.Hints{}), tool("mcp__jira__close", "", routing.Hints{}))
+	for name, want := range map[string][]string{
+		"order_taxi":  {"order_taxi"},
+		"Order-Taxi":  {"order_taxi"},
+		"add_watcher": {"mcp__jira__add_watcher"},
+		"jira":        {"mcp__jira__add_watcher", "mcp__jira__close"},
+		"file":        {"read_file", "delete_file"},
+		"ordr_taxi":   {"order_taxi"},
+		"hail_taxi":   {"order_taxi"},
+	} {
+		got := f.names(f.Search(t.Context(), "", []string{name}))
+		if len(got) < len(want) || !slices.Equal(got[:len(want)], want) {
+			t.Errorf("%s: found %v, want %v first", name, got, want)
+		}
+	}
+	if got := f.Search(t.Context(), " ", []string{"", "zzzzzz"}); len(got) > 0 {
+		t.Errorf("nonsense found %v", f.names(got))
+	}
+}
+
+func TestSearchPutsNamesBeforeTheQuery(t *testing.T) {
+	f := keywordsOnly(t)
+	got := f.names(f.Search(t.Context(), "track a parcel", []string{"run_sql", "run_sql"}))
+	if !slices.Equal(got[:2], []string{"run_sql", "track_parcel"}) {
+		t.Errorf("found %v", got)
+	}
+}
+
+func TestIndexShrinksToItsBudget(t *testing.T) {
+	var tools []routing.Tool
+	for i := range 40 {
+		description := fmt.Sprintf("Part of the Acme suite. Purpose: Handles case %d.\nMore detail.", i)
+		tools = append(tools, tool(fmt.Sprintf("%s__operation%02d", []string{"jira", "slack"}[i%2], i), description, routing.Hints{}))
+	}
+	f := newFixture(t, routing.Options{}, tools)
+	for budget, want := range map[int]string{
+		1000: "jira__operation00: Handles case 0\njira__operation02: Handles case 2\n",
+		200:  "jira__operation00 jira__operation02 ",
+		30:   "Groups (tools in each): jira(20) slack(20)",
+		13:   "Groups (tools in each): jira(20) and 20 more tools",
+	} {
+		if got := f.Index(budget); !strings.HasPrefix(got, want) {
+			t.Errorf("%d tokens: %q, want it to open with %q", budget, got, want)
+		}
+	}
+
+	tools = slices.Clone(tools)
+	slices.Reverse(tools)
+	reversed := newFixture(t, routing.Options{}, tools)
+	for budget := range 400 {
+		if got := f.Index(budget); len(got) > 4*budget || got != reversed.Index(budget) {
+			t.Fatalf("%d tokens: %q, and in reverse %q", budget, got, reversed.Index(budget))
+		}
+	}
+}
