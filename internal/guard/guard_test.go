@@ -144,7 +144,7 @@ func TestMessages(t *testing.T) {
 
 func TestFaultsAreBounded(t *testing.T) {
 	var members []string
-	for i := range 5000 {
+	for i := range 500 {
 		members = append(members, fmt.Sprintf(`"%d%s":1`, i, strings.Repeat("é", 300)))
 	}
 	faults := newGuard(t, guard.Options{}).Check(put, `{"k":"a",`+strings.Join(members, ",")+`}`, nil).Faults

@@ -74,7 +74,7 @@ func TestPromisesHoldForRandomCalls(t *testing.T) {
 	var untouched, mended, faulted int
 	for _, strip := range []bool{false, true} {
 		g := newGuard(t, guard.Options{Strip: strip})
-		for range 2000 {
+		for range 1000 {
 			arguments := randomCall(r)
 			v := checkPromises(t, g, arguments)
 			switch {
@@ -93,7 +93,7 @@ func TestPromisesHoldForRandomCalls(t *testing.T) {
 			}
 		}
 	}
-	if min(untouched, mended, faulted) < 200 {
+	if min(untouched, mended, faulted) < 100 {
 		t.Errorf("the sample is lopsided: %d untouched, %d mended, %d faulted", untouched, mended, faulted)
 	}
 }

@@ -15,7 +15,7 @@ const (
 	maxNesting      = 128
 	maxSubschemas   = 20_000
 	maxPatternsSize = 16 << 20   // bytes, once compiled
-	maxWork         = 50_000_000 // about a second
+	maxWork         = 50_000_000 // a second or two
 )
 
 // weigh estimates the work of one pass over doc, which lies depth levels down a

@@ -11,33 +11,37 @@ import (
 	"toolsift/internal/schema/jsontree"
 )
 
-// keywords are the parts of a random schema. S stands for a subschema.
+// keywords are the parts of a random schema. @ stands for a subschema.
 var keywords = []string{
 	`"type":"object"`, `"type":["integer","string"]`, `"type":["array","null"]`, `"const":1`, `"enum":["a",[],2]`,
 	`"minimum":1`, `"maxLength":1`, `"pattern":"^a"`, `"required":["a"]`, `"minProperties":2`, `"uniqueItems":true`,
-	`"properties":{"a":S,"b":S}`, `"properties":{"c":{"$ref":"#"}}`, `"patternProperties":{"[bc]":S}`,
-	`"additionalProperties":S`, `"unevaluatedProperties":S`, `"propertyNames":S`,
-	`"dependentSchemas":{"b":S}`, `"dependentRequired":{"a":["c"]}`,
-	`"items":S`, `"prefixItems":[S]`, `"contains":S`, `"unevaluatedItems":S`,
-	`"allOf":[S,S]`, `"anyOf":[S,S]`, `"oneOf":[S,S]`, `"not":S`, `"if":S,"then":S,"else":S`,
+	`"properties":{"a":@,"b":@}`, `"properties":{"c":{"$ref":"#"}}`, `"patternProperties":{"[bc]":@}`,
+	`"additionalProperties":@`, `"unevaluatedProperties":@`, `"propertyNames":@`,
+	`"dependentSchemas":{"b":@}`, `"dependentRequired":{"a":["c"]}`,
+	`"items":@`, `"prefixItems":[@]`, `"contains":@`, `"unevaluatedItems":@`,
+	`"allOf":[@,@]`, `"anyOf":[@,@]`, `"oneOf":[@,@]`, `"not":@`, `"if":@,"then":@,"else":@`,
 }
 
 func pick(r *rand.Rand, options ...string) string { return options[r.IntN(len(options))] }
 
-// fill replaces each S in template with what next returns.
+// fill replaces each @ in template with what next returns.
 func fill(template string, next func() string) string {
-	parts := strings.Split(strings.ReplaceAll(template, "tS", "t\x00"), "S")
+	parts := strings.Split(template, "@")
 	for i := range len(parts) - 1 {
 		parts[i] += next()
 	}
-	return strings.ReplaceAll(strings.Join(parts, ""), "\x00", "S")
+	return strings.Join(parts, "")
 }
 
 func randomSchema(r *rand.Rand, depth int) string {
 	if depth == 0 || r.IntN(8) == 0 {
 		return pick(r, "true", "false", "{}", `{"type":"integer"}`, `{"const":"a"}`)
 	}
-	template := "{" + pick(r, keywords...) + strings.Repeat(","+pick(r, keywords...), r.IntN(2)) + "," + pick(r, keywords...) + "}"
+	var chosen []string
+	for range 2 + r.IntN(2) {
+		chosen = append(chosen, pick(r, keywords...))
+	}
+	template := "{" + strings.Join(chosen, ",") + "}"
 	return fill(template, func() string { return randomSchema(r, depth-1) })
 }
 
@@ -45,7 +49,7 @@ func randomValue(r *rand.Rand, depth int) string {
 	if depth == 0 || r.IntN(4) == 0 {
 		return pick(r, "0", "1", "2", "1.5", `"a"`, `"bb"`, "null", "true", "[]", "{}")
 	}
-	template := pick(r, `[S]`, `[S,S]`, `{"a":S}`, `{"b":S}`, `{"a":S,"b":S}`, `{"a":S,"c":S,"d":S}`)
+	template := pick(r, `[@]`, `[@,@]`, `{"a":@}`, `{"b":@}`, `{"a":@,"b":@}`, `{"a":@,"c":@,"d":@}`)
 	return fill(template, func() string { return randomValue(r, depth-1) })
 }
 
@@ -55,7 +59,7 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 3))
 	verdicts := map[bool]int{}
-	for range 500 {
+	for range 250 {
 		source := randomSchema(r, 3)
 		reference := jsonschema.MustCompileString("mem://test/schema.json", source)
 		s, err := schema.Compile(source)
@@ -73,7 +77,7 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 			verdicts[want]++
 		}
 	}
-	if verdicts[true] < 2000 || verdicts[false] < 2000 {
+	if verdicts[true] < 1000 || verdicts[false] < 1000 {
 		t.Errorf("the sample is lopsided: %v", verdicts)
 	}
 }

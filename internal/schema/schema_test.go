@@ -258,7 +258,7 @@ func TestCostlyChecksAreCutShort(t *testing.T) {
 	t.Parallel()
 	expect(t, `{"properties":{"v":{"pattern":"^(?=a)(a|aa|a?a)+\\1$"}}}`, examples{`{"v":"` + strings.Repeat("a", 80) + `!"}`: "limit:v"})
 	expect(t, `{"properties":{"v":{"pattern":"`+strings.Repeat("[ab]{1000}", 9)+`c"}}}`, examples{`{"v":"` + strings.Repeat("a", 1<<20) + `"}`: "limit:v"})
-	expect(t, `{"items":{"allOf":[`+strings.Repeat(`true,`, 1000)+`true]}}`, examples{`[` + strings.Repeat("0,", 5000) + `0]`: "limit:"})
+	expect(t, `{"items":{"enum":[`+strings.Repeat("0,", 5000)+`0]}}`, examples{`[` + strings.Repeat("0,", 1000) + `0]`: "limit:"})
 	expect(t, chain(200, `{"allOf":[NEXT]}`, `{"items":{"$ref":"#"}}`), examples{nest(500, "[", "", "]"): "limit:"})
 }
 
