@@ -17,13 +17,14 @@ func (chat) readRequest(r *Request) {
 	r.readChoice(r.body.get("tool_choice"))
 	r.readChoice(r.body.get("function_call"))
 	if functions := r.body.get("functions"); !r.legacy() && hasElements(functions) {
-		r.Inline = readToolset(functions.Raw, r.Size).Tools
+		r.Inline = readToolset(functions.Raw, r.maxTools).Tools
 	}
 	if !r.HasTools() {
 		return
 	}
 	for _, message := range r.body.get("messages").ForEach {
 		r.Messages = append(r.Messages, readChatMessage(message))
+		r.Entries++
 	}
 }
 
@@ -122,14 +123,12 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		if e.Instruction != "" {
-			list = withSystemMessage(list, e.Instruction)
-		}
 		for _, answer := range e.Hidden {
 			list = extend(list, r.chatAnswer(answer)...)
 		}
-		if e.DropReasoning {
-			list = mapArray(list, func(message gjson.Result) string { return remove(message.Raw, reasoningKeys...) })
+		list = e.withoutReasoning(list, func(message gjson.Result) string { return remove(message.Raw, reasoningKeys...) })
+		if e.Instruction != "" {
+			list = withSystemMessage(list, e.Instruction)
 		}
 		return list
 	})

@@ -29,8 +29,9 @@ type Edit struct {
 	// asks for a single choice.
 	Hidden []Answer
 
-	// DropReasoning removes all reasoning from the history.
-	DropReasoning bool
+	// DropReasoning removes the reasoning from this many entries at the start
+	// of the history, which includes the hidden turns.
+	DropReasoning int
 	// DropItems removes the items with these ids from the history.
 	DropItems []string
 	// Previous, if set, replaces Request.Previous.
@@ -95,6 +96,20 @@ func (r *Request) writeTools(o *object, e Edit) {
 	if len(r.Inline) == 0 {
 		o.remove("tool_choice", "parallel_tool_calls", "function_call")
 	}
+}
+
+// withoutReasoning applies strip to the entries of history that lose their reasoning.
+func (e Edit) withoutReasoning(history string, strip func(entry gjson.Result) string) string {
+	left := e.DropReasoning
+	if left == 0 {
+		return history
+	}
+	return mapArray(history, func(entry gjson.Result) string {
+		if left--; left < 0 {
+			return entry.Raw
+		}
+		return strip(entry)
+	})
 }
 
 // replayable returns a call as the history of a hidden round can hold it.

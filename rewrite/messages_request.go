@@ -23,6 +23,7 @@ func (messages) readRequest(r *Request) {
 	}
 	for _, message := range r.body.get("messages").ForEach {
 		r.readBlocks(roleNamed(message.Get("role").Str), message.Get("content"))
+		r.Entries++
 	}
 }
 
@@ -85,14 +86,10 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		// Thinking from a hidden round stays: it was signed over this very history.
-		if e.DropReasoning {
-			list = mapArray(list, withoutThinking)
-		}
 		for _, answer := range e.Hidden {
 			list = extend(list, r.messagesAnswer(answer)...)
 		}
-		return list
+		return e.withoutReasoning(list, withoutThinking)
 	})
 }
 

@@ -181,20 +181,21 @@ func (r *Reply) Body(turns []*Turn) string {
 	return formats[r.request.Protocol].writeBody(r, turns)
 }
 
-// Finish ends a stream, given each choice's last turn.
-func (r *Reply) Finish(turns []*Turn) error {
-	return r.write(func() string {
-		r.ended = true
-		return r.splicer.finish(turns)
-	})
+// Finish returns the last frames of a stream, given each choice's last turn.
+// Nothing more is written to the client.
+func (r *Reply) Finish(turns []*Turn) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+	return r.splicer.finish(turns)
 }
 
-// Fail ends a stream with the protocol's error event.
-func (r *Reply) Fail(e *Error) error {
-	return r.write(func() string {
-		r.ended = true
-		return r.splicer.fail(e)
-	})
+// Fail is like Finish, for a stream that ends in the protocol's error event.
+func (r *Reply) Fail(e *Error) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+	return r.splicer.fail(e)
 }
 
 // Thread describes the reply that Body or Finish wrote. It has no IDs if the

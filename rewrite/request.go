@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -16,7 +17,6 @@ type Request struct {
 	Model     string
 	Stream    bool
 	MaxOutput int // the client's limit on output tokens; 0 if it sets none
-	Size      int // bytes in the body
 
 	Toolset *Toolset // never nil
 	// Inline tools are declared outside the tool list, and are never routed.
@@ -29,6 +29,7 @@ type Request struct {
 	Allowed []string
 
 	Messages []Message
+	Entries  int // in the history, as the protocol counts them
 	// Previous is the reply that this request continues. Only the upstream
 	// holds the messages before it.
 	Previous string
@@ -40,8 +41,9 @@ type Request struct {
 	// Detached is set if the client fetches the reply by another request.
 	Detached bool
 
-	body    *object
-	listKey string // the member that holds Toolset
+	body     *object
+	maxTools int
+	listKey  string // the member that holds Toolset
 }
 
 // Limits bound a request.
@@ -54,7 +56,7 @@ type Limits struct {
 // bytes from the start of the tool list; if that returns a Toolset whose Raw
 // they begin with, the list is not scanned. Any error is an *Error.
 func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte) *Toolset) (*Request, error) {
-	r := &Request{Protocol: p, Size: len(body), listKey: "tools"}
+	r := &Request{Protocol: p, maxTools: limits.Tools, listKey: "tools"}
 	var err error
 	r.body, err = cutObject(body, limits.Depth, func(key string, rest []byte) string {
 		if known == nil || r.Toolset != nil || key != "tools" && key != "functions" {
@@ -75,7 +77,7 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
 	}
 
-	r.readToolset(limits.Tools)
+	r.readToolset()
 	r.Model, r.Stream = r.body.get("model").Str, r.body.get("stream").Bool()
 	formats[p].readRequest(r)
 	if len(r.Toolset.Tools)+len(r.Inline) > limits.Tools {
@@ -86,6 +88,15 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 
 // HasTools reports whether the request declares any tool.
 func (r *Request) HasTools() bool { return len(r.Toolset.Tools)+len(r.Inline) > 0 }
+
+// HasBreakpoints reports whether the client marks what the provider should
+// cache. Such a provider caches nothing else.
+func (r *Request) HasBreakpoints() bool {
+	return r.Toolset.marked || slices.ContainsFunc(r.body.members, func(m member) bool {
+		return m.key == "cache_control" || m.key == "system" && strings.Contains(m.value, `"cache_control"`) ||
+			m.key == "messages" && r.Protocol == Messages && strings.Contains(m.value, `"cache_control"`)
+	})
+}
 
 // repeatedKey finds a key whose repetition would let the upstream read other
 // tools than toolsift did.
@@ -103,7 +114,7 @@ func (r *Request) repeatedKey() string {
 	return ""
 }
 
-func (r *Request) readToolset(limit int) {
+func (r *Request) readToolset() {
 	if r.Protocol == Chat && !hasElements(r.body.get("tools")) {
 		r.listKey = "functions"
 	}
@@ -111,7 +122,7 @@ func (r *Request) readToolset(limit int) {
 	case !hasElements(list):
 		r.Toolset = &Toolset{}
 	case r.Toolset == nil || r.Toolset.Raw != list.Raw:
-		r.Toolset = readToolset(list.Raw, limit)
+		r.Toolset = readToolset(list.Raw, r.maxTools)
 	}
 }
 

@@ -27,6 +27,7 @@ func (responses) readRequest(r *Request) {
 	}
 	for _, item := range input.ForEach {
 		r.readItem(item)
+		r.Entries++
 	}
 }
 
@@ -35,7 +36,7 @@ func (r *Request) readItem(item gjson.Result) {
 	case isCallItem(kind):
 		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
 	case declaresTools(kind):
-		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.Size).Tools...)
+		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.maxTools).Tools...)
 	case strings.HasSuffix(kind, "_output"):
 		r.Messages = append(r.Messages, readContent(Result, item.Get("output")))
 	case kind == "reasoning" || kind == "item_reference":
@@ -115,20 +116,31 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 	if e.Previous != "" && e.Previous != r.Previous {
 		body.set("previous_response_id", quote(e.Previous))
 	}
-	if e.DropReasoning || len(e.DropItems) > 0 || e.Forbidden != nil && len(r.Inline) > 0 {
-		body.update("input", func(list string) string {
-			return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
+	if len(e.Unanswered)+len(e.Hidden) > 0 {
+		body.set("input", r.extendInput(body.get("input"), e))
+	}
+	body.update("input", func(list string) string {
+		list = e.withoutReasoning(list, func(item gjson.Result) string {
+			if isReasoning(item.Raw) {
+				return ""
+			}
+			return item.Raw
 		})
-	}
-	if len(e.Unanswered)+len(e.Hidden) == 0 {
-		return
-	}
-	input := body.get("input")
-	list := input.Raw
-	if !input.IsArray() {
-		if list = "[]"; input.Type == gjson.String {
-			list = `[{"role":"user","content":` + input.Raw + `}]`
+		if len(e.DropItems) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
+			return list
 		}
+		return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
+	})
+}
+
+// extendInput returns input, a text or a list, as a list with e's items added.
+func (r *Request) extendInput(input gjson.Result, e Edit) string {
+	list := "[]"
+	switch {
+	case input.IsArray():
+		list = input.Raw
+	case input.Type == gjson.String:
+		list = `[{"role":"user","content":` + input.Raw + `}]`
 	}
 	for _, id := range e.Unanswered {
 		list = prepend(list, resultItem(Call{ID: id}, "This call was not run."))
@@ -136,13 +148,13 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 	for _, answer := range e.Hidden {
 		list = extend(list, r.responsesAnswer(answer)...)
 	}
-	body.set("input", list)
+	return list
 }
 
 // editItem returns nothing for an item of the history that e removes.
 func editItem(item gjson.Result, e Edit) string {
 	switch kind := item.Get("type").Str; {
-	case e.DropReasoning && kind == "reasoning", slices.Contains(e.DropItems, item.Get("id").Str):
+	case slices.Contains(e.DropItems, item.Get("id").Str):
 		return ""
 	case e.Forbidden != nil && declaresTools(kind) && item.Get("tools").IsArray():
 		return set(item.Raw, "tools", permitted(item.Get("tools").Raw, e.Forbidden))

@@ -34,6 +34,7 @@ type Toolset struct {
 	Tools []Tool
 
 	groups []group
+	marked bool // some tool is a cache breakpoint
 }
 
 // group is a namespace's definition on either side of its members.
@@ -64,6 +65,7 @@ func readToolset(list string, limit int) *Toolset {
 	s := &Toolset{Raw: list}
 	for _, entry := range gjson.Parse(list).ForEach {
 		tool := readTool(entry)
+		s.marked = s.marked || tool.cacheControl != ""
 		if !tool.Fixed || !s.addNamespace(tool, limit) {
 			s.Tools = append(s.Tools, tool)
 		}

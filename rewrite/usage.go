@@ -13,6 +13,8 @@ type Usage struct {
 	CacheRead  int
 	CacheWrite int
 	Output     int
+	// ReportsCache is set if the upstream reports on its cache, be it with zeros.
+	ReportsCache bool
 }
 
 // readUsage reads a usage object in the shape of any protocol.
@@ -26,12 +28,13 @@ func readUsage(usage string) Usage {
 		case "completion_tokens", "output_tokens":
 			u.Output = n
 		case "prompt_tokens_details", "input_tokens_details":
-			u.CacheRead = max(u.CacheRead, int(value.Get("cached_tokens").Int()))
+			read := value.Get("cached_tokens")
+			u.CacheRead, u.ReportsCache = max(u.CacheRead, int(read.Int())), u.ReportsCache || read.Exists()
 			u.CacheWrite = max(u.CacheWrite, int(value.Get("cache_write_tokens").Int()))
 		case "prompt_cache_hit_tokens", "cached_tokens": // DeepSeek, Kimi
-			u.CacheRead = max(u.CacheRead, n)
+			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
 		case "cache_read_input_tokens":
-			u.CacheRead, apart = max(u.CacheRead, n), apart+n
+			u.CacheRead, u.ReportsCache, apart = max(u.CacheRead, n), true, apart+n
 		case "cache_creation_input_tokens":
 			u.CacheWrite, apart = max(u.CacheWrite, n), apart+n
 		}
@@ -41,7 +44,7 @@ func readUsage(usage string) Usage {
 	if apart > 0 && !gjson.Get(usage, "prompt_tokens").Exists() {
 		u.Input += apart
 	}
-	return Usage{max(u.Input, 0), max(u.CacheRead, 0), max(u.CacheWrite, 0), max(u.Output, 0)}
+	return Usage{max(u.Input, 0), max(u.CacheRead, 0), max(u.CacheWrite, 0), max(u.Output, 0), u.ReportsCache}
 }
 
 // usage returns the usage object that the client gets: the last round's input,

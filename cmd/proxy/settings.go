@@ -1,0 +1,59 @@
+package main
+
+import (
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/telemetry"
+)
+
+// overridesSetting marks the flags that outrank the setting of their name.
+const overridesSetting = "setting"
+
+// addSettingsFlags adds the flags of every command that reads the settings.
+func addSettingsFlags(cmd *cobra.Command) {
+	cmd.Flags().String("config", "", "read settings from this YAML `file`")
+	addSettingFlag(cmd, "skills", "", "read skills from this `folder`")
+}
+
+// addSettingFlag adds a flag for the setting of the same name.
+func addSettingFlag(cmd *cobra.Command, name, defaultValue, usage string) {
+	cmd.Flags().String(name, defaultValue, usage)
+	cmd.Flags().Lookup(name).Annotations = map[string][]string{overridesSetting: nil}
+}
+
+// loadSettings returns the settings that the flags, the environment and the file give.
+func loadSettings(cmd *cobra.Command) (config.Config, error) {
+	given := map[string]string{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if _, ok := flag.Annotations[overridesSetting]; ok {
+			given[flag.Name] = flag.Value.String()
+		}
+	})
+	return config.Load(cmd.Flag("config").Value.String(), os.Getenv, given)
+}
+
+func newLogger(cmd *cobra.Command, settings config.Config) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(settings.LogLevel)) // config has checked it
+	return telemetry.NewLogger(cmd.ErrOrStderr(), level)
+}
+
+// progressWriter returns where a progress bar may be drawn, or nil.
+func progressWriter(cmd *cobra.Command) io.Writer {
+	if telemetry.IsTerminal(cmd.ErrOrStderr()) {
+		return cmd.ErrOrStderr()
+	}
+	return nil
+}
+
+// openCatalogs returns a store that the caller must close.
+func openCatalogs(cmd *cobra.Command, settings config.Config) (*catalog.Store, error) {
+	return catalog.Open(settings, newLogger(cmd, settings), progressWriter(cmd))
+}

@@ -1,0 +1,211 @@
+package catalog
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/config"
+	"toolsift/internal/glob"
+	"toolsift/internal/guard"
+	"toolsift/internal/policy"
+	"toolsift/internal/profile"
+	"toolsift/internal/trace"
+	"toolsift/rewrite"
+	"toolsift/routing"
+)
+
+// Catalog is a tool list as one tenant may use it. It is immutable.
+type Catalog struct {
+	// ID is the same for catalogs whose Tools have the same names in the same order.
+	ID uint64
+	// Tools are those that may be sent or dropped: neither fixed nor forbidden.
+	// Rankings and plans know a tool by its position here.
+	Tools []routing.Tool
+	// Ranker ranks Tools. It is nil if they are so few that they pass whole.
+	Ranker *routing.Catalog
+	// Bytes is the size of the definitions of Tools.
+	Bytes int
+	// Fixed counts the permitted tools that are always sent, and FixedBytes is their size.
+	Fixed, FixedBytes int
+	// Confirms is set if some tool needs the user's confirmation.
+	Confirms bool
+
+	toolset   *rewrite.Toolset
+	tenant    *policy.Tenant
+	profiles  *profile.Set
+	declared  []Tool           // as toolset has them
+	byName    map[toolName]int // into declared
+	pinned    []int
+	workflows []workflow
+	guidance  map[int]string // by position in toolset
+	names     func() *guard.Names
+	finder    func() *Finder
+	traced    func() *trace.Catalog
+}
+
+// Tool is a declared tool, with what the operator says of it.
+type Tool struct {
+	*rewrite.Tool
+	Position  int // in Catalog.Tools; -1 if it is not routed
+	Forbidden bool
+	Confirm   bool
+	Rules     guard.Tool
+}
+
+type toolName struct{ namespace, name string }
+
+// QualifiedName is how people and models are told of a tool in a namespace.
+func QualifiedName(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "." + name
+}
+
+func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
+	settings := s.settings.Routing
+	c := &Catalog{
+		Tools:    make([]routing.Tool, 0, len(toolset.Tools)),
+		toolset:  toolset,
+		tenant:   tenant,
+		profiles: s.skills.Profiles(),
+		declared: make([]Tool, 0, len(toolset.Tools)),
+		byName:   make(map[toolName]int, len(toolset.Tools)),
+		guidance: map[int]string{},
+	}
+	for i := range toolset.Tools {
+		c.add(&toolset.Tools[i], settings)
+	}
+	workflows := c.profiles.Apply(c.Tools)
+	c.addWorkflows(workflows)
+	if len(c.Tools) > settings.SmallCatalog {
+		c.Ranker = s.router.Catalog(c.Tools, workflows)
+	}
+	c.traced = sync.OnceValue(func() *trace.Catalog {
+		return &trace.Catalog{ID: strconv.FormatUint(c.ID, 16), Tools: c.Tools}
+	})
+	c.names = sync.OnceValue(c.newNames)
+	c.finder = sync.OnceValue(func() *Finder {
+		if c.Ranker == nil || s.settings.Limits.Searches == 0 {
+			return nil
+		}
+		return c.newFinder(settings.IndexTokens)
+	})
+	return c
+}
+
+func (c *Catalog) add(declared *rewrite.Tool, settings config.Routing) {
+	tool, p := c.describe(declared)
+	switch {
+	case tool.Forbidden:
+	case tool.Fixed:
+		c.Fixed, c.FixedBytes = c.Fixed+1, c.FixedBytes+len(tool.Definition)
+	default:
+		tool.Position = len(c.Tools)
+		c.Tools = append(c.Tools, routing.Tool{
+			Name: tool.Name, Namespace: tool.Namespace, Description: tool.Description, Schema: tool.Schema, Size: len(tool.Definition),
+		})
+		c.Bytes += len(tool.Definition)
+		c.ID = xxh3.HashStringSeed(tool.Name, xxh3.HashStringSeed(tool.Namespace, c.ID))
+		if glob.MatchTool(settings.Pinned, tool.Namespace, tool.Name) {
+			c.pinned = append(c.pinned, tool.Position)
+		}
+		if settings.Guidance && p.Guidance() != "" {
+			c.guidance[len(c.declared)] = p.Guidance()
+		}
+	}
+	c.Confirms = c.Confirms || tool.Confirm
+	if _, taken := c.byName[toolName{tool.Namespace, tool.Name}]; !taken {
+		c.byName[toolName{tool.Namespace, tool.Name}] = len(c.declared)
+	}
+	c.declared = append(c.declared, tool)
+}
+
+// Describe returns what holds for a tool that is declared outside the catalog.
+func (c *Catalog) Describe(declared rewrite.Tool) Tool {
+	tool, _ := c.describe(&declared)
+	return tool
+}
+
+func (c *Catalog) describe(declared *rewrite.Tool) (Tool, profile.Profile) {
+	p := c.profiles.For(declared.Namespace, declared.Name)
+	return Tool{
+		Tool:      declared,
+		Position:  -1,
+		Forbidden: c.tenant != nil && !c.tenant.Permits(declared.Namespace, declared.Name, p),
+		Confirm:   p.Risk == profile.ConfirmRequired,
+		Rules:     guard.Tool{Name: declared.Name, Schema: declared.Schema, Extra: p.Schema, Grounded: p.Grounded},
+	}, p
+}
+
+// Keep returns the choice of tools for a rewrite.Edit: the fixed ones, and
+// those of Tools that sent names. It never has a forbidden tool, and has one
+// that needs confirming only if the user can be asked.
+func (c *Catalog) Keep(sent func(position int) bool, canAsk bool) []bool {
+	keep := make([]bool, len(c.declared))
+	for i := range c.declared {
+		tool := &c.declared[i]
+		keep[i] = !tool.Forbidden && (canAsk || !tool.Confirm) && (tool.Position < 0 || sent(tool.Position))
+	}
+	return keep
+}
+
+// Guidance returns the text for a rewrite.Edit to add to descriptions.
+func (c *Catalog) Guidance() map[int]string { return c.guidance }
+
+// Traced returns the catalog as a trace refers to it.
+func (c *Catalog) Traced() *trace.Catalog { return c.traced() }
+
+// Name returns the qualified name of one of Tools.
+func (c *Catalog) Name(position int) string {
+	return QualifiedName(c.Tools[position].Namespace, c.Tools[position].Name)
+}
+
+// bytes estimates the memory that c keeps alive.
+func (c *Catalog) bytes() int {
+	const perTool = 900 // the three structs that describe it, and its map entries
+	total := len(c.toolset.Raw) + perTool*len(c.declared)
+	if c.Ranker != nil {
+		total += c.Ranker.Bytes()
+	}
+	return total
+}
+
+// workflow is a composite skill whose steps are all in the catalog.
+type workflow struct {
+	steps       []int
+	instruction string
+}
+
+func (c *Catalog) addWorkflows(workflows []routing.Workflow) {
+	for _, w := range workflows {
+		var steps []int
+		for _, name := range w.Steps {
+			steps = append(steps, c.Positions(name)...)
+		}
+		task := w.Name
+		if w.Hints.Summary != "" {
+			task += " (" + strings.TrimSuffix(w.Hints.Summary, ".") + ")"
+		}
+		c.workflows = append(c.workflows, workflow{steps, "For the task " + task + ", call these tools in this order: " + strings.Join(w.Steps, ", ") + "."})
+	}
+}
+
+// Instruction tells the model the order of each workflow whose steps are all
+// sent. It depends on nothing else, so it changes only when the tools do.
+func (c *Catalog) Instruction(sent func(position int) bool) string {
+	var lines []string
+	for _, w := range c.workflows {
+		whole := true
+		for _, step := range w.steps {
+			whole = whole && sent(step)
+		}
+		if whole {
+			lines = append(lines, w.instruction)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,51 @@
+package catalog
+
+import (
+	"slices"
+
+	"toolsift/rewrite"
+	"toolsift/routing"
+)
+
+var roles = [...]routing.Role{
+	rewrite.System:    routing.System,
+	rewrite.User:      routing.User,
+	rewrite.Assistant: routing.Assistant,
+	rewrite.Result:    routing.Result,
+}
+
+// Conversation returns messages as the ranker reads them.
+func (c *Catalog) Conversation(messages []rewrite.Message) []routing.Message {
+	conversation := make([]routing.Message, len(messages))
+	for i, m := range messages {
+		conversation[i] = routing.Message{Role: roles[m.Role], Text: m.Text, Opaque: m.Opaque}
+		for _, call := range m.Calls {
+			if tool, ok := c.Find(call.Namespace, call.Name); ok && tool.Position >= 0 {
+				conversation[i].Calls = append(conversation[i].Calls, tool.Position)
+			}
+		}
+	}
+	return conversation
+}
+
+// Required returns the tools that are sent whatever the ranking, each once and
+// the most binding first: the named, the pinned, then those already called.
+func (c *Catalog) Required(named []string, conversation []routing.Message) []int {
+	var required []int
+	seen := make([]bool, len(c.Tools))
+	add := func(positions []int) {
+		for _, position := range positions {
+			if !seen[position] {
+				required, seen[position] = append(required, position), true
+			}
+		}
+	}
+	for _, name := range named {
+		add(c.Positions(name))
+	}
+	add(c.pinned)
+	for _, m := range slices.Backward(conversation) {
+		add(m.Calls)
+	}
+	return required
+}

@@ -1,0 +1,64 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolsift/internal/profile"
+	"toolsift/rewrite"
+)
+
+const (
+	finderDescription = "More tools exist than are declared here. If none of the declared tools fits, call this " +
+		"to load others, by names from the list below or by a query. Always search before you say that you cannot do something.\n"
+	finderSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
+		`"names":{"type":"array","items":{"type":"string"}}}}`
+
+	// The index is sent with every request, so it gets a small share of what the
+	// whole catalog would cost, but enough to name a small one's tools.
+	indexShare     = 0.07
+	minIndexTokens = 400
+)
+
+// Finder is the tool that toolsift adds and answers. Its bytes depend only on
+// the catalog.
+type Finder struct {
+	Name       string
+	Definition *rewrite.Definition
+	Bytes      int
+}
+
+// Finder returns nil if searching is off or the catalog passes whole.
+func (c *Catalog) Finder() *Finder { return c.finder() }
+
+func (c *Catalog) newFinder(maxTokens int) *Finder {
+	name := "find_tools"
+	taken := func(tool Tool) bool { return profile.Key("", tool.Name) == profile.Key("", name) }
+	for n := 2; slices.ContainsFunc(c.declared, taken); n++ {
+		name = "find_tools_" + strconv.Itoa(n)
+	}
+	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/4)))
+	description := finderDescription + c.Ranker.Index(budget)
+	return &Finder{name, rewrite.Define(name, description, finderSchema), len(description) + len(finderSchema)}
+}
+
+// Search answers a call to the Finder. It makes what it can of any arguments,
+// since a search costs less than asking for better ones.
+func (c *Catalog) Search(ctx context.Context, arguments string) (query string, found []int) {
+	const mostNames = 64
+	parsed := gjson.Parse(arguments)
+	var names []string
+	for _, list := range parsed.Get("names").Array() {
+		names = append(names, strings.FieldsFunc(list.Str, func(r rune) bool { return strings.ContainsRune(`,[]"'`, r) })...)
+	}
+	if query = parsed.Get("query").Str; query == "" && len(names) == 0 {
+		for _, value := range parsed.ForEach {
+			query += " " + value.String()
+		}
+	}
+	return query, c.Ranker.Search(ctx, query, names[:min(len(names), mostNames)])
+}

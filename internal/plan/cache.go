@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"toolsift/internal/config"
+	"toolsift/rewrite"
+)
+
+const (
+	// cacheLife is the shortest that providers keep a prefix.
+	cacheLife = 5 * time.Minute
+	// Providers cache no prefix below some length, which lies between these.
+	lowestFloor, highestFloor = 1024, 4096
+	// rethink is how long a belief stands without new evidence.
+	rethink = time.Hour
+)
+
+// cache is what usage reports have shown of the provider's prompt cache. Until
+// they show otherwise, a provider that reports on a cache is believed to have one.
+type cache struct {
+	tokensPerByte float64
+	calibrated    bool
+	reported      bool // usage has cache figures
+	premium       bool // writes are billed apart
+	floor         int  // tokens that a prefix had and still was not cached
+
+	within, across belief // that a prefix is reused in a conversation, and by another
+	recent         []sending
+}
+
+type belief struct {
+	odds
+	at time.Time
+}
+
+// sending is a set that the upstream really got.
+type sending struct {
+	tools set
+	at    time.Time
+}
+
+func (c *cache) bytes() int {
+	total := 0
+	for _, s := range c.recent {
+		total += 64 + 8*len(s.tools.words)
+	}
+	return total
+}
+
+func (b *belief) observe(hit bool, now time.Time) {
+	events := 0.0
+	if hit {
+		events = 1
+	}
+	b.add(events, 1, 0.8)
+	b.at = now
+}
+
+// chance is that of a hit. A rare one is not worth planning for.
+func (b belief) chance(now time.Time) float64 {
+	if now.Sub(b.at) > rethink {
+		return 1
+	}
+	if chance := b.ratio(1, 0.25); chance > 0.25 {
+		return chance
+	}
+	return 0
+}
+
+// calibrate learns the size of a token from a prompt of text.
+func (c *cache) calibrate(tokens, bytes int) {
+	ratio := min(max(float64(tokens)/float64(max(bytes, 1)), 0.001), 2)
+	if c.calibrated {
+		ratio = 0.8*c.tokensPerByte + 0.2*ratio
+	}
+	c.tokensPerByte, c.calibrated = ratio, true
+}
+
+// observe weighs a round whose first bytes repeated an earlier prompt.
+func (c *cache) observe(b *belief, repeated int, usage rewrite.Usage, breakpoints bool, now time.Time) {
+	tokens := min(int(float64(repeated)*c.tokensPerByte), usage.Input)
+	switch {
+	case usage.CacheRead > 0:
+		b.observe(true, now)
+		c.floor = min(c.floor, usage.CacheRead-1)
+	case tokens < lowestFloor*5/4: // with a margin for the estimate
+	case breakpoints && tokens < highestFloor && usage.CacheWrite == 0:
+		// The client expects a cache, so this prompt was probably too short for it.
+		c.floor = max(c.floor, tokens)
+	default:
+		b.observe(false, now)
+	}
+}
+
+// holds reports whether the upstream got exactly these tools a moment ago.
+func (c *cache) holds(tools set, now time.Time) bool {
+	return slices.ContainsFunc(c.recent, func(s sending) bool { return now.Sub(s.at) < cacheLife && s.tools.equal(tools) })
+}
+
+func (c *cache) sent(tools set, now time.Time) {
+	const mostRecent = 16
+	c.recent = slices.DeleteFunc(c.recent, func(s sending) bool { return s.tools.equal(tools) })
+	c.recent = append(c.recent[max(len(c.recent)-mostRecent+1, 0):], sending{tools, now})
+}
+
+// tally is bytes of input, by what they repeat. It is priced late, so that a
+// change of belief reprices the past too.
+type tally struct {
+	written float64 // nothing
+	within  float64 // an earlier prompt of their conversation
+	across  float64 // another conversation's
+}
+
+func (t tally) plus(u tally) tally {
+	return tally{t.written + u.written, t.within + u.within, t.across + u.across}
+}
+
+func (t tally) times(f float64) tally { return tally{f * t.written, f * t.within, f * t.across} }
+
+// prices are those of the parts of a tally, as multiples of ordinary input.
+type prices tally
+
+func (p prices) of(t tally) float64 {
+	return p.written*t.written + p.within*t.within + p.across*t.across
+}
+
+// cached reports whether repeating a prompt saves anything.
+func (p prices) cached() bool { return p.within < p.written || p.across < p.written }
+
+func (c *cache) prices(terms config.Terms, now time.Time) prices {
+	write := 1.0
+	if c.premium {
+		write = terms.CacheWritePrice
+	}
+	if !c.reported {
+		return prices{1, 1, 1}
+	}
+	expected := func(chance float64) float64 { return chance*terms.CacheReadPrice + (1-chance)*write }
+	within, across := c.within.chance(now), c.across.chance(now)
+	// A provider that shares between conversations also does within one, and
+	// one that does not within one does not at all.
+	if c.within.at.After(c.across.at) && within == 0 {
+		across = 0
+	} else if now.Sub(c.within.at) > rethink && across == 0 {
+		within = 1
+	}
+	return prices{write, expected(within), expected(across)}
+}

@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"toolsift/rewrite"
+)
+
+// round is one upstream request that was answered.
+type round struct {
+	tools set
+	usage rewrite.Usage
+}
+
+// Answered notes the usage of a round that had the plan's current tools.
+func (p *Plan) Answered(usage rewrite.Usage) {
+	tools := p.tools
+	if p.request.Shadow {
+		tools = p.all()
+	}
+	if len(p.rounds) == 0 {
+		p.first = p.tools
+	}
+	p.rounds = append(p.rounds, round{tools, usage})
+}
+
+// Conversation identifies the conversation, as long as it is remembered.
+func (p *Plan) Conversation() uint64 { return p.after.id }
+
+// Done learns from the request and returns its bill. reply is what the client
+// got, if anything, and called lists the tools that the model called.
+func (p *Plan) Done(reply rewrite.Message, called []int) Bill {
+	if len(p.rounds) == 0 {
+		return Bill{}
+	}
+	a := p.app
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	prompt := maphash.String(p.planner.seed, p.history.system)
+	p.samePrompt = p.habits != nil && !p.after.novel && p.habits[0].prompt == prompt || p.habits == nil && a.lastPrompt == prompt
+	a.lastPrompt = prompt
+
+	p.learnCache()
+	p.prices = a.cache.prices(p.terms, p.now)
+	direct := p.charge(p.ifContinued(p.all()), p.all(), a.allSent)
+	planned := p.charge(p.before.sent, p.first, p.lastSent(p.first))
+	if p.habits != nil {
+		planned = p.learnStyles(called)
+		p.learnHabits(called)
+		p.habits[len(p.habits)-1].prompt = prompt
+	}
+	bill := p.bill(direct, planned)
+
+	a.allSent = p.now
+	a.cache.sent(p.rounds[len(p.rounds)-1].tools, p.now)
+	p.after.at, p.after.sent = p.now, p.tools
+	p.planner.remember(p.key, p.history, reply, p.after)
+	p.planner.apps.Put(p.key, a, a.bytes())
+	return bill
+}
+
+// ifContinued returns s, or no set if this is the conversation's first step.
+func (p *Plan) ifContinued(s set) set {
+	if p.continues {
+		return s
+	}
+	return set{}
+}
+
+// learnCache compares what the first round repeated with what the provider says it reused.
+func (p *Plan) learnCache() {
+	c, first := &p.app.cache, p.rounds[0]
+	if first.usage.Input == 0 {
+		c.reported = false
+		return
+	}
+	size := p.size(first.tools)
+	if !p.history.opaque && p.Reason != Unseen {
+		c.calibrate(first.usage.Input, size+p.history.bytes)
+	}
+	c.reported, c.premium = first.usage.ReportsCache, c.premium || first.usage.CacheWrite > 0
+
+	observe := func(b *belief, repeated int) { c.observe(b, repeated, first.usage, p.request.Breakpoints, p.now) }
+	switch {
+	case p.continues && p.now.Sub(p.before.at) < cacheLife && (p.request.Shadow || first.tools.equal(p.before.sent)):
+		observe(&c.within, size+p.before.history)
+	case !p.history.opening:
+	case c.holds(first.tools, p.now):
+		observe(&c.across, size)
+	case p.now.Sub(p.app.allSent) < cacheLife && slices.ContainsFunc(c.recent, func(s sending) bool { return !s.tools.whole() }):
+		observe(&c.across, p.lead(first.tools))
+	}
+}
+
+// learnStyles charges each style for this step, misses included. It returns
+// the charge of the conversation's own.
+func (p *Plan) learnStyles(called []int) (own tally) {
+	a, h := p.app, p.habits[0]
+	if !p.continues {
+		a.open()
+	}
+	a.steps++
+	for s := range styles {
+		sent := p.after.lanes[s]
+		last := sent
+		if s == p.after.style && !p.request.Shadow {
+			sent, last = p.first, p.tools
+		} else if !sent.hasAll(called) {
+			last = p.grow(s, sent, called)
+		}
+
+		since := p.lastSent(sent)
+		if s == working && sent.equal(h.shared) {
+			since = h.sharedSent
+		}
+		charge := p.charge(p.before.lanes[s], sent, since)
+		if !last.equal(sent) {
+			charge = charge.plus(p.charge(sent, last, p.lastSent(last)))
+		}
+		if s == working && !last.whole() && (!p.continues || !last.equal(p.before.lanes[s])) {
+			h.shared, h.sharedSent = last, p.now
+		}
+		if s == fresh && (!last.equal(sent) || p.continues && !sent.equal(p.before.lanes[s])) {
+			a.growths++
+		}
+		if s == p.after.style {
+			own = charge
+		}
+		a.bills[s], p.after.lanes[s] = a.bills[s].plus(charge), last
+	}
+	return own
+}
+
+// learnHabits counts the calls, and scores the ranker on them.
+func (p *Plan) learnHabits(called []int) {
+	if !p.after.counted.exists() {
+		p.after.counted, p.after.claimed = p.none(), p.none()
+	}
+	for _, h := range p.habits {
+		if !p.continues {
+			h.open()
+		}
+		if len(called) > 0 {
+			p.score(&h.trust[working], p.none().with(h.tools(), p.required, p.confident()), called)
+			if current := p.before.lanes[fresh]; current.exists() {
+				p.score(&h.trust[fresh], current.with(p.required, p.confident()), called)
+			}
+		}
+		for _, tool := range called {
+			if !p.after.counted.has(tool) {
+				h.coverage.add(min(h.called[tool]/forgotten, 1), 1, 0.9)
+				count(h.called, tool)
+			}
+		}
+		for _, tool := range p.confident() {
+			if !p.after.claimed.has(tool) {
+				count(h.claimed, tool)
+			}
+		}
+	}
+	p.after.counted, p.after.claimed = p.after.counted.with(called), p.after.claimed.with(p.confident())
+}
+
+// score notes how many picks beyond a set were called, against how many the ranker expected.
+func (p *Plan) score(trust *odds, tools set, called []int) {
+	hits := 0.0
+	for _, tool := range called {
+		if !tools.has(tool) && slices.Contains(p.Ranking.Picked, tool) {
+			hits++
+		}
+	}
+	trust.add(hits, p.risk(tools), fade)
+}

@@ -1,0 +1,132 @@
+package telemetry
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics counts requests for Prometheus. Every label takes its values from a
+// set that is fixed in the code: no tool, model or tenant name is one.
+type Metrics struct {
+	registry *prometheus.Registry
+
+	requests, plans, hiddenRounds, recoveries *prometheus.CounterVec
+	calls, firstTries, faults, mends          *prometheus.CounterVec
+	tools, billed, inputTokens, cost          *prometheus.CounterVec
+	duration                                  *prometheus.HistogramVec
+	invalidHistory                            prometheus.Counter
+	saved                                     prometheus.Gauge
+}
+
+// Gauges are read when the metrics are.
+type Gauges struct {
+	IndexPending, InFlightRequests, InFlightBytes func() float64
+}
+
+// NewMetrics returns metrics in a registry of their own.
+func NewMetrics(gauges Gauges) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(prometheus.WrapRegistererWithPrefix("toolsift_", registry))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, read func() float64) {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
+	}
+	gauge("index_pending", "Model loads and tool embeddings that are outstanding.", gauges.IndexPending)
+	gauge("in_flight_requests", "Requests being served.", gauges.InFlightRequests)
+	gauge("in_flight_bytes", "Bytes of requests that count against limits.in_flight_bytes.", gauges.InFlightBytes)
+
+	return &Metrics{
+		registry:     registry,
+		requests:     counter("requests_total", "Requests, by how they ended.", "protocol", "outcome"),
+		plans:        counter("plans_total", "Requests with tools, by the reason for the tools sent.", "reason"),
+		hiddenRounds: counter("hidden_rounds_total", "Upstream requests that the client did not see.", "kind"),
+		recoveries:   counter("recoveries_total", "Upstream errors that another try was made for.", "kind"),
+		calls:        counter("calls_total", "Calls by the model, by the guard's verdict.", "verdict"),
+		firstTries:   counter("called_tools_total", "Tools that a request called, by whether its first round had them.", "first_try"),
+		faults:       counter("faults_total", "Faults in calls.", "kind"),
+		mends:        counter("mends_total", "Local fixes of calls.", "kind"),
+		tools:        counter("tools_total", "Tool definitions received, and sent in first rounds.", "stage"),
+		billed:       counter("billed_tokens_total", "Tokens that the upstream reported, over all rounds.", "kind"),
+		inputTokens:  counter("input_tokens_total", "Input with and without toolsift. The one that did not happen is an estimate.", "toolsift"),
+		cost:         counter("cost_tokens_total", "Cost with and without toolsift, in ordinary input tokens. The one that did not happen is an estimate.", "toolsift"),
+		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "request_duration_seconds", Help: "Time to serve a request, the upstream's included.",
+			Buckets: prometheus.ExponentialBuckets(0.005, 3, 11),
+		}, []string{"protocol"}),
+		invalidHistory: factory.NewCounter(prometheus.CounterOpts{
+			Name: "invalid_history_calls_total", Help: "Invalid calls in incoming histories, counted in each request that has them.",
+		}),
+		saved: factory.NewGauge(prometheus.GaugeOpts{
+			Name: "saved_cost_estimate_tokens", Help: "Cost without toolsift less cost with it, since the start. It may fall, and be negative.",
+		}),
+	}
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Record counts a request.
+func (m *Metrics) Record(r *Request) {
+	add := func(counter *prometheus.CounterVec, label string, n float64) {
+		if n > 0 {
+			counter.WithLabelValues(label).Add(n)
+		}
+	}
+	protocol := cmp.Or(r.Protocol, "other")
+	m.requests.WithLabelValues(protocol, string(r.Outcome)).Inc()
+	m.duration.WithLabelValues(protocol).Observe(r.Duration.Seconds())
+	if r.Reason == "" {
+		return
+	}
+	add(m.plans, string(r.Reason), 1)
+	add(m.tools, "received", float64(r.Received))
+	add(m.tools, "sent", float64(r.Sent))
+	add(m.hiddenRounds, "search", float64(r.Searches))
+	add(m.hiddenRounds, "repair", float64(r.Repairs))
+	for _, kind := range r.Recoveries {
+		add(m.recoveries, kind, 1)
+	}
+	for _, call := range r.Calls {
+		add(m.calls, call.verdict(), 1)
+		if call.Tool != "" && !call.Repeat {
+			add(m.firstTries, map[bool]string{false: "hit", true: "miss"}[call.Missed], 1)
+		}
+		for _, fault := range call.Faults {
+			add(m.faults, string(fault.Kind), 1)
+		}
+		for _, mend := range call.Mends {
+			add(m.mends, string(mend), 1)
+		}
+	}
+	m.invalidHistory.Add(float64(r.InvalidHistory))
+
+	add(m.billed, "input", float64(r.Bill.Billed.Input))
+	add(m.billed, "cache_read", float64(r.Bill.Billed.CacheRead))
+	add(m.billed, "cache_write", float64(r.Bill.Billed.CacheWrite))
+	add(m.billed, "output", float64(r.Bill.Billed.Output))
+	add(m.inputTokens, "with", r.Bill.With.InputTokens)
+	add(m.inputTokens, "without", r.Bill.Without.InputTokens)
+	add(m.cost, "with", r.Bill.With.Cost)
+	add(m.cost, "without", r.Bill.Without.Cost)
+	m.saved.Add(r.Bill.Saved())
+}
+
+func (c Call) verdict() string {
+	switch {
+	case len(c.Faults) > 0:
+		return "invalid"
+	case len(c.Mends) > 0:
+		return "mended"
+	}
+	return "valid"
+}

@@ -1,0 +1,68 @@
+// Package telemetry owns what operators see of each request: its log line and
+// its share of the metrics. Neither holds a prompt, an argument or a key.
+package telemetry
+
+import (
+	"time"
+
+	"toolsift/internal/guard"
+	"toolsift/internal/plan"
+)
+
+// Outcome is how a request ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Answered       Outcome = "answered"
+	Relayed        Outcome = "relayed"         // passed through, with no tools to look at
+	Withheld       Outcome = "withheld"        // the user was asked to confirm a call
+	Rejected       Outcome = "rejected"        // repair was exhausted
+	Refused        Outcome = "refused"         // by toolsift, before the upstream saw it
+	UpstreamFailed Outcome = "upstream_failed" // it answered with an error, broke off or was not reached
+	Cancelled      Outcome = "cancelled"       // the client left, or toolsift stopped
+	Panicked       Outcome = "panicked"
+)
+
+// Request is what happened to one request. Its strings may point into the
+// request's body, so whoever keeps one clones it.
+type Request struct {
+	ID       string
+	Start    time.Time
+	Duration time.Duration
+	Method   string
+	Path     string
+	Protocol string // empty for a route that has no tools
+	Model    string
+	Tenant   string
+	Stream   bool
+
+	Status  int
+	Outcome Outcome
+	Error   string
+
+	// Received counts the client's tools, and Sent those in the first round. In
+	// shadow mode, Sent and Reason say what would have happened.
+	Received, Sent int
+	Reason         plan.Reason
+	// Offered names the tools of the first round, unless that had them all.
+	Offered []string
+
+	Rounds, Searches, Repairs int
+	// Recoveries lists the upstream errors that another try was made for.
+	Recoveries []string
+	// Calls are the model's calls of the client's tools, over all rounds.
+	Calls []Call
+	// InvalidHistory counts the calls in the incoming history that break their schema.
+	InvalidHistory int
+	Bill           plan.Bill
+}
+
+// Call is one call by the model.
+type Call struct {
+	Tool   string // empty if the client declared no such tool
+	Missed bool   // its tool was not in the first round
+	Repeat bool   // an earlier call of this request had the same tool
+	Mends  []guard.Mend
+	Faults []guard.Fault
+}

@@ -1,0 +1,104 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// listener hands out clientConns, and knows which are open.
+type listener struct {
+	net.Listener
+	patience time.Duration
+	open     sync.Map // of *clientConn
+}
+
+func newListener(l net.Listener, patience time.Duration) *listener {
+	return &listener{Listener: l, patience: patience}
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	c := &clientConn{Conn: conn, listener: l}
+	l.open.Store(c, nil)
+	return c, nil
+}
+
+// closeWithin closes the connections that are still open after a delay.
+func (l *listener) closeWithin(delay time.Duration) {
+	time.AfterFunc(delay, func() {
+		for c := range l.open.Range {
+			_ = c.(*clientConn).Conn.Close()
+		}
+	})
+}
+
+// clientConn is a client's connection. fasthttp does not read from one while a
+// request is served, and so never learns that the client has left.
+type clientConn struct {
+	net.Conn
+	listener *listener
+	early    []byte      // of the next request, read while watching
+	unread   atomic.Bool // the client may still be sending a body that nobody wants
+}
+
+func (c *clientConn) Read(p []byte) (int, error) {
+	if len(c.early) > 0 && len(p) > 0 {
+		n := copy(p, c.early)
+		c.early = c.early[n:]
+		return n, nil
+	}
+	return c.Conn.Read(p)
+}
+
+// Write gives up on a client that has stopped reading.
+func (c *clientConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.listener.patience)) // fails only if Write will
+	return c.Conn.Write(p)
+}
+
+// Close first lets a client that is still sending finish, for a while. Closing
+// on unread bytes resets the connection, and the client would lose the reply
+// that says why it was refused.
+func (c *clientConn) Close() error {
+	defer c.listener.open.Delete(c)
+	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.unread.Load() && tcp.CloseWrite() == nil {
+		_ = tcp.SetReadDeadline(time.Now().Add(2 * time.Second))
+		_, _ = io.Copy(io.Discard, tcp)
+	}
+	return c.Conn.Close()
+}
+
+// watchDelay spares the requests that are answered at once a goroutine.
+const watchDelay = 2 * time.Millisecond
+
+// watch calls left if the client hangs up. Nothing else may read from c until
+// stop has returned.
+func (c *clientConn) watch(left func()) (stop func()) {
+	_ = c.SetReadDeadline(time.Time{})
+	done := make(chan struct{})
+	timer := time.AfterFunc(watchDelay, func() {
+		defer close(done)
+		next := make([]byte, 1)
+		n, err := c.Conn.Read(next)
+		if c.early = append(c.early, next[:n]...); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			left()
+		}
+	})
+	return func() {
+		if !timer.Stop() {
+			c.interruptRead()
+			<-done
+			_ = c.SetReadDeadline(time.Time{})
+		}
+	}
+}
+
+func (c *clientConn) interruptRead() { _ = c.SetReadDeadline(time.Unix(1, 0)) }
