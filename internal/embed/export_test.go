@@ -1,13 +1,21 @@
 package embed
 
-import "toolsift/routing"
+import (
+	"toolsift/internal/embed/tokenizer"
+	"toolsift/routing"
+)
+
+func asLocal(e routing.Embedder) *local { return e.(*stored).Embedder.(*local) }
+
+// Tokenizer returns a local model's tokenizer.
+func Tokenizer(e routing.Embedder) *tokenizer.Tokenizer { return asLocal(e).tokenizer }
 
 // HoldTools takes every workspace that a local model has for tools, as a long
 // indexing run does.
-func HoldTools(e routing.Embedder) { hold(e.(*stored).Embedder.(*local).tools) }
+func HoldTools(e routing.Embedder) { hold(asLocal(e).tools) }
 
 // HoldQueries does the same to the workspaces for queries.
-func HoldQueries(e routing.Embedder) { hold(e.(*stored).Embedder.(*local).queries) }
+func HoldQueries(e routing.Embedder) { hold(asLocal(e).queries) }
 
 func hold(l lane) {
 	for range cap(l) {

@@ -115,6 +115,7 @@ func (l *local) run(ctx context.Context, lane lane, p pass, vectors [][]float32)
 	defer func() { lane <- w }()
 	if w == nil {
 		w = l.model.NewWorkspace(l.maxTokens)
+		w.Background = lane == l.tools
 	}
 	states, err := w.Encode(ctx, p.texts)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"toolsift/internal/embed"
 	"toolsift/internal/embed/embedtest"
 	"toolsift/internal/embed/tokenizer"
+	"toolsift/routing"
 )
 
 // reference is what testdata/reference.py saw sentence-transformers do.
@@ -28,84 +29,84 @@ type reference struct {
 	}
 }
 
-func eachModel(t *testing.T, test func(t *testing.T, model string, want reference)) {
+// TestRealModels loads each model once, as that is the slow part.
+func TestRealModels(t *testing.T) {
 	for _, model := range []string{embed.DefaultModel, embed.MultilingualModel} {
 		t.Run(path.Base(model), func(t *testing.T) {
 			var want reference
 			data, err := os.ReadFile(filepath.Join("testdata", path.Base(model)+".json"))
 			must(t, err)
 			must(t, json.Unmarshal(data, &want))
-			test(t, model, want)
+
+			e, english := embedtest.Open(t, model), model == embed.DefaultModel
+			t.Run("tokens", func(t *testing.T) { testTokens(t, embed.Tokenizer(e), want) })
+			t.Run("scripts", func(t *testing.T) { testScripts(t, embed.Tokenizer(e), english) })
+			t.Run("vectors", func(t *testing.T) { testVectors(t, e, want, english) })
+			if !english {
+				t.Run("Chinese finds English tools", func(t *testing.T) { testChinese(t, e) })
+			}
 		})
 	}
 }
 
-func TestTokensMatchTheReference(t *testing.T) {
-	eachModel(t, func(t *testing.T, model string, want reference) {
-		data, err := os.ReadFile(filepath.Join(embedtest.Dir(t, model), "tokenizer.json"))
-		must(t, err)
-		tok, err := tokenizer.Parse(data)
-		must(t, err)
-		for _, c := range want.Cases {
-			if got := tok.Encode(c.Text, want.Limit); !slices.Equal(got, c.Tokens) {
-				t.Errorf("%+q\n got %v\nwant %v", c.Text, got, c.Tokens)
-			}
+func testTokens(t *testing.T, tok *tokenizer.Tokenizer, want reference) {
+	for _, c := range want.Cases {
+		if got := tok.Encode(c.Text, want.Limit); !slices.Equal(got, c.Tokens) {
+			t.Errorf("%+q\n got %v\nwant %v", c.Text, got, c.Tokens)
 		}
-
-		english := model == embed.DefaultModel
-		for text, readable := range map[string]bool{
-			"what is the weather?":       true,
-			"2 + 2":                      true,
-			"how do I say 谢谢 in French?": true,
-			"Wie spät ist es in Köln?":   true,
-			"帮我查一下明天北京的天气":               !english,
-			"帮我在 GitHub 上创建一个问题":         !english,
-			"明日の天気を教えてください":              !english,
-			"ありがとう":                      !english,
-			"Какая завтра погода?":       !english,
-			"내일 날씨 어때?":                  !english,
-			"ما هو الطقس غدا؟":           !english,
-			"कल का मौसम":                 !english,
-			"τι ώρα είναι;":              !english,
-			"מה השעה":                    !english,
-			"พรุ่งนี้อากาศเป็นอย่างไร": !english,
-			"𓀀𓀁 𓀂": false,
-			" \n":  false,
-		} {
-			if got := tok.Readable(tok.Encode(text, want.Limit)); got != readable {
-				t.Errorf("Readable(%q) = %v", text, got)
-			}
-		}
-	})
+	}
 }
 
-func TestVectorsMatchTheReference(t *testing.T) {
-	eachModel(t, func(t *testing.T, model string, want reference) {
-		var texts []string
-		var vectors [][]float32
-		for _, c := range want.Cases {
-			if c.Vector == nil {
-				continue
-			}
-			vector := make([]float32, len(c.Vector)/4)
-			must(t, binary.Read(bytes.NewReader(c.Vector), binary.LittleEndian, vector))
-			if model == embed.DefaultModel && strings.HasPrefix(c.Text, "帮我") {
-				vector = nil // the reference embeds even what the model cannot read
-			}
-			texts, vectors = append(texts, c.Text), append(vectors, vector)
+func testScripts(t *testing.T, tok *tokenizer.Tokenizer, english bool) {
+	for text, readable := range map[string]bool{
+		"what is the weather?":       true,
+		"2 + 2":                      true,
+		"how do I say 谢谢 in French?": true,
+		"Wie spät ist es in Köln?":   true,
+		"帮我查一下明天北京的天气":               !english,
+		"帮我在 GitHub 上创建一个问题":         !english,
+		"明日の天気を教えてください":              !english,
+		"ありがとう":                      !english,
+		"Какая завтра погода?":       !english,
+		"내일 날씨 어때?":                  !english,
+		"ما هو الطقس غدا؟":           !english,
+		"कल का मौसम":                 !english,
+		"τι ώρα είναι;":              !english,
+		"מה השעה":                    !english,
+		"พรุ่งนี้อากาศเป็นอย่างไร": !english,
+		"𓀀𓀁 𓀂": false,
+		" \n":  false,
+	} {
+		if got := tok.Readable(tok.Encode(text, 64)); got != readable {
+			t.Errorf("Readable(%q) = %v", text, got)
 		}
-		got, err := embedtest.Open(t, model).EmbedQueries(t.Context(), texts)
-		must(t, err)
-		for i, text := range texts {
-			if d := distance(got[i], vectors[i]); !(d < 2e-5) {
-				t.Errorf("%.40q is %g from the reference", text, d)
-			}
-		}
-	})
+	}
 }
 
-func TestChineseFindsEnglishTools(t *testing.T) {
-	e := embedtest.Open(t, embed.MultilingualModel)
+func testVectors(t *testing.T, e routing.Embedder, want reference, english bool) {
+	var texts []string
+	var vectors [][]float32
+	for _, c := range want.Cases {
+		if c.Vector == nil {
+			continue
+		}
+		vector := make([]float32, len(c.Vector)/4)
+		must(t, binary.Read(bytes.NewReader(c.Vector), binary.LittleEndian, vector))
+		if english && strings.HasPrefix(c.Text, "帮我") {
+			vector = nil // the reference embeds even what the model cannot read
+		}
+		texts, vectors = append(texts, c.Text), append(vectors, vector)
+	}
+	got, err := e.EmbedQueries(t.Context(), texts)
+	must(t, err)
+	for i, text := range texts {
+		if d := distance(got[i], vectors[i]); !(d < 2e-5) {
+			t.Errorf("%.40q is %g from the reference", text, d)
+		}
+	}
+}
+
+func testChinese(t *testing.T, e routing.Embedder) {
 	tools, err := e.EmbedTools(t.Context(), []string{
 		"get weather: Returns the forecast for a city.",
 		"send email: Sends a message to a recipient.",

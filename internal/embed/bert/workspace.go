@@ -11,6 +11,9 @@ import (
 // Workspace is the scratch memory for one pass through a model at a time.
 // Each matrix has one row for each token.
 type Workspace struct {
+	// Background makes a pass give way to other goroutines after each layer.
+	Background bool
+
 	model *Model
 
 	state             []float32
@@ -59,7 +62,9 @@ func (w *Workspace) Encode(ctx context.Context, texts [][]int32) ([]float32, err
 			return nil, err
 		}
 		w.applyLayer(&w.model.layers[i], texts, n)
-		runtime.Gosched() // a pass takes milliseconds, which most other work does not
+		if w.Background {
+			runtime.Gosched()
+		}
 	}
 	return w.state[:n*w.model.Hidden], nil
 }
