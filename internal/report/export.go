@@ -66,12 +66,12 @@ func mergeTools(catalogs []*trace.Catalog) []exportedTool {
 		}
 		merged[catalog] = true
 		for _, tool := range catalog.Tools {
-			f := function{Name: tool.Name, Description: tool.Description}
+			f := function{Name: nameOf(tool), Description: tool.Description}
 			if json.Valid([]byte(tool.Schema)) {
 				f.Parameters = json.RawMessage(tool.Schema)
 			}
-			if !named[tool.Name] {
-				named[tool.Name], tools = true, append(tools, exportedTool{"function", f})
+			if !named[f.Name] {
+				named[f.Name], tools = true, append(tools, exportedTool{"function", f})
 			}
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/trace"
+	"toolsift/routing"
 )
 
 // Version is the version of a Report's JSON form.
@@ -44,6 +46,12 @@ type Savings struct {
 	CostWithout float64 `json:"cost_without"`
 	Saved       float64 `json:"saved"`
 }
+
+// undeclared stands for every tool that the model made up.
+const undeclared = "(undeclared)"
+
+// nameOf returns the name by which records know a tool.
+func nameOf(tool routing.Tool) string { return catalog.QualifiedName(tool.Namespace, tool.Name) }
 
 type catalogUse struct{ requests, sentWhole int }
 
@@ -139,8 +147,9 @@ func (r *Report) addCalls(record trace.Record, called, missed []string) {
 func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
 	var names []string
 	for _, repair := range repairs {
-		entry(r.tools, repair.Tool).addFault(repair)
-		names = append(names, repair.Tool)
+		name := cmp.Or(repair.Tool, undeclared)
+		entry(r.tools, name).addFault(repair)
+		names = append(names, name)
 	}
 	for _, name := range distinct(names) {
 		r.tools[name].Repaired++
@@ -151,9 +160,9 @@ func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
 }
 
 func (r *Report) finish() {
-	for catalog, use := range r.catalogs {
-		for _, declared := range catalog.Tools {
-			tool := entry(r.tools, declared.Name)
+	for c, use := range r.catalogs {
+		for _, declared := range c.Tools {
+			tool := entry(r.tools, nameOf(declared))
 			tool.Declared += use.requests
 			tool.Sent += use.sentWhole
 		}

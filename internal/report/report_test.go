@@ -15,14 +15,14 @@ import (
 	"toolsift/routing"
 )
 
-var catalog = &trace.Catalog{ID: "c", Tools: []routing.Tool{
+var declared = &trace.Catalog{ID: "c", Tools: []routing.Tool{
 	{Name: "air", Description: "Air quality index", Schema: `{"type":"object"}`}, {Name: "weather"}, {Name: "idle\x1b[2J"},
 }}
 
 // ask is a request that sent only the weather tool.
 func ask(text, called string) trace.Record {
 	return trace.Record{
-		ID: text, Mode: "enforce", Catalog: catalog, Sent: []string{"weather"}, Cost: 30, CostWithout: 100,
+		ID: text, Mode: "enforce", Catalog: declared, Sent: []string{"weather"}, Cost: 30, CostWithout: 100,
 		Called:   []trace.Call{{Name: called, Sent: called == "weather"}},
 		Messages: []trace.Message{{Role: "user", Content: text}},
 	}
@@ -98,6 +98,20 @@ func TestWhichLayerLostAMiss(t *testing.T) {
 		if got := lostBy(record, "air"); got != tc.want {
 			t.Errorf("%+v: got %s", tc, got)
 		}
+	}
+}
+
+func TestAMissAfterNoMatchSaysSo(t *testing.T) {
+	if got := lostBy(trace.Record{Evidence: routing.NoMatch.String()}, "air"); got != noMatch {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestANamespacedToolIsOneRow(t *testing.T) {
+	record := ask("smog", "met.air")
+	record.Catalog = &trace.Catalog{ID: "n", Tools: []routing.Tool{{Namespace: "met", Name: "air"}}}
+	if air := build(t, false, record).Tools[0]; air.Name != "met.air" || air.CallRate != 1 {
+		t.Errorf("got %+v", air)
 	}
 }
 

@@ -130,7 +130,7 @@ func findLeads(questions []*question) map[lead]string {
 func (q *question) description(name string) string {
 	if q.catalog != nil {
 		for _, tool := range q.catalog.Tools {
-			if tool.Name == name {
+			if nameOf(tool) == name {
 				return tool.Description
 			}
 		}

@@ -99,7 +99,7 @@ func percent(rate float64, of int) string {
 
 func layers(lost map[Layer]int) string {
 	var parts []string
-	for _, layer := range []Layer{bothLayers, keywords, embeddings, selection, planner} {
+	for _, layer := range []Layer{bothLayers, keywords, embeddings, selection, noMatch, planner} {
 		if lost[layer] > 0 {
 			parts = append(parts, fmt.Sprintf("%s %d", layer, lost[layer]))
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"toolsift/internal/trace"
+	"toolsift/routing"
 )
 
 // Tool is the record of one tool. Each count is of requests.
@@ -76,6 +77,7 @@ const (
 	keywords   Layer = "keywords"   // embeddings had it, or were not in use
 	embeddings Layer = "embeddings" // keywords had it
 	selection  Layer = "selection"  // every layer had it, and it was not picked
+	noMatch    Layer = "no_match"   // the ranker found that no tool fits
 	planner    Layer = "planner"    // it was picked, and not sent
 )
 
@@ -98,6 +100,8 @@ func lostBy(record trace.Record, name string) Layer {
 	switch byKeywords, byEmbeddings := near(tool.Keywords), near(tool.Embeddings); {
 	case tool.Picked:
 		return planner
+	case record.Evidence == routing.NoMatch.String():
+		return noMatch
 	case byKeywords && (byEmbeddings || !embedded):
 		return selection
 	case byKeywords:

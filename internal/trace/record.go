@@ -11,7 +11,8 @@ import (
 // Version is the version of the format. Every line carries it.
 const Version = 1
 
-// Record is what happened to one request.
+// Record is what happened to one request. It names a tool that has a namespace
+// as namespace.name.
 type Record struct {
 	Time         time.Time `json:"time"`
 	ID           string    `json:"id"`
@@ -90,7 +91,7 @@ type Search struct {
 
 // Repair is one fault that the guard found in a call.
 type Repair struct {
-	Tool      string `json:"tool"`
+	Tool      string `json:"tool"` // empty if the client did not declare it
 	Fault     string `json:"fault"`
 	Parameter string `json:"parameter,omitempty"`
 }

@@ -62,6 +62,9 @@ func (w *Writer) Write(r Record) {
 		return
 	}
 	r.Messages, r.Searches = w.messages(r.Messages), w.searches(r.Searches)
+	if r.SentAll {
+		r.Sent = nil
+	}
 	l := line{Version: Version, Record: &r}
 	if r.Catalog != nil {
 		l.CatalogID = r.Catalog.ID
