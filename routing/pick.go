@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-
-	"toolsift/internal/terms"
 )
 
 const maxConfident = 3
@@ -150,16 +148,11 @@ func (d *decision) pickCascade(ctx context.Context, cascade *Cascade) {
 	}
 	c := d.catalog
 	nominated := d.Candidates[:min(len(d.Candidates), cascade.Candidates)]
-	var cosines []float32
 	if space := c.usableSpace(); space != nil {
-		if vectors := c.router.model.embedQueries(ctx, []string{terms.Ends(d.text, maxEmbedded)}); vectors != nil {
-			cosines = space.cosines(vectors[0])
-		}
+		d.latest = matcher{c, space}.request(ctx, d.text)
 	}
-	if cosines != nil {
-		withCosines := *d.latest
-		withCosines.cosine = newLayer(cosines, len(c.sizes))
-		d.latest = &withCosines
+	embedded := d.latest.cosine.values != nil
+	if embedded {
 		for i, candidate := range d.Candidates {
 			d.Candidates[i] = d.candidate(candidate.Tool)
 		}
@@ -169,7 +162,7 @@ func (d *decision) pickCascade(ctx context.Context, cascade *Cascade) {
 	for i, candidate := range nominated {
 		switch {
 		case s.has(candidate.Tool):
-		case cosines != nil && float64(candidate.Embedding.Value) < cascade.Threshold:
+		case embedded && float64(candidate.Embedding.Value) < cascade.Threshold:
 			s.reasons[candidate.Tool] = dissimilar
 		case i >= cascade.Top:
 			s.reasons[candidate.Tool] = outranked

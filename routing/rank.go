@@ -3,6 +3,7 @@ package routing
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"toolsift/internal/terms"
 )
@@ -120,8 +121,8 @@ func (d *decision) addRequests(ctx context.Context, m matcher, conversation []Me
 
 // addReply adds the assistant's last words, which a bare "yes" agrees to.
 func (d *decision) addReply(m matcher, conversation []Message) {
-	for i := len(conversation) - 1; i >= 0; i-- {
-		if message := &conversation[i]; message.Role == Assistant && message.Text != "" {
+	for _, message := range slices.Backward(conversation) {
+		if message.Role == Assistant && message.Text != "" {
 			reply := m.context(message.Text)
 			d.add(reply, assistantWeight)
 			d.hasContext = d.hasContext || reply.matches()
@@ -137,20 +138,20 @@ func (d *decision) addResults(conversation []Message) {
 	for start > 0 && len(conversation)-start < maxResults && conversation[start-1].Role == Result {
 		start--
 	}
-	text := ""
+	var texts []string
 	for _, result := range conversation[start:] {
-		text += terms.Ends(result.Text, maxResultText/(len(conversation)-start)) + "\n"
+		texts = append(texts, terms.Ends(result.Text, maxResultText/(len(conversation)-start)))
 	}
-	if text != "" {
-		d.add(fuse(d.catalog.keywordScores(text), nil), resultWeight)
+	if len(texts) > 0 {
+		d.add(fuse(d.catalog.keywordScores(strings.Join(texts, "\n")), nil), resultWeight)
 	}
 }
 
 // addCalls marks the tools already called, and adds the last few with their siblings.
 func (d *decision) addCalls(m matcher, conversation []Message) {
 	last := make([]int, 0, maxCalled)
-	for i := len(conversation) - 1; i >= 0; i-- {
-		for _, tool := range conversation[i].Calls {
+	for _, message := range slices.Backward(conversation) {
+		for _, tool := range message.Calls {
 			if tool < 0 || tool >= len(d.called) || d.called[tool] {
 				continue
 			}

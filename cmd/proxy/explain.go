@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolsift/internal/config"
+	"toolsift/internal/explain"
+	"toolsift/internal/textfile"
+	"toolsift/rewrite"
+)
+
+func newExplainCommand() *cobra.Command {
+	var toolsFile, requestFile string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "explain [TEXT]",
+		Short: "Show which tools a request would be sent with, and why",
+		Example: `  toolsift explain --tools tools.json "will it rain in Leeds?"
+  toolsift explain --request request.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := loadSettings(cmd)
+			if err != nil {
+				return err
+			}
+			request, err := requestToExplain(requestFile, strings.Join(args, " "), settings)
+			if err != nil {
+				return err
+			}
+			toolset := request.Toolset
+			if toolsFile != "" {
+				if toolset, err = explain.ReadTools(toolsFile); err != nil {
+					return err
+				}
+			}
+			if len(toolset.Tools) == 0 {
+				return errors.New("there are no tools to choose from: name a file of them with --tools")
+			}
+			store, err := openCatalogs(cmd, settings)
+			if err != nil {
+				return err
+			}
+			defer store.Close()
+			tools := store.Of(toolset, nil)
+			if err := explain.Await(cmd.Context(), store, progressWriter(cmd)); err != nil {
+				return err
+			}
+			return explain.Choose(cmd.Context(), settings, tools, request).Write(cmd.OutOrStdout(), all)
+		},
+	}
+	addSettingsFlags(cmd)
+	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in OpenAI, Anthropic or MCP shape")
+	cmd.Flags().StringVar(&requestFile, "request", "", "explain the whole request in this `file`, in place of TEXT")
+	cmd.Flags().BoolVar(&all, "all", false, "list every dropped tool")
+	return cmd
+}
+
+func requestToExplain(file, text string, settings config.Config) (*rewrite.Request, error) {
+	if (file == "") == (strings.TrimSpace(text) == "") {
+		return nil, errors.New("give either a user's text or --request FILE")
+	}
+	if file == "" {
+		return &rewrite.Request{Toolset: &rewrite.Toolset{}, Messages: []rewrite.Message{{Role: rewrite.User, Text: text}}}, nil
+	}
+	body, err := textfile.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	request, err := explain.ReadRequest(body, settings)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	if len(request.Messages) == 0 {
+		return nil, fmt.Errorf(`%s: the request has no "messages" or "input"`, file)
+	}
+	return request, nil
+}

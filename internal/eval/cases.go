@@ -1,0 +1,145 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/explain"
+	"toolsift/internal/textfile"
+	"toolsift/rewrite"
+)
+
+// step is one request, and the tools that its answer needs.
+type step struct {
+	id      string
+	request *rewrite.Request
+	needs   []catalog.Tool
+	noTool  bool // it is labelled as needing none, which a turn of mere talk is not
+}
+
+// line is a line of either file.
+type line struct {
+	ID       json.RawMessage `json:"id"`
+	Messages json.RawMessage `json:"messages"`
+	Expect   *[]string       `json:"expect"`
+}
+
+type reader struct {
+	settings config.Config
+	catalog  *catalog.Catalog
+	steps    []step
+}
+
+// readSteps reads cases.jsonl and conversations.jsonl in dir. One may be absent.
+func readSteps(dir string, settings config.Config, c *catalog.Catalog) ([]step, error) {
+	r := reader{settings: settings, catalog: c}
+	if err := r.readFile(filepath.Join(dir, "cases.jsonl"), r.addCase); err != nil {
+		return nil, err
+	}
+	if err := r.readFile(filepath.Join(dir, "conversations.jsonl"), r.addConversation); err != nil {
+		return nil, err
+	}
+	if len(r.steps) == 0 {
+		return nil, fmt.Errorf("%s has no case in cases.jsonl and no assistant turn in conversations.jsonl", dir)
+	}
+	return r.steps, nil
+}
+
+func (r *reader) readFile(path string, add func(step, line) error) error {
+	text, err := textfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	number := 0
+	for text := range strings.Lines(text) {
+		if number++; strings.TrimSpace(text) == "" {
+			continue
+		}
+		if err := r.readLine(text, number, add); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+	}
+	return nil
+}
+
+func (r *reader) readLine(text string, number int, add func(step, line) error) error {
+	var l line
+	if err := json.Unmarshal([]byte(text), &l); err != nil {
+		return fmt.Errorf(`each line must be one JSON object, with "messages" and in a case "expect", a list of names: %w`, err)
+	}
+	if l.Messages == nil {
+		return errors.New(`"messages" is missing`)
+	}
+	request, err := explain.ReadRequest(`{"messages":`+string(l.Messages)+`}`, r.settings)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(request.Messages, func(m rewrite.Message) bool { return isUser(m) && (m.Text != "" || m.Opaque) }) {
+		return errors.New(`"messages" holds no message like {"role":"user","content":"..."}`)
+	}
+	id := string(l.ID)
+	_ = json.Unmarshal(l.ID, &id) // a number stays as it is written
+	return add(step{id: cmp.Or(strings.TrimSpace(id), fmt.Sprint("line ", number)), request: request}, l)
+}
+
+func (r *reader) addCase(s step, l line) error {
+	if l.Expect == nil {
+		return errors.New(`"expect" is missing; write [] if the case needs no tool`)
+	}
+	s.noTool = len(*l.Expect) == 0
+	return r.add(s, *l.Expect)
+}
+
+// addConversation makes a step of each assistant turn that follows a user's.
+func (r *reader) addConversation(whole step, _ line) error {
+	messages := whole.request.Messages
+	for i := slices.IndexFunc(messages, isUser); i < len(messages); i++ {
+		if messages[i].Role != rewrite.Assistant {
+			continue
+		}
+		var names []string
+		for _, call := range messages[i].Calls {
+			names = append(names, catalog.QualifiedName(call.Namespace, call.Name))
+		}
+		s := step{id: fmt.Sprintf("%s#%d", whole.id, i), request: &rewrite.Request{Messages: messages[:i]}}
+		if err := r.add(s, names); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) add(s step, names []string) error {
+	for _, name := range names {
+		tool, ok := r.catalog.Find("", name)
+		if !ok {
+			tool, ok = r.catalog.Resolve("", strings.TrimSpace(name))
+		}
+		if !ok {
+			return r.unknown(name)
+		}
+		s.needs = append(s.needs, tool)
+	}
+	r.steps = append(r.steps, s)
+	return nil
+}
+
+func (r *reader) unknown(name string) error {
+	if near := r.catalog.Nearest(name); len(near) > 0 {
+		return fmt.Errorf("tools.json has no tool %q; the nearest is %q", name, near[0].Name)
+	}
+	return fmt.Errorf("tools.json has no tool %q", name)
+}
+
+func isUser(m rewrite.Message) bool { return m.Role == rewrite.User }

@@ -1,0 +1,99 @@
+// Package explain owns the account of one request's routing: which tools the
+// proxy would send, how each layer scored them, and why each was kept or dropped.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/plan"
+	"toolsift/internal/textfile"
+	"toolsift/rewrite"
+	"toolsift/routing"
+)
+
+// Choice is what a proxy that has seen no traffic sends first for a request.
+type Choice struct {
+	*plan.Plan
+	// Explanation is nil if the catalog passes whole.
+	Explanation *routing.Explanation
+	// Sent are positions in the catalog.
+	Sent []int
+	// Tools and Bytes are what the upstream gets, with the fixed tools and the finder.
+	Tools, Bytes int
+
+	catalog *catalog.Catalog
+	request *rewrite.Request
+}
+
+// Choose plans a request, whose own tool list gives way to c.
+func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, request *rewrite.Request) Choice {
+	p := plan.New(settings).Plan(ctx, plan.Request{
+		Model: request.Model, Catalog: c, Messages: request.Messages, Named: request.Named, MustCall: request.MustCall,
+	})
+	choice := Choice{Plan: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
+	for position, tool := range c.Tools {
+		if p.Has(position) {
+			choice.Sent = append(choice.Sent, position)
+			choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+tool.Size
+		}
+	}
+	if p.Searchable() {
+		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+c.Finder().Bytes
+	}
+	if c.Ranker != nil {
+		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages), nil)
+	}
+	return choice
+}
+
+// ReadTools reads a file of tool definitions in any shape that rewrite knows.
+func ReadTools(path string) (*rewrite.Toolset, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	toolset, err := rewrite.ReadTools(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if !slices.ContainsFunc(toolset.Tools, func(t rewrite.Tool) bool { return !t.Fixed }) {
+		return nil, fmt.Errorf(`%s holds no tool like {"name":"...","description":"..."}`, path)
+	}
+	return toolset, nil
+}
+
+// ReadRequest reads a request body, whose protocol it tells from its shape.
+func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
+	limits := rewrite.Limits{Depth: settings.Limits.JSONDepth, Tools: settings.Limits.Tools}
+	protocol := protocolOf(gjson.Parse(body))
+	request, err := protocol.ReadRequest([]byte(body), limits, nil)
+	if err != nil || request.HasTools() {
+		return request, err
+	}
+	// rewrite reads the messages only of a request that has tools.
+	if body, err = sjson.SetRaw(body, "tools", `[{"name":"stand_in"}]`); err != nil {
+		return nil, err
+	}
+	if request, err = protocol.ReadRequest([]byte(body), limits, nil); err == nil {
+		request.Toolset = &rewrite.Toolset{}
+	}
+	return request, err
+}
+
+func protocolOf(body gjson.Result) rewrite.Protocol {
+	if body.Get("input").Exists() {
+		return rewrite.Responses
+	}
+	if body.Get("system").Exists() || body.Get("tools.#.input_schema|0").Exists() ||
+		body.Get(`messages.#.content.#(type%"tool_*")|0`).Exists() {
+		return rewrite.Messages
+	}
+	return rewrite.Chat
+}

@@ -1,0 +1,135 @@
+package explain
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"toolsift/routing"
+)
+
+const (
+	runnersUp = 10 // dropped tools shown, and the ranks of a layer that are always shown
+	maxWords  = 8  // matched words shown of one kind
+)
+
+// Write prints the choice as a table. Without all, it leaves out the dropped
+// tools that no layer has near its top.
+func (c Choice) Write(w io.Writer, all bool) error {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "Sends %d of %d tools", c.catalog.Fixed+len(c.Sent), c.catalog.Fixed+len(c.catalog.Tools))
+	if c.Searchable() {
+		fmt.Fprintf(&out, " and %s", c.catalog.Finder().Name)
+	}
+	fmt.Fprintf(&out, ", %d of %d bytes (%s).\n", c.Bytes, c.catalog.Bytes+c.catalog.FixedBytes, c.Reason)
+	if c.catalog.Fixed > 0 {
+		fmt.Fprintf(&out, "%d are of a kind that is always sent, and are not listed.\n", c.catalog.Fixed)
+	}
+	if c.Explanation == nil {
+		out.WriteString("A catalog this small is not ranked. Lower routing.small_catalog to rank it.\n")
+	} else {
+		fmt.Fprintf(&out, "Evidence: %s.\n\n", c.Explanation.Evidence)
+		c.writeTable(&out, all)
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func (c Choice) writeTable(out io.Writer, all bool) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tTOOL\tLIKELIHOOD\tKEYWORDS\tEMBEDDING\tWHY\tMATCHED")
+	dropped, hidden := 0, 0
+	for _, s := range c.standings() {
+		mark := "+"
+		if !c.Has(s.Tool) {
+			mark, dropped = "-", dropped+1
+			if !all && !nearTop(s.Keyword) && !nearTop(s.Embedding) && (dropped > runnersUp || s.Likelihood == 0) {
+				hidden++
+				continue
+			}
+		}
+		v := c.Explanation.Verdict(s.Tool)
+		fmt.Fprintf(table, "%s\t%s\t%.3f\t%s\t%s\t%s\t%s\n", mark, Printable(c.catalog.Name(s.Tool)),
+			s.Likelihood, score(s.Keyword), score(s.Embedding), c.why(v), matched(v))
+	}
+	_ = table.Flush() // out is a buffer
+	if hidden > 0 {
+		fmt.Fprintf(out, "\n%d more tools were dropped; --all lists them.\n", hidden)
+	}
+}
+
+// standings returns every tool's scores: the sent first, then by likelihood.
+func (c Choice) standings() []routing.Candidate {
+	var sent, dropped []routing.Candidate
+	for tool := range c.catalog.Tools {
+		if s := c.Explanation.Scores(tool); c.Has(tool) {
+			sent = append(sent, s)
+		} else {
+			dropped = append(dropped, s)
+		}
+	}
+	for _, list := range [][]routing.Candidate{sent, dropped} {
+		slices.SortStableFunc(list, func(a, b routing.Candidate) int { return cmp.Compare(b.Likelihood, a.Likelihood) })
+	}
+	return append(sent, dropped...)
+}
+
+func (c Choice) why(v routing.Verdict) string {
+	has := func(named []string, conversation []routing.Message) bool {
+		return slices.Contains(c.catalog.Required(named, conversation), v.Tool)
+	}
+	switch {
+	case v.Picked == c.Has(v.Tool):
+		return v.Reason
+	case v.Picked:
+		return "the upstream takes no more tools"
+	case has(nil, nil):
+		return "pinned"
+	case has(nil, c.catalog.Conversation(c.request.Messages)):
+		return "already called"
+	case has(c.request.Named, nil):
+		return "named by the request"
+	}
+	return "added by the planner"
+}
+
+func nearTop(s routing.Score) bool { return s.Rank > 0 && s.Rank <= runnersUp }
+
+func score(s routing.Score) string {
+	switch {
+	case s.Value == 0:
+		return "-"
+	case s.Rank == 0:
+		return fmt.Sprintf("%.2f", s.Value)
+	}
+	return fmt.Sprintf("%.2f #%d", s.Value, s.Rank)
+}
+
+func matched(v routing.Verdict) string {
+	var parts []string
+	add := func(label string, words []string) {
+		if len(words) > maxWords {
+			words = append(words[:maxWords:maxWords], "...")
+		}
+		if len(words) > 0 {
+			parts = append(parts, label+" "+Printable(strings.Join(words, ", ")))
+		}
+	}
+	add("terms", v.Terms)
+	add("synonyms of", v.Synonyms)
+	add("tags", v.Tags)
+	add("avoids", v.Avoided)
+	add("referred for", v.Referred)
+	return strings.Join(parts, "; ")
+}
+
+// Printable escapes what a terminal would obey in a user's text.
+func Printable(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
+}
