@@ -52,35 +52,36 @@
 	VMOVUPS sum1, width(DI) \
 	ADDQ    R8, DI
 
+// SWEEP computes six rows of two registers each, down the whole panel.
+#define SWEEP(width, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, w0, w1, tmp) \
+	START(width, s0, s1)                    \
+	START(width, s2, s3)                    \
+	START(width, s4, s5)                    \
+	START(width, s6, s7)                    \
+	START(width, s8, s9)                    \
+	START(width, s10, s11)                  \
+	PCALIGN $64                             \
+loop:                                    \
+	VMOVUPS (BX), w0                        \
+	VMOVUPS width(BX), w1                   \
+	ROW((SI), tmp, w0, w1, s0, s1)          \
+	ROW((SI)(R9*1), tmp, w0, w1, s2, s3)    \
+	ROW((SI)(R9*2), tmp, w0, w1, s4, s5)    \
+	ROW((DX), tmp, w0, w1, s6, s7)          \
+	ROW((DX)(R9*1), tmp, w0, w1, s8, s9)    \
+	ROW((DX)(R9*2), tmp, w0, w1, s10, s11)  \
+	NEXT                                    \
+	JB loop                                 \
+	STORE(width, s0, s1)                    \
+	STORE(width, s2, s3)                    \
+	STORE(width, s4, s5)                    \
+	STORE(width, s6, s7)                    \
+	STORE(width, s8, s9)                    \
+	STORE(width, s10, s11)
+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-128
 	ARGUMENTS
-	START(64, Z0, Z1)
-	START(64, Z2, Z3)
-	START(64, Z4, Z5)
-	START(64, Z6, Z7)
-	START(64, Z8, Z9)
-	START(64, Z10, Z11)
-
-	PCALIGN $64
-
-loop:
-	VMOVUPS (BX), Z12
-	VMOVUPS 64(BX), Z13
-	ROW((SI), Z14, Z12, Z13, Z0, Z1)
-	ROW((SI)(R9*1), Z14, Z12, Z13, Z2, Z3)
-	ROW((SI)(R9*2), Z14, Z12, Z13, Z4, Z5)
-	ROW((DX), Z14, Z12, Z13, Z6, Z7)
-	ROW((DX)(R9*1), Z14, Z12, Z13, Z8, Z9)
-	ROW((DX)(R9*2), Z14, Z12, Z13, Z10, Z11)
-	NEXT
-	JB      loop
-
-	STORE(64, Z0, Z1)
-	STORE(64, Z2, Z3)
-	STORE(64, Z4, Z5)
-	STORE(64, Z6, Z7)
-	STORE(64, Z8, Z9)
-	STORE(64, Z10, Z11)
+	SWEEP(64, Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14)
 	VZEROUPPER
 	RET
 
@@ -94,33 +95,7 @@ half:
 	ADDQ R12, DI
 	ADDQ R12, BX
 	ADDQ R12, AX
-	START(32, Y0, Y1)
-	START(32, Y2, Y3)
-	START(32, Y4, Y5)
-	START(32, Y6, Y7)
-	START(32, Y8, Y9)
-	START(32, Y10, Y11)
-
-	PCALIGN $64
-
-loop:
-	VMOVUPS (BX), Y12
-	VMOVUPS 32(BX), Y13
-	ROW((SI), Y14, Y12, Y13, Y0, Y1)
-	ROW((SI)(R9*1), Y14, Y12, Y13, Y2, Y3)
-	ROW((SI)(R9*2), Y14, Y12, Y13, Y4, Y5)
-	ROW((DX), Y14, Y12, Y13, Y6, Y7)
-	ROW((DX)(R9*1), Y14, Y12, Y13, Y8, Y9)
-	ROW((DX)(R9*2), Y14, Y12, Y13, Y10, Y11)
-	NEXT
-	JB      loop
-
-	STORE(32, Y0, Y1)
-	STORE(32, Y2, Y3)
-	STORE(32, Y4, Y5)
-	STORE(32, Y6, Y7)
-	STORE(32, Y8, Y9)
-	STORE(32, Y10, Y11)
+	SWEEP(32, Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14)
 	XORQ $64, R12
 	JNZ  half
 	VZEROUPPER
