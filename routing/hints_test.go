@@ -79,6 +79,8 @@ func TestOneOfAFamily(t *testing.T) {
 		wantNone(t, f.names([]int{c.Tool}), "post_invoice_v2", "post_invoice")
 	}
 
+	f.wantFirst("post_invoice_v2", user("post this invoice with v2"))
+
 	inUse := f.picked(user("post this invoice"), f.call("post_invoice_v2"), result("ok"))
 	wantAll(t, inUse, "post_invoice_v2")
 	wantNone(t, inUse, "post_invoice_v10")
@@ -86,6 +88,14 @@ func TestOneOfAFamily(t *testing.T) {
 	f.wantFirst("fax_one", user("fax one page"))
 	f.wantFirst("fax_bulk", user("fax in bulk"))
 	wantNone(t, f.picked(user("fax in bulk")), "fax_one")
+}
+
+func TestAVersionSuffixMakesAFamily(t *testing.T) {
+	f := keywordsOnly(t, tool("pingHostV1", "", routing.Hints{}), tool("pingHostV2", "", routing.Hints{}),
+		tool("pingIPV4", "", routing.Hints{}), tool("pingIPV6", "", routing.Hints{}))
+	got := f.picked(user("ping"))
+	wantAll(t, got, "pingHostV2", "pingIPV4", "pingIPV6")
+	wantNone(t, got, "pingHostV1")
 }
 
 func TestAvoidSendsARequestElsewhere(t *testing.T) {

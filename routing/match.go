@@ -124,7 +124,9 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	result.foreign = cosines == nil && scripts&^m.scripts != 0
 	result.wordless = scripts == 0
 	result.correction = isCorrection(read)
-	return m.keep(key, result)
+	m.keep(key, result)
+	m.router.matches.Wait() // the next step may come at once, and this was dear
+	return result
 }
 
 // intents returns each entry's highest share of the whole message or of any part

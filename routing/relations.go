@@ -15,14 +15,14 @@ type relations struct {
 }
 
 var (
-	versionSuffix = regexp.MustCompile(`(?:[_.-][vV]|\BV)(\d+(?:[_.]\d+)*)$`)
+	versionSuffix = regexp.MustCompile(`^(?:(.+)[_.-][vV]|(.*[a-z])V)(\d+(?:[_.]\d+)*)$`)
 	number        = regexp.MustCompile(`\d+`)
 )
 
 func relationsOf(tool *Tool) relations {
 	base, version := tool.Name, ""
-	if at := versionSuffix.FindStringSubmatchIndex(base); at != nil {
-		base, version = base[:at[0]], base[at[2]:]
+	if parts := versionSuffix.FindStringSubmatch(base); parts != nil {
+		base, version = parts[1]+parts[2], parts[3]
 	}
 	r := relations{
 		group:  strings.Clone(cmp.Or(routeKey(tool.Hints.Route), tool.Namespace, server(tool.Name))),

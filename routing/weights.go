@@ -48,7 +48,7 @@ const (
 const (
 	minPick                   = 5
 	maxPick                   = 21
-	worthSending      float32 = 0.01  // of the best likelihood, the least that is picked
+	worthSending      float32 = 0.012 // of the best likelihood, the least that is picked
 	likely            float32 = 0.05  // a tool this likely is sent even past the allowance
 	confident         float32 = 0.3   // the likelihood from which a tool counts as clearly asked for
 	allowanceShare    float32 = 0.125 // of a catalog's bytes, for the tools picked or already called

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/explain"
@@ -31,6 +33,8 @@ type line struct {
 	Messages json.RawMessage `json:"messages"`
 	Expect   *[]string       `json:"expect"`
 }
+
+var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 
 type reader struct {
 	settings config.Config
@@ -80,6 +84,11 @@ func (r *reader) readLine(text string, number int, add func(step, line) error) e
 	}
 	if l.Messages == nil {
 		return errors.New(`"messages" is missing`)
+	}
+	for _, role := range gjson.GetBytes(l.Messages, "#.role").Array() {
+		if !slices.Contains(roles, role.Str) {
+			return fmt.Errorf("a message has the role %q; write one of %s", role.String(), strings.Join(roles, ", "))
+		}
 	}
 	request, err := explain.ReadRequest(`{"messages":`+string(l.Messages)+`}`, r.settings)
 	if err != nil {

@@ -102,6 +102,7 @@ func TestBadCasesNameTheirCause(t *testing.T) {
 		"\n":                                     "has no case",
 		cases + `{"messages":`:                   "cases.jsonl:5: each line must be one JSON object",
 		`{` + ask + `}`:                          `"expect" is missing`,
+		`{"messages":[{"role":"User"}]}`:         `the role "User"`,
 		`{"expect":[]}`:                          `"messages" is missing`,
 		`{"messages":["a taxi"],"expect":[]}`:    "holds no message like",
 		`{` + ask + `,"expect":["order_taxis"]}`: `no tool "order_taxis"; the nearest is "order_taxi"`,

@@ -4,8 +4,11 @@ package explain
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -59,9 +62,18 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 	if err != nil {
 		return nil, err
 	}
-	toolset, err := rewrite.ReadTools(text)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("%s:%d: malformed JSON: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
+	}
+	// Compact, as clients send them, so that sizes do not depend on layout.
+	toolset, err := rewrite.ReadTools(gjson.Get(text, "@ugly").Raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, tool := range toolset.Tools {
+		if kind := gjson.Get(tool.Definition, "type").Str; tool.Opaque && gjson.Get(tool.Definition, "function").IsObject() {
+			return nil, fmt.Errorf(`%s: the tool %q has the type %q; write "function"`, path, tool.Name, kind)
+		}
 	}
 	if !slices.ContainsFunc(toolset.Tools, func(t rewrite.Tool) bool { return !t.Fixed }) {
 		return nil, fmt.Errorf(`%s holds no tool like {"name":"...","description":"..."}`, path)

@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -65,6 +67,25 @@ func TestEveryProtocolIsExplained(t *testing.T) {
 			`- +get_weather .*likelier tools took the places +synonyms of rains`,
 			`- +read_file .*too unlikely`,
 			`- +evil\\x1b\[2J_weather `)
+	}
+}
+
+func TestReadTools(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tools.json")
+	for text, want := range map[string]string{
+		"\ufeff[\r\n  { \"name\": \"a b\" }\r\n]": `[{"name":"a b"}]`,
+		"[\n{},\n]": "tools.json:3: malformed JSON",
+		"":          "tools.json:1: malformed JSON",
+		`[1, {}]`:   "holds no tool",
+		`[{"type":"Function","function":{"name":"a"}}]`: `has the type "Function"`,
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		toolset, err := ReadTools(path)
+		if err == nil && toolset.Raw != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v and %v, want %s", text, toolset, err, want)
+		}
 	}
 }
 

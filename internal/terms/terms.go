@@ -31,7 +31,7 @@ func Of(text string) []Term {
 }
 
 // Each calls visit with every term of text and the word that it came from.
-// A word such as "GitHub" counts both in parts and whole.
+// A word such as "GitHub" or "mp3" counts both in parts and whole. Numbers do not count.
 func Each(text string, visit func(term Term, word string)) {
 	eachRun(norm.NFKC.String(text), func(run string, of class) {
 		if of == unspaced {
@@ -39,7 +39,7 @@ func Each(text string, visit func(term Term, word string)) {
 			return
 		}
 		for rest := run; rest != ""; {
-			part := rest[:hump(rest)]
+			part := rest[:hump(rest[:digitEdge(rest)])]
 			if term := stem(part); term != 0 && len(part) < len(run) {
 				visit(term, part)
 			}
@@ -56,14 +56,14 @@ type class uint8
 
 const (
 	separator class = iota
-	spaced          // a letter of a script that puts spaces between words
+	spaced          // a digit, or a letter of a script that puts spaces between words
 	unspaced        // a letter of one that does not, or joins particles to them
 )
 
 func classOf(r rune) class {
 	switch {
 	case r < utf8.RuneSelf:
-		if 'a' <= r|0x20 && r|0x20 <= 'z' {
+		if 'a' <= r|0x20 && r|0x20 <= 'z' || isDigit(r) {
 			return spaced
 		}
 		return separator
@@ -109,6 +109,18 @@ func eachPair(run string, visit func(Term, string)) {
 	}
 }
 
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+// digitEdge returns where run first changes between letters and digits.
+func digitEdge(run string) int {
+	for i := range len(run) {
+		if isDigit(rune(run[i])) != isDigit(rune(run[0])) {
+			return i
+		}
+	}
+	return len(run)
+}
+
 // hump returns the length of the first word of a camel-case run:
 // "get" of "getURL", "HTTP" of "HTTPServer", all of "URLs".
 func hump(run string) int {
@@ -133,6 +145,12 @@ var stems [1 << 16]atomic.Uint64
 // stem returns the term of one word, or 0 if the word says nothing.
 func stem(word string) Term {
 	if len(word) < 2 || len(word) > maxWord {
+		return 0
+	}
+	if digitEdge(word) < len(word) {
+		return Exact(strings.ToLower(word))
+	}
+	if isDigit(rune(word[0])) {
 		return 0
 	}
 	hash := xxh3.HashString(word)

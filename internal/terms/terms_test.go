@@ -16,7 +16,8 @@ func wordsOf(text string) string {
 func TestEach(t *testing.T) {
 	for text, want := range map[string]string{
 		"Please turn off the lights!": "turn off lights",
-		"get_user-name.v2":            "get user name",
+		"get_user-name.v2":            "get user name v2",
+		"10 mp3 files on S3":          "mp mp3 files on S3",
 		"parseHTTPHeader":             "parse HTTP Header parseHTTPHeader",
 		"URLs on GitHub":              "URLs on Git Hub GitHub",
 		"查询天气，用API查":                  "查询 询天 天气 用 API 查",

@@ -9,9 +9,7 @@ import (
 // Words splits an identifier: "repo.getURL_v2" is repo, get, URL and v2.
 func Words(identifier string) []string {
 	var words []string
-	for run := range strings.FieldsFuncSeq(identifier, func(r rune) bool {
-		return classOf(r) == separator && !unicode.IsDigit(r)
-	}) {
+	for run := range strings.FieldsFuncSeq(identifier, func(r rune) bool { return classOf(r) == separator }) {
 		for run != "" {
 			n := hump(run)
 			words, run = append(words, run[:n]), run[n:]
