@@ -75,7 +75,7 @@ func TestOnlyServingNeedsAnUpstream(t *testing.T) {
 }
 
 func TestAFileAsPeopleTypeIt(t *testing.T) {
-	c := mustLoad(t, "\ufeff---\r\nMode : ' Shadow '\r\n\r\nRouting:\r\n  Planner: No\r\n  pinned: a, b\r\nguard:\r\n"+
+	c := mustLoad(t, "\ufeff---\r\nMode : ' Shadow '\r\n\r\nRouting:\r\n  Planner:\u00a0No\r\n  pinned: a, b\r\nguard:\r\n"+
 		"limits:\r\n  tools: 2_000\r\n  drain: 5 S\r\n  held_bytes: 1 mb\r\ntools:\r\n- match: x\r\n  Risk: Read-Only\r\n  tags: [mail]\r\n-\r\n---\r\n", nil, nil)
 	want := Default()
 	want.Mode, want.Routing.Planner, want.Routing.Pinned = Shadow, false, []string{"a", "b"}
@@ -95,6 +95,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"guard: {zzz: 1}":                         "the keys here are report_only, invented",
 		"mode: shadows":                           `c.yaml:1: mode: "shadows" is not one of enforce, shadow`,
 		"mode: shadow\nMODE: enforce":             "c.yaml:2: mode: already set on line 1",
+		"mode:\nlisten: :1":                       `c.yaml:1: mode: "" is not one of`,
 		"mode: [shadow]":                          "want a single value",
 		"routing: off":                            `want "key: value" lines`,
 		"routing: {top_k: -1}":                    "-1 is not between 0 and 10000",

@@ -6,12 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"toolsift/internal/explain"
 )
 
 // How much of a long list the text shows. The JSON form has it all.
@@ -116,7 +117,4 @@ func faults(list []Fault) string {
 }
 
 // printable shortens a name from the trace, and escapes what a terminal would obey.
-func printable(name string) string {
-	quoted := strconv.Quote(fmt.Sprintf("%.80s", name))
-	return quoted[1 : len(quoted)-1]
-}
+func printable(name string) string { return explain.Printable(fmt.Sprintf("%.80s", name)) }

@@ -63,21 +63,17 @@ func parseBody(markdown string) (body, error) {
 
 func (r *bodyReader) block(n ast.Node) error {
 	raw := string(n.Lines().Value(r.source))
+	if loose := looseSafetyKey.FindString(raw); loose != "" && r.mayBeFrontMatter(n) {
+		return fmt.Errorf("%q is not enforced here; put it between two --- lines at the very top", strings.TrimSpace(loose))
+	}
 	switch n := n.(type) {
 	case *ast.HTMLBlock, *ast.LinkReferenceDefinition:
-		return nil
 	case *ast.FencedCodeBlock:
 		if language := string(n.Language(r.source)); r.current == examples && (language == "" || language == "text") {
 			for line := range strings.Lines(raw) {
 				r.add(line)
 			}
 		}
-		return nil
-	}
-	if loose := looseSafetyKey.FindString(raw); loose != "" && n.Parent().Kind() == ast.KindDocument && r.current != parameters {
-		return fmt.Errorf("%q is not enforced here; put it between two --- lines at the very top", strings.TrimSpace(loose))
-	}
-	switch n := n.(type) {
 	case *ast.Heading:
 		r.heading(r.inline(n), n.Level)
 	case *ast.CodeBlock: // prose with stray indentation, more often than code
@@ -86,6 +82,13 @@ func (r *bodyReader) block(n ast.Node) error {
 		r.prose(r.inline(n))
 	}
 	return nil
+}
+
+// mayBeFrontMatter reports false for a block where "scope: x" is likely about a
+// parameter: a list item, a comment, or code that does not open the file.
+func (r *bodyReader) mayBeFrontMatter(n ast.Node) bool {
+	isCode := n.Kind() == ast.KindFencedCodeBlock && n.PreviousSibling() != nil
+	return n.Parent().Kind() == ast.KindDocument && n.Kind() != ast.KindHTMLBlock && !isCode && r.current != parameters
 }
 
 func (r *bodyReader) heading(title string, level int) {

@@ -143,7 +143,7 @@ func (l *linter) checkTools(set *profile.Set) {
 			l.report(false, "tool %q: empty description", tool.Name)
 		}
 		if err := guard.Lint(tool.Schema); err != nil {
-			l.report(false, "tool %q: its schema cannot be validated in full: %v", tool.Name, err)
+			l.report(false, "tool %q: its schema cannot be validated in full: %q", tool.Name, err)
 		}
 		for _, path := range p.Grounded {
 			if lacksParameter(tool.Schema, path) {

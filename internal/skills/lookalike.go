@@ -29,7 +29,11 @@ func lookalikes(tools []routing.Tool) (pairs [][2]string) {
 			uses[term]++
 		}
 	}
-	weight := func(term terms.Term) float64 { return math.Log1p(float64(len(tools)) / float64(uses[term])) }
+	// Squared, so that an opening sentence that a whole API shares counts for little.
+	weight := func(term terms.Term) float64 {
+		rarity := math.Log1p(float64(len(tools)) / float64(uses[term]))
+		return rarity * rarity
+	}
 
 	// Two alike tools share one of their rarest words, so only those are indexed.
 	earlier := map[terms.Term][]int{}

@@ -100,6 +100,8 @@ func TestARestrictionIsNeverSilentlyIgnored(t *testing.T) {
 		"---\ngrounding: [a]\n---\n":                     `did you mean "grounded"?`,
 		"---\nconfirm_required: true\n---\n":             "unknown key",
 		"---\nrisk：write\n---\n":                         `want "key: value" lines`,
+		"```markdown\n---\nrisk: write\n---\n```":        "at the very top",
+		"---\nrisk:\n---\n":                              "is not one of",
 		"---\nrisk: high\n---\n":                         "read_only, write, confirm_required",
 		"---\nrisk: write\nRisk: read_only\n---\n":       "already set",
 		"---\nmetadata:\n  Scope: [a]\n---\n":            "move it to the top level",

@@ -28,6 +28,7 @@ type Document struct {
 // Parse reads the syntax of text. Errors call it file.
 func Parse(file, text string) (*Document, error) {
 	d := &Document{file: file, root: &yaml.Node{Kind: yaml.MappingNode}, lines: map[string]int{}}
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as text copied from a web page has
 	stream := yaml.NewDecoder(strings.NewReader(text))
 	for found := false; ; {
 		var node yaml.Node
@@ -107,10 +108,10 @@ func (d *Document) decode(node *yaml.Node, f field) error {
 		node = node.Alias
 	}
 	switch {
-	case isNull(node) && f.value.Kind() != reflect.Slice:
+	case isNull(node) && f.value.Kind() == reflect.Struct:
 		return nil
-	case isNull(node):
-		return f.setText("")
+	case isNull(node): // not the default: "risk:" must not pass for a restriction
+		return d.locate(node, f, f.setText(""))
 	case f.value.Kind() == reflect.Struct:
 		return d.decodeStruct(node, f)
 	case f.value.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:

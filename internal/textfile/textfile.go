@@ -24,12 +24,16 @@ func Read(path string) (string, error) {
 	}
 	defer f.Close()
 
+	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxBytes>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+		return "", tooLarge
+	}
 	text, err := io.ReadAll(io.LimitReader(NewReader(f), MaxBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case len(text) > MaxBytes:
-		return "", fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxBytes>>20)
+	case len(text) > MaxBytes: // a pipe has no size
+		return "", tooLarge
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return "", fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path)
 	}
