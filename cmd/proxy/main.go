@@ -37,6 +37,8 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newServeCommand(),
+		newDemoCommand(),
+		newHealthCommand(),
 		newModelCommand(),
 	)
 	return root
