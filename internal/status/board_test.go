@@ -1,0 +1,221 @@
+package status
+
+import (
+	"fmt"
+	"html"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unsafe"
+
+	"toolsift/internal/guard"
+	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
+)
+
+func get(b *Board, target string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	b.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
+	return w
+}
+
+var (
+	tags   = regexp.MustCompile(`(?s)<style>.*</style>|<[^>]*>`)
+	bodies = regexp.MustCompile(`<bdi>(.*?)</bdi>`)
+)
+
+// wantText checks the words of the whole page, as a reader sees them.
+func wantText(t *testing.T, b *Board, wanted ...string) {
+	t.Helper()
+	markup := get(b, "/").Body.String()
+	text := strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(markup, " "))), " ")
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in: %.2000s", want, text)
+		}
+	}
+	if !strings.Contains(markup, "</html>") {
+		t.Errorf("the page breaks off: %s", markup)
+	}
+}
+
+func shownNames(b *Board, target string) (names []string) {
+	for _, match := range bodies.FindAllStringSubmatch(get(b, target).Body.String(), -1) {
+		names = append(names, html.UnescapeString(match[1]))
+	}
+	return names
+}
+
+func billed(with, without float64) *telemetry.Request {
+	return &telemetry.Request{Reason: plan.Ranked, Received: 100, Bill: plan.Bill{With: plan.Charge{Cost: with}, Without: plan.Charge{Cost: without}}}
+}
+
+func offering(names ...string) *telemetry.Request {
+	return &telemetry.Request{Reason: plan.Ranked, Offered: names}
+}
+
+func busy(shadow bool) *Board {
+	faults := []guard.Fault{{Kind: guard.Invented}, {Kind: guard.Missing}}
+	first, second := billed(1000, 9000), billed(1500, 1000)
+	first.Sent, first.Offered, first.Searches, first.Repairs = 2, []string{"a", "b"}, 3, 4
+	first.Calls = []telemetry.Call{{Tool: "c", Missed: true, Faults: faults}, {Tool: "c", Missed: true, Repeat: true}, {Tool: "b", Mends: []guard.Mend{"name"}}}
+	second.Sent, second.Outcome = 100, telemetry.Rejected
+	second.Calls = []telemetry.Call{{Faults: faults}, {Tool: "c"}}
+	b := New(shadow)
+	b.Record(first)
+	b.Record(second)
+	b.Record(&telemetry.Request{Outcome: telemetry.Relayed})
+	return b
+}
+
+func TestThePageSumsRequests(t *testing.T) {
+	wantText(t, busy(false),
+		"Enforcing 2 requests with tools",
+		"Net saving, estimated 75% 7.5k of 10k",
+		"Tools sent 51 of 100 tools on average; all of them in 50%",
+		"First-try recall 66.6% 2 of 3 called tools",
+		"Searches 3",
+		"Repairs 4 hidden rounds for 2 invalid calls; 1 mended, 1 request rejected",
+		"Invalid c 0 3 1 1 b 1 1 0 0 a 1 0 0 0",
+	)
+}
+
+func TestShadowModeTellsWhatEnforcingWouldDo(t *testing.T) {
+	wantText(t, busy(true), "pass through unchanged", "Would save, estimated 75%", "Would send 51 of 100", "Would search 1", "Would catch 2 of 5 calls")
+}
+
+func TestFiguresWithNothingToGoBy(t *testing.T) {
+	b := New(false)
+	wantText(t, b, "No request with tools yet")
+	b.Record(billed(0, 0))
+	wantText(t, b, "estimated – the upstream has reported no usage", "First-try recall –")
+	b.Record(billed(500, 500))
+	wantText(t, b, "estimated 0% 0 of 500", "saving per")
+}
+
+func TestALossIsShownAsOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(false)
+		b.Record(billed(0, 1000))
+		time.Sleep(3 * time.Hour)
+		b.Record(billed(4000, 1000))
+		wantText(t, b, "estimated −100% −2k of 2k", "per 2 minutes", "00:00: 1k tokens", "03:00: −3k tokens")
+
+		s := b.snapshot()
+		c := newChart(s.timeline, s.start)
+		if gain, loss := c.Bars[0], c.Bars[1]; gain.Loss || gain.Y != 0 || gain.Height != 25 || !loss.Loss || loss.Y != 25 || loss.Height != 75 {
+			t.Errorf("got %+v", c.Bars)
+		}
+	})
+}
+
+func TestATimelineLosesNothingAndItsChartStaysInThePlot(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		line, elapsed := newTimeline(), time.Duration(0)
+		added := map[time.Duration]float64{}
+		pace, size := math.Pow(10, 7+8*random.Float64()), math.Pow(10, 9*random.Float64())
+		for range 100 {
+			elapsed += time.Duration(pace * random.Float64())
+			value := math.Round(size * random.NormFloat64())
+			line.add(elapsed, value)
+			added[elapsed] += value
+		}
+		var want [buckets]float64
+		for at, value := range added {
+			want[at/line.width] += value
+		}
+		if line.sums != want {
+			t.Fatalf("after %v in buckets of %v: got %v, want %v", elapsed, line.width, line.sums, want)
+		}
+		for _, b := range newChart(line, time.Time{}).Bars {
+			if b.X < 0 || b.X+b.Width > 100 || b.Y < 0 || b.Height <= 0 || b.Y+b.Height > 100.001 {
+				t.Fatalf("outside the plot: %+v", b)
+			}
+		}
+	}
+}
+
+func TestSorting(t *testing.T) {
+	b := busy(false)
+	for target, want := range map[string]string{
+		"/":                              "cba",
+		"/?sort=tool":                    "abc",
+		"/?sort=Tool&order=Descending":   "cba",
+		"/?sort=offered":                 "abc",
+		"/?sort=offered&order=ascending": "cab",
+		"/?sort=missed":                  "cab",
+		"/?sort=invalid&order=ascending": "abc",
+		"/?sort=%3Cb%3E&order=sideways":  "cba",
+	} {
+		if got := strings.Join(shownNames(b, target), ""); got != want {
+			t.Errorf("%s: got %s, want %s", target, got, want)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	for name, want := range map[string]string{
+		`</bdi><script>alert("&")</script>`: `</bdi><script>alert("&")</script>`,
+		"查询天气":                              "查询天气",
+		"safe\u202eexe\n":                   `"safe\u202eexe\n"`,
+		"cut\xff":                           "cut\uFFFD",
+		strings.Repeat("天", 1000):           strings.Repeat("天", maxNameBytes/3) + "…",
+	} {
+		b := New(false)
+		b.Record(offering(name))
+		if got := shownNames(b, "/"); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestABoardKeepsNoBytesOfARequest(t *testing.T) {
+	b, buffer := New(false), []byte("first")
+	b.Record(offering(unsafe.String(&buffer[0], len(buffer))))
+	copy(buffer, "other")
+	if got := shownNames(b, "/"); !slices.Equal(got, []string{"first"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestToolsPastTheLimitShareARow(t *testing.T) {
+	b := New(false)
+	var group sync.WaitGroup
+	for worker := range 4 {
+		group.Go(func() {
+			for i := range maxTools/4 + 5 {
+				b.Record(offering(fmt.Sprint(worker, "_", i)))
+			}
+			get(b, "/")
+		})
+	}
+	group.Wait()
+	wantText(t, b, "the first 200 of 10,000", "first seen after those 20 0 0 0")
+}
+
+func TestOnlyTheRootIsThePage(t *testing.T) {
+	if got := get(New(false), "/health").Code; got != http.StatusNotFound {
+		t.Errorf("a mistyped probe got status %d", got)
+	}
+}
+
+func BenchmarkRecord(b *testing.B) {
+	board, r := New(false), billed(1000, 9000)
+	for i := range 30 {
+		r.Offered = append(r.Offered, fmt.Sprint("some_service_some_tool_", i))
+	}
+	r.Calls = []telemetry.Call{{Tool: r.Offered[0]}}
+	b.ReportAllocs()
+	for b.Loop() {
+		board.Record(r)
+	}
+}

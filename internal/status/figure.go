@@ -1,0 +1,63 @@
+package status
+
+import "fmt"
+
+// figure is one headline number.
+type figure struct {
+	Label, Value, Detail string
+	Tone                 string // gain, loss or empty
+}
+
+// figures tells what toolsift did.
+func (t totals) figures() []figure {
+	return []figure{
+		t.saving("Net saving, estimated"),
+		t.toolsSent("Tools sent"),
+		t.recall(),
+		{Label: "Searches", Value: whole(t.searches), Detail: "hidden rounds in which the model looked for a tool"},
+		{Label: "Repairs", Value: whole(t.repairs), Detail: fmt.Sprintf("hidden rounds for %s; %s mended, %s rejected",
+			counted(t.invalid, "invalid call"), whole(t.mended), counted(t.rejected, "request"))},
+	}
+}
+
+// shadowFigures tells what it would have done.
+func (t totals) shadowFigures() []figure {
+	return []figure{
+		t.saving("Would save, estimated"),
+		t.toolsSent("Would send"),
+		t.recall(),
+		{Label: "Would search", Value: whole(t.missed), Detail: "times, for a called tool that would be held back"},
+		{Label: "Would catch", Value: whole(t.invalid), Detail: "of " + counted(t.calls, "call") + ", to mend, repair or reject"},
+	}
+}
+
+func (t totals) saving(label string) figure {
+	if t.without == 0 {
+		return figure{Label: label, Value: none, Detail: "the upstream has reported no usage"}
+	}
+	saved := t.without - t.with
+	f := figure{Label: label, Value: share(saved, t.without), Detail: compact(saved) + " of " + compact(t.without) + " tokens' cost"}
+	switch {
+	case saved > 0:
+		f.Tone = "gain"
+	case saved < 0:
+		f.Tone = "loss"
+	}
+	return f
+}
+
+func (t totals) toolsSent(label string) figure {
+	mean := func(sum int) string { return whole((sum + t.requests/2) / t.requests) }
+	return figure{
+		Label: label, Value: mean(t.sent) + " of " + mean(t.received),
+		Detail: "tools on average; all of them in " + share(float64(t.whole), float64(t.requests)) + " of requests",
+	}
+}
+
+func (t totals) recall() figure {
+	hits := t.needed - t.missed
+	return figure{
+		Label: "First-try recall", Value: share(float64(hits), float64(t.needed)),
+		Detail: whole(hits) + " of " + counted(t.needed, "called tool") + " in the first round",
+	}
+}
