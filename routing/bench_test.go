@@ -79,6 +79,7 @@ func BenchmarkNextStep(b *testing.B) {
 		for i := range 4 {
 			conversation = append(conversation, reply(text.words(30, " ")), user(text.words(25, " ")), f.call(f.tools[i].Name), result(text.words(100, " ")))
 		}
+		f.rank(conversation...)
 		last := &conversation[len(conversation)-1]
 		for i, body := 0, last.Text; b.Loop(); i++ {
 			last.Text = fmt.Sprint(i, body)

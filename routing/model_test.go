@@ -197,6 +197,9 @@ func TestConcurrentUse(t *testing.T) {
 func TestTheDefaultModelReadsMeaning(t *testing.T) {
 	f := newFixture(t, with(embedtest.Open(t, embed.DefaultModel)), office())
 	f.wantFirst("get_weather", user("Will it be cold and windy in Leeds?"))
+	if got := f.picked(user("Will it rain tomorrow?")); len(got) > 7 {
+		t.Errorf("a clear request gets %v", got)
+	}
 	f.wantFirst("find_recipe", user("What can I cook with eggs and leeks?"))
 	if r := f.rank(user("Who was the first Roman emperor?")); r.Evidence != routing.NoMatch {
 		t.Errorf("an unrelated request gives %v: %v", r.Evidence, f.names(r.Picked))

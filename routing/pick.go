@@ -93,7 +93,10 @@ func (d *decision) pickAdaptive(s *selection) {
 	if d.widen {
 		least, most, worth, allowance = 3*least, most+most/2, worth/2, 2*allowance
 	}
-	top := d.Candidates[0].Likelihood
+	worth *= d.Candidates[0].Likelihood
+	if median := len(c.sizes) / 2; d.Evidence == Clear && median < len(d.Candidates) {
+		worth = max(worth, standOut*d.Candidates[median].Likelihood)
+	}
 	count, used := len(s.tools), s.bytes
 	for tool, called := range d.called {
 		if called && !s.has(tool) {
@@ -105,7 +108,7 @@ func (d *decision) pickAdaptive(s *selection) {
 		owed := i < least || candidate.Likelihood >= likely
 		switch {
 		case s.has(tool):
-		case !owed && candidate.Likelihood < worth*top:
+		case !owed && candidate.Likelihood < worth:
 		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
 			s.reasons[tool] = overBudget
 		case d.called[tool]:

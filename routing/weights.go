@@ -49,6 +49,7 @@ const (
 	minPick                   = 5
 	maxPick                   = 21
 	worthSending      float32 = 0.012 // of the best likelihood, the least that is picked
+	standOut          float32 = 2     // and on clear evidence, that many times the median one
 	likely            float32 = 0.05  // a tool this likely is sent even past the allowance
 	confident         float32 = 0.3   // the likelihood from which a tool counts as clearly asked for
 	allowanceShare    float32 = 0.125 // of a catalog's bytes, for the tools picked or already called

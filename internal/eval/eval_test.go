@@ -30,7 +30,7 @@ func keywordsOnly() config.Config {
 func evaluate(t *testing.T, settings config.Config, file, text string) (*Report, error) {
 	t.Helper()
 	var tools []string
-	for _, name := range strings.Fields("get_weather send_email order_taxi play_song read_file find_recipe track_parcel run_sql") {
+	for name := range strings.FieldsSeq("get_weather send_email order_taxi play_song read_file find_recipe track_parcel run_sql") {
 		tools = append(tools, fmt.Sprintf(`{"name":%q,"inputSchema":{"title":%q}}`, name, strings.Repeat("x", 900)))
 	}
 	dir := t.TempDir()

@@ -17,7 +17,7 @@ import (
 func explained(t *testing.T, settings config.Config, shape, body string) string {
 	t.Helper()
 	var tools []string
-	for _, name := range strings.Fields(`get_weather send_email order_taxi play_song read_file clock evil\u001b[2J_weather`) {
+	for name := range strings.FieldsSeq(`get_weather send_email order_taxi play_song read_file clock evil\u001b[2J_weather`) {
 		tools = append(tools, fmt.Sprintf(shape, name, strings.Repeat("x", 900)))
 	}
 	settings.Embeddings.Enabled, settings.Routing.SmallCatalog = false, 0
