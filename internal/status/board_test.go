@@ -80,10 +80,10 @@ func TestThePageSumsRequests(t *testing.T) {
 	wantText(t, busy(false),
 		"Enforcing 2 requests with tools",
 		"Net saving, estimated 75% 7.5k of 10k",
-		"Tools sent 51 of 100 tools on average; all of them in 50%",
+		"Tools sent 51 of 100 on average; all sent in 50%",
 		"First-try recall 66.6% 2 of 3 called tools",
 		"Searches 3",
-		"Repairs 4 hidden rounds for 2 invalid calls; 1 mended, 1 request rejected",
+		"Repairs 4 2 invalid calls, 1 mended, 1 request rejected",
 		"Invalid c 0 3 1 1 b 1 1 0 0 a 1 0 0 0",
 	)
 }

@@ -14,8 +14,8 @@ func (t totals) figures() []figure {
 		t.saving("Net saving, estimated"),
 		t.toolsSent("Tools sent"),
 		t.recall(),
-		{Label: "Searches", Value: whole(t.searches), Detail: "hidden rounds in which the model looked for a tool"},
-		{Label: "Repairs", Value: whole(t.repairs), Detail: fmt.Sprintf("hidden rounds for %s; %s mended, %s rejected",
+		{Label: "Searches", Value: whole(t.searches), Detail: "hidden rounds to find a tool that was held back"},
+		{Label: "Repairs", Value: whole(t.repairs), Detail: fmt.Sprintf("%s, %s mended, %s rejected",
 			counted(t.invalid, "invalid call"), whole(t.mended), counted(t.rejected, "request"))},
 	}
 }
@@ -36,7 +36,7 @@ func (t totals) saving(label string) figure {
 		return figure{Label: label, Value: none, Detail: "the upstream has reported no usage"}
 	}
 	saved := t.without - t.with
-	f := figure{Label: label, Value: share(saved, t.without), Detail: compact(saved) + " of " + compact(t.without) + " tokens' cost"}
+	f := figure{Label: label, Value: share(saved, t.without), Detail: compact(saved) + " of " + compact(t.without) + ", counted in input tokens"}
 	switch {
 	case saved > 0:
 		f.Tone = "gain"
@@ -50,7 +50,7 @@ func (t totals) toolsSent(label string) figure {
 	mean := func(sum int) string { return whole((sum + t.requests/2) / t.requests) }
 	return figure{
 		Label: label, Value: mean(t.sent) + " of " + mean(t.received),
-		Detail: "tools on average; all of them in " + share(float64(t.whole), float64(t.requests)) + " of requests",
+		Detail: "on average; all sent in " + share(float64(t.whole), float64(t.requests)) + " of requests",
 	}
 }
 
