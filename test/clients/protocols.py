@@ -1,0 +1,163 @@
+"""The server's side of Chat Completions, Responses and Messages.
+
+A protocol's `read` raises Refusal where the vendor answers 400, and its `write`
+returns a reply both ways: as a body and as the events of a stream.
+"""
+
+import json
+from collections.abc import Iterator
+from textwrap import wrap
+from uuid import uuid4
+
+from script import Call, Json, Request, Turn
+
+
+class Refusal(Exception):
+    pass
+
+
+def new_id(prefix: str) -> str:
+    return prefix + uuid4().hex
+
+
+def fragments(text: str) -> list[str]:
+    return wrap(text, 9, drop_whitespace=False)
+
+
+def pair(calls: list[tuple[str, Call]], results: list[tuple[str, object]]) -> list[tuple[Call, str]]:
+    if [key for key, _ in calls] != [key for key, _ in results]:
+        raise Refusal(f"the calls {calls} do not match the results {results}")
+    return [(call, str(result)) for (_, call), (_, result) in zip(calls, results, strict=True)]
+
+
+class Chat:
+    def read(self, body: Json) -> Request:
+        messages = body["messages"]
+        calls = [
+            (call["id"], Call(call["function"]["name"], json.loads(call["function"]["arguments"])))
+            for message in messages
+            for call in message.get("tool_calls") or []
+        ]
+        results = [(m["tool_call_id"], m["content"]) for m in messages if m["role"] == "tool"]
+        return Request([tool["function"]["name"] for tool in body["tools"]], pair(calls, results))
+
+    def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
+        message: Json = {"role": "assistant", "content": turn.text or None, "refusal": None}
+        deltas: list[Json] = [message | {"content": "" if turn.text else None}]
+        deltas += [{"content": text} for text in fragments(turn.text)]
+        if turn.call:
+            call = {"id": new_id("call_"), "type": "function"}
+            message["tool_calls"] = [call | {"function": {"name": turn.call.name, "arguments": turn.call.json}}]
+            parts = [call | {"function": {"name": turn.call.name, "arguments": ""}}]
+            parts += [{"function": {"arguments": text}} for text in fragments(turn.call.json)]
+            deltas += [{"tool_calls": [{"index": 0, **part}]} for part in parts]
+
+        head: Json = {"id": new_id("chatcmpl-"), "created": 1, "model": body["model"]}
+        end: Json = {"index": 0, "finish_reason": "tool_calls" if turn.call else "stop"}
+        usage = {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920}
+        choices = [{"index": 0, "finish_reason": None, "delta": delta} for delta in deltas] + [end | {"delta": {}}]
+        chunks = [head | {"object": "chat.completion.chunk", "choices": [choice]} for choice in choices]
+        if body.get("stream_options", {}).get("include_usage"):
+            chunks = [chunk | {"usage": None} for chunk in chunks] + [chunks[0] | {"choices": [], "usage": usage}]
+        return head | {"object": "chat.completion", "choices": [end | {"message": message}], "usage": usage}, chunks
+
+
+class Responses:
+    def __init__(self) -> None:
+        self.histories: dict[str, list[Json]] = {}  # by response id
+        self.items: dict[str, Json] = {}
+
+    def history(self, body: Json) -> list[Json]:
+        items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+        try:
+            before = self.histories[body["previous_response_id"]] if body.get("previous_response_id") else []
+            return before + [self.items[item["id"]] if item.get("type") == "item_reference" else item for item in items]
+        except KeyError as error:
+            raise Refusal(f"{error} was not found") from error
+
+    def read(self, body: Json) -> Request:
+        items = self.history(body)
+        calls = [(i["call_id"], Call(i["name"], json.loads(i["arguments"]))) for i in items if "arguments" in i]
+        results = [(i["call_id"], i["output"]) for i in items if i.get("type") == "function_call_output"]
+        return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
+
+    def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
+        output: list[Json] = []
+        if turn.text:
+            part = {"type": "output_text", "text": turn.text, "annotations": [], "logprobs": []}
+            output.append({"type": "message", "id": new_id("msg_"), "role": "assistant", "content": [part]})
+        if turn.call:
+            call = {"call_id": new_id("call_"), "name": turn.call.name, "arguments": turn.call.json}
+            output.append({"type": "function_call", "id": new_id("fc_"), **call})
+        output = [item | {"status": "completed"} for item in output]
+        usage: Json = {"input_tokens": 900, "output_tokens": 20, "total_tokens": 920}
+        usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+        usage["output_tokens_details"] = {"reasoning_tokens": 0}
+        response: Json = {"id": new_id("resp_"), "object": "response", "created_at": 1, "status": "completed"}
+        response |= {key: body.get(key) for key in ("model", "tools", "instructions", "previous_response_id")}
+        response |= {"tool_choice": "auto", "parallel_tool_calls": True, "error": None, "incomplete_details": None}
+        response |= {"output": output, "usage": usage}
+        self.histories[response["id"]] = self.history(body) + output
+        self.items |= {item["id"]: item for item in output}
+
+        start: Json = {"response": response | {"status": "in_progress", "output": [], "usage": None}}
+        events: list[tuple[str, Json]] = [("created", start), ("in_progress", start)]
+        for index, item in enumerate(output):
+            events += [(kind, event | {"output_index": index}) for kind, event in self.item_events(item)]
+        events.append(("completed", {"response": response}))
+        return response, [{"type": f"response.{k}", "sequence_number": n, **e} for n, (k, e) in enumerate(events)]
+
+    def item_events(self, item: Json) -> Iterator[tuple[str, Json]]:
+        at = {"item_id": item["id"]}
+        if item["type"] == "message":
+            part, at = item["content"][0], at | {"content_index": 0}
+            yield "output_item.added", {"item": item | {"status": "in_progress", "content": []}}
+            yield "content_part.added", at | {"part": part | {"text": ""}}
+            for text in fragments(part["text"]):
+                yield "output_text.delta", at | {"delta": text, "logprobs": []}
+            yield "output_text.done", at | {"text": part["text"], "logprobs": []}
+            yield "content_part.done", at | {"part": part}
+        else:
+            yield "output_item.added", {"item": item | {"status": "in_progress", "arguments": ""}}
+            for text in fragments(item["arguments"]):
+                yield "function_call_arguments.delta", at | {"delta": text}
+            yield "function_call_arguments.done", at | {"name": item["name"], "arguments": item["arguments"]}
+        yield "output_item.done", {"item": item}
+
+
+class Messages:
+    def read(self, body: Json) -> Request:
+        blocks = [block for m in body["messages"] if isinstance(m["content"], list) for block in m["content"]]
+        if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            raise Refusal("text content blocks must contain non-whitespace text")
+        calls = [(b["id"], Call(b["name"], b["input"])) for b in blocks if b["type"] == "tool_use"]
+        results = [(b["tool_use_id"], b["content"]) for b in blocks if b["type"] == "tool_result"]
+        return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
+
+    def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
+        blocks: list[Json] = [{"type": "text", "text": turn.text}] if turn.text else []
+        if turn.call:
+            name, arguments = turn.call.name, turn.call.arguments
+            blocks.append({"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": arguments})
+        stop: Json = {"stop_reason": "tool_use" if turn.call else "end_turn", "stop_sequence": None}
+        usage = {"input_tokens": 900, "output_tokens": 20}
+        message: Json = {"id": new_id("msg_"), "type": "message", "role": "assistant", "model": body["model"], **stop}
+
+        start: Json = message | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+        events: list[Json] = [{"type": "message_start", "message": start}, {"type": "ping"}]
+        for index, block in enumerate(blocks):
+            events += [event | {"index": index} for event in self.block_events(block)]
+        events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
+        return message | {"content": blocks, "usage": usage}, events
+
+    def block_events(self, block: Json) -> Iterator[Json]:
+        if block["type"] == "text":
+            start = block | {"text": ""}
+            deltas = [{"type": "text_delta", "text": text} for text in fragments(block["text"])]
+        else:
+            start = block | {"input": {}}
+            parts = ["", *fragments(json.dumps(block["input"]))]
+            deltas = [{"type": "input_json_delta", "partial_json": text} for text in parts]
+        yield {"type": "content_block_start", "content_block": start}
+        yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop"}

@@ -1,0 +1,54 @@
+"""An LLM API on loopback, which plays the script in each protocol."""
+
+import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from protocols import Chat, Messages, Refusal, Responses
+from script import Json, Request, next_turn
+
+
+class Upstream(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.stubborn = False
+        self.requests: list[Request] = []
+        self.refusals: list[str] = []
+        self.protocols: dict[str, Chat | Responses | Messages] = {
+            "/v1/chat/completions": Chat(),
+            "/v1/responses": Responses(),
+            "/v1/messages": Messages(),
+        }
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Upstream
+
+    def do_POST(self) -> None:
+        protocol = self.server.protocols[self.path]
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        try:
+            request = protocol.read(body)
+        except Refusal as refusal:
+            self.server.refusals.append(str(refusal))
+            error = {"type": "error", "error": {"type": "invalid_request_error", "message": str(refusal)}}
+            self.reply(400, "application/json", [json.dumps(error)])
+            return
+        self.server.requests.append(request)
+        whole, events = protocol.write(body, next_turn(request, self.server.stubborn))
+        if body.get("stream"):
+            end = ["data: [DONE]\n\n"] if isinstance(protocol, Chat) else []
+            self.reply(200, "text/event-stream", [frame(event) for event in events] + end)
+        else:
+            self.reply(200, "application/json", [json.dumps(whole)])
+
+    def reply(self, status: int, content_type: str, parts: list[str]) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
+        for part in parts:
+            self.wfile.write(part.encode())
+
+
+def frame(event: Json) -> str:
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
