@@ -101,6 +101,11 @@ func (v *visit) end() {
 	v.ended.Do(func() {
 		defer v.requests.Done()
 		defer v.inFlight.Add(-1)
+		defer func() {
+			if fault := recover(); fault != nil {
+				v.panicked(fault)
+			}
+		}()
 		v.body.finish()
 		v.cancel(nil)
 		v.report.Duration = time.Since(v.report.Start)

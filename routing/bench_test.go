@@ -83,7 +83,7 @@ func BenchmarkNextStep(b *testing.B) {
 		last := &conversation[len(conversation)-1]
 		for i, body := 0, last.Text; b.Loop(); i++ {
 			last.Text = fmt.Sprint(i, body)
-			f.Rank(b.Context(), conversation, nil)
+			f.Rank(b.Context(), conversation)
 		}
 	})
 }

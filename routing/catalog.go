@@ -58,11 +58,30 @@ func (r *Router) Catalog(tools []Tool, workflows []Workflow) *Catalog {
 		c.steps = append(c.steps, c.locate(w.Steps))
 	}
 	c.allowance = max(int(allowanceShare*float32(total)), allowanceMinBytes)
+	c.scripts = commonScripts(c.entries)
 	c.findFamilies()
 	c.buildIndexes()
 	c.refreshSpace()
 	r.model.enqueue(c)
 	return c
+}
+
+// commonScripts returns the scripts that at least half of the entries are
+// written in. Keywords in any other could reach only a few tools.
+func commonScripts(entries []*entry) terms.Scripts {
+	var common terms.Scripts
+	for script := terms.Scripts(1); script != 0; script <<= 1 {
+		count := 0
+		for _, e := range entries {
+			if e.scripts&script != 0 {
+				count++
+			}
+		}
+		if 2*count >= len(entries) {
+			common |= script
+		}
+	}
+	return common
 }
 
 // tools returns the entries that are not workflows.
@@ -101,7 +120,6 @@ func (c *Catalog) buildIndexes() {
 	tags := make([]bm25.Document, len(c.entries))
 	for i, e := range c.entries {
 		keywords[i], tags[i] = e.keywords, e.tags
-		c.scripts |= e.scripts
 		c.routed = c.routed || strings.Contains(e.group, ".")
 		for _, rule := range e.avoid {
 			to, ok := c.positions[rule.instead]

@@ -66,8 +66,8 @@ type Verdict struct {
 }
 
 // Explain ranks exactly as Rank does.
-func (c *Catalog) Explain(ctx context.Context, conversation []Message, usage []float32) *Explanation {
-	d := c.decide(ctx, conversation, usage)
+func (c *Catalog) Explain(ctx context.Context, conversation []Message) *Explanation {
+	d := c.decide(ctx, conversation)
 	text := terms.Ends(d.text, maxText)
 	e := &Explanation{Ranking: d.Ranking, decision: d, query: c.query(text)}
 	terms.Each(text, func(term terms.Term, word string) {

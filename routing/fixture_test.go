@@ -79,7 +79,7 @@ func (f fixture) position(name string) int {
 }
 
 func (f fixture) rank(conversation ...routing.Message) routing.Ranking {
-	return f.Rank(f.t.Context(), conversation, nil)
+	return f.Rank(f.t.Context(), conversation)
 }
 
 func (f fixture) picked(conversation ...routing.Message) []string {

@@ -16,14 +16,14 @@ func TestDeclaredTagsRank(t *testing.T) {
 	} {
 		f := keywordsOnly(t, tool("plain", "Runs a job.", routing.Hints{}), tool("tagged", "Runs a job.", routing.Hints{Tags: tags}))
 		f.wantFirst("tagged", user("run the payroll job"))
-		got := f.Explain(t.Context(), []routing.Message{user("payroll")}, nil).Verdict(f.position("tagged")).Tags
+		got := f.Explain(t.Context(), []routing.Message{user("payroll")}).Verdict(f.position("tagged")).Tags
 		wantAll(t, got, dimension+":payroll")
 	}
 }
 
 func TestTagsAreInferred(t *testing.T) {
 	f := keywordsOnly(t, routing.Tool{Name: "mcp__github__remove_label", Schema: `{"properties":{"issue_url":{}}}`})
-	got := f.Explain(t.Context(), []routing.Message{user("delete this url on github")}, nil).Verdict(len(f.tools) - 1).Tags
+	got := f.Explain(t.Context(), []routing.Message{user("delete this url on github")}).Verdict(len(f.tools) - 1).Tags
 	wantAll(t, got, "domain:github", "capability:delete", "input:url")
 }
 
@@ -109,7 +109,7 @@ func TestAvoidSendsARequestElsewhere(t *testing.T) {
 	f.wantFirst("air_quality", user(running))
 	f.wantFirst("weather", user("北京今天天气怎么样"))
 
-	e := f.Explain(t.Context(), []routing.Message{user(running)}, nil)
+	e := f.Explain(t.Context(), []routing.Message{user(running)})
 	wantAll(t, e.Verdict(f.position("weather")).Avoided, "跑步")
 	wantAll(t, e.Verdict(f.position("air_quality")).Referred, "跑步")
 }

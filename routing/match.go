@@ -123,7 +123,7 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	result.keyword, result.cosine = newLayer(keywords, len(m.sizes)), newLayer(cosines, len(m.sizes))
 	result.foreign = cosines == nil && scripts&^m.scripts != 0
 	result.wordless = scripts == 0
-	result.correction = isCorrection(read)
+	result.correction = IsCorrection(read)
 	m.keep(key, result)
 	m.router.matches.Wait() // the next step may come at once, and this was dear
 	return result
@@ -259,6 +259,10 @@ func fuse(keywords, cosines []float32) *match {
 		default:
 			logits[e] += cosineGain * cosines[e]
 		}
+	}
+	if cosines != nil {
+		// The best of many tools resembles any text more than the best of a few.
+		bestCosine *= float32(math.Sqrt(math.Log(usualCatalog) / math.Log(float64(min(max(len(cosines), 2), usualCatalog)))))
 	}
 	return &match{share: softmax(logits), fit: bestCosine + keywordFit*bestKeyword}
 }

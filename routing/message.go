@@ -52,5 +52,5 @@ var correction = regexp.MustCompile(`(?i)^\W*(no[,.!]|nope\b|wrong\b|incorrect\b
 	`|\bnot what i\b|\bwrong (tool|one|answer|result)|\bi meant\b|\byou misunderstood` +
 	`|不对|不對|错了|錯了|不是这|不是這|不是我要|我的意思是|違います|間違`)
 
-// isCorrection reports whether text opens by rejecting the previous answer.
-func isCorrection(text string) bool { return correction.MatchString(terms.Head(text, 120)) }
+// IsCorrection reports whether text opens by rejecting the previous answer.
+func IsCorrection(text string) bool { return correction.MatchString(terms.Head(text, 120)) }

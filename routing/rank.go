@@ -16,14 +16,13 @@ const (
 	maxSystem     = 3 // leading system messages that count
 )
 
-// Rank chooses the tools for the next step of a conversation. usage is nil, or
-// by tool the share of this application's conversations that call it.
+// Rank chooses the tools for the next step of a conversation.
 //
 // It assumes that the caller also sends the tools already called, and leaves
 // room for them. Work on each message is cached, so the steps of a tool loop
 // repeat none of it.
-func (c *Catalog) Rank(ctx context.Context, conversation []Message, usage []float32) Ranking {
-	return c.decide(ctx, conversation, usage).Ranking
+func (c *Catalog) Rank(ctx context.Context, conversation []Message) Ranking {
+	return c.decide(ctx, conversation).Ranking
 }
 
 // decision is a Ranking with what led to it.
@@ -40,21 +39,21 @@ type decision struct {
 	weight     float32 // of all the evidence in likelihood
 }
 
-func (c *Catalog) decide(ctx context.Context, conversation []Message, usage []float32) *decision {
+func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision {
 	cascade := c.router.options.Cascade
 	if cascade == nil {
-		d := c.weigh(ctx, c.usableSpace(), conversation, usage)
+		d := c.weigh(ctx, c.usableSpace(), conversation)
 		d.pick()
 		return d
 	}
-	d := c.weigh(ctx, nil, conversation, usage)
+	d := c.weigh(ctx, nil, conversation)
 	d.pickCascade(ctx, cascade)
 	return d
 }
 
 // weigh gives every tool its likelihood: the weighted mean of its shares of the
 // conversation's messages.
-func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message, usage []float32) *decision {
+func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *decision {
 	d := &decision{
 		catalog:    c,
 		latest:     &match{wordless: true},
@@ -77,9 +76,6 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message, u
 		}
 	}
 	scale(d.likelihood, 1/(d.weight+doubtWeight))
-	if len(usage) == len(c.sizes) {
-		addScaled(d.likelihood, usage, usageWeight)
-	}
 	d.judge(opaque)
 	d.matchWorkflows()
 	d.supersede()

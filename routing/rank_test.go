@@ -110,17 +110,6 @@ func TestKAdaptsWithinItsBounds(t *testing.T) {
 	}
 }
 
-func TestUsageBreaksTies(t *testing.T) {
-	f := keywordsOnly(t, crowd(60, 400)...)
-	usage := make([]float32, len(f.tools))
-	usage[f.position("report42")] = 0.9
-	for text, want := range map[string]string{"print a sales report": "report42", "order a taxi": "order_taxi"} {
-		if got := f.names(f.Rank(t.Context(), []routing.Message{user(text)}, usage).Picked); got[0] != want {
-			t.Errorf("%s: picked %v, want %s first", text, got, want)
-		}
-	}
-}
-
 func TestALongMessageIsReadAtBothEnds(t *testing.T) {
 	f, paste := keywordsOnly(t), strings.Repeat("lorem ipsum 数据 ", 1<<16)
 	f.wantFirst("translate_text", user("Translate this: "+paste))
@@ -145,7 +134,7 @@ func checkRanking(t *testing.T, f fixture, conversation []routing.Message) {
 			t.Fatalf("%v: candidate %+v", conversation, c)
 		}
 	}
-	e := f.Explain(t.Context(), conversation, nil)
+	e := f.Explain(t.Context(), conversation)
 	if !reflect.DeepEqual(e.Ranking, r) {
 		t.Fatalf("%v: ranked %+v, then %+v", conversation, r, e.Ranking)
 	}

@@ -57,7 +57,7 @@ func (c *Catalog) find(ctx context.Context, query string, n int) []int {
 	if strings.TrimSpace(query) == "" {
 		return nil
 	}
-	candidates := c.weigh(ctx, c.usableSpace(), []Message{{Role: User, Text: query}}, nil).Candidates
+	candidates := c.weigh(ctx, c.usableSpace(), []Message{{Role: User, Text: query}}).Candidates
 	var found []int
 	for _, candidate := range candidates[:min(len(candidates), n)] {
 		found = append(found, candidate.Tool)

@@ -31,17 +31,17 @@ const (
 	calledWeight    float32 = 0.3 // the tools last called, and their siblings
 	resultWeight    float32 = 0.03
 	systemWeight    float32 = 0.02
-	usageWeight     float32 = 0.03
 	doubtWeight     float32 = 0.05 // that no tool is needed
 )
 
 // A text's fit to a catalog is its best cosine plus keywordFit of its best
 // keyword score. Without a vector, blindCosine stands in for the cosine.
 const (
-	keywordFit  float32 = 0.1
-	blindCosine float32 = 0.245
-	noFit       float32 = 0.27 // below this, no tool matches
-	fullFit     float32 = 0.6  // from this on, the text has its full weight
+	usualCatalog         = 128 // tools; the best cosine among fewer counts for more
+	keywordFit   float32 = 0.1
+	blindCosine  float32 = 0.245
+	noFit        float32 = 0.27 // below this, no tool matches
+	fullFit      float32 = 0.6  // from this on, the text has its full weight
 )
 
 // Where an adaptive pick ends.

@@ -39,6 +39,11 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newDemoCommand(),
 		newHealthCommand(),
+		newExplainCommand(),
+		newEvalCommand(),
+		newSkillsCommand(),
+		newLintCommand(),
+		newReportCommand(),
 		newModelCommand(),
 	)
 	return root

@@ -51,7 +51,7 @@ func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, req
 		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+c.Finder().Bytes
 	}
 	if c.Ranker != nil {
-		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages), nil)
+		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages))
 	}
 	return choice
 }

@@ -29,7 +29,7 @@ type app struct {
 	bills         [styles]tally
 	conversations float64
 	steps         float64
-	growths       float64 // of the fresh style's sets
+	growths       [styles]float64
 
 	general    *habit    // of conversations whose system prompt is new
 	habits     []*habit  // by system prompt, the latest used last
@@ -40,7 +40,7 @@ type app struct {
 func newApp() *app { return &app{general: newHabit(0, nil), cache: cache{tokensPerByte: 0.25}} }
 
 func (a *app) bytes() int {
-	total := 1024 + a.general.bytes() + a.cache.bytes()
+	total := 1024 + a.general.bytes() + a.cache.sent.bytes()
 	for _, h := range a.habits {
 		total += h.bytes()
 	}
@@ -50,16 +50,16 @@ func (a *app) bytes() int {
 // open counts a new conversation.
 func (a *app) open() {
 	for style := range a.bills {
-		a.bills[style] = a.bills[style].times(fade)
+		a.bills[style], a.growths[style] = a.bills[style].times(fade), fade*a.growths[style]
 	}
-	a.conversations, a.steps, a.growths = fade*a.conversations+1, fade*a.steps, fade*a.growths
+	a.conversations, a.steps = fade*a.conversations+1, fade*a.steps
 }
 
 // horizon is the expected number of steps that follow this one.
 func (a *app) horizon() float64 { return (a.steps + 4) / (a.conversations + 1) }
 
-// regrowth is how often a conversation's fresh set is expected to grow.
-func (a *app) regrowth() float64 { return a.growths / (a.conversations + 1) }
+// regrowth is how often a conversation's set is expected to grow in a style.
+func (a *app) regrowth(s style) float64 { return a.growths[s] / (a.conversations + 1) }
 
 // habitsOf returns the habits that a conversation teaches, and notes them in it.
 func (a *app) habitsOf(c *conversation, continues bool, prompt uint64, text string) []*habit {

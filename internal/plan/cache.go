@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"toolsift/internal/config"
@@ -24,10 +23,11 @@ type cache struct {
 	calibrated    bool
 	reported      bool // usage has cache figures
 	premium       bool // writes are billed apart
+	partial       bool // the start of a tool list is reused when the rest differs
 	floor         int  // tokens that a prefix had and still was not cached
 
 	within, across belief // that a prefix is reused in a conversation, and by another
-	recent         []sending
+	sent           recent // what the upstream really got
 }
 
 type belief struct {
@@ -35,26 +35,8 @@ type belief struct {
 	at time.Time
 }
 
-// sending is a set that the upstream really got.
-type sending struct {
-	tools set
-	at    time.Time
-}
-
-func (c *cache) bytes() int {
-	total := 0
-	for _, s := range c.recent {
-		total += 64 + 8*len(s.tools.words)
-	}
-	return total
-}
-
 func (b *belief) observe(hit bool, now time.Time) {
-	events := 0.0
-	if hit {
-		events = 1
-	}
-	b.add(events, 1, 0.8)
+	b.odds.observe(hit, 0.8)
 	b.at = now
 }
 
@@ -94,17 +76,6 @@ func (c *cache) observe(b *belief, repeated int, usage rewrite.Usage, breakpoint
 	}
 }
 
-// holds reports whether the upstream got exactly these tools a moment ago.
-func (c *cache) holds(tools set, now time.Time) bool {
-	return slices.ContainsFunc(c.recent, func(s sending) bool { return now.Sub(s.at) < cacheLife && s.tools.equal(tools) })
-}
-
-func (c *cache) sent(tools set, now time.Time) {
-	const mostRecent = 16
-	c.recent = slices.DeleteFunc(c.recent, func(s sending) bool { return s.tools.equal(tools) })
-	c.recent = append(c.recent[max(len(c.recent)-mostRecent+1, 0):], sending{tools, now})
-}
-
 // tally is bytes of input, by what they repeat. It is priced late, so that a
 // change of belief reprices the past too.
 type tally struct {
@@ -139,12 +110,9 @@ func (c *cache) prices(terms config.Terms, now time.Time) prices {
 	}
 	expected := func(chance float64) float64 { return chance*terms.CacheReadPrice + (1-chance)*write }
 	within, across := c.within.chance(now), c.across.chance(now)
-	// A provider that shares between conversations also does within one, and
-	// one that does not within one does not at all.
+	// A provider that does not cache within a conversation does not at all.
 	if c.within.at.After(c.across.at) && within == 0 {
 		across = 0
-	} else if now.Sub(c.within.at) > rethink && across == 0 {
-		within = 1
 	}
 	return prices{write, expected(within), expected(across)}
 }

@@ -12,15 +12,15 @@ import (
 // conversation is what the planner knows of one after a request. It is a
 // value, so a client that branches or retries disturbs nothing.
 type conversation struct {
-	id               uint64
-	at               time.Time
-	history          int // bytes of its messages
-	style            style
-	lanes            [styles]set // what each style sent last
-	sent             set         // what the upstream really got last
-	counted, claimed set         // tools that its habits have counted as called, and as confident
-	habit            uint64      // id of the one for its system prompt
-	novel            bool        // that habit began with this conversation
+	id      uint64
+	at      time.Time
+	history int // bytes of its messages
+	style   style
+	lanes   [styles]set // what each style sent last
+	sent    set         // what the upstream really got last
+	swollen bool        // a last search made sent as large as it could be
+	habit   uint64      // id of the one for its system prompt
+	novel   bool        // that habit began with this conversation
 
 	refused  bool // see Plan.StopFiltering
 	unsigned int  // see Plan.Unsigned
@@ -93,7 +93,7 @@ func (p *Planner) recall(app appKey, h history) (conversation, bool) {
 }
 
 func (p *Planner) remember(app appKey, h history, reply rewrite.Message, c conversation) {
-	bytes := 200 + (len(c.lanes)+2)*4*len(c.sent.words) // half of it for each key
+	bytes := 200 + (len(c.lanes)+1)*4*len(c.sent.words) // half of it for each key
 	p.conversations.Put(conversationKey{app, h.exact}, &c, bytes)
 	p.conversations.Put(conversationKey{app, p.chain(h.spoken, p.digest(reply))}, &c, bytes)
 }

@@ -44,7 +44,7 @@ func (p *Plan) Done(reply rewrite.Message, called []int) Bill {
 	p.learnCache()
 	p.prices = a.cache.prices(p.terms, p.now)
 	direct := p.charge(p.ifContinued(p.all()), p.all(), a.allSent)
-	planned := p.charge(p.before.sent, p.first, p.lastSent(p.first))
+	planned := p.charge(p.before.sent, p.first, p.lastSent(p.after.style, p.first))
 	if p.habits != nil {
 		planned = p.learnStyles(called)
 		p.learnHabits(called)
@@ -53,8 +53,8 @@ func (p *Plan) Done(reply rewrite.Message, called []int) Bill {
 	bill := p.bill(direct, planned)
 
 	a.allSent = p.now
-	a.cache.sent(p.rounds[len(p.rounds)-1].tools, p.now)
-	p.after.at, p.after.sent = p.now, p.tools
+	a.cache.sent = a.cache.sent.with(p.rounds[len(p.rounds)-1].tools, p.now)
+	p.after.at, p.after.sent, p.after.swollen = p.now, p.tools, p.searched
 	p.planner.remember(p.key, p.history, reply, p.after)
 	p.planner.apps.Put(p.key, a, a.bytes())
 	return bill
@@ -83,13 +83,16 @@ func (p *Plan) learnCache() {
 
 	observe := func(b *belief, repeated int) { c.observe(b, repeated, first.usage, p.request.Breakpoints, p.now) }
 	switch {
-	case p.continues && p.now.Sub(p.before.at) < cacheLife && (p.request.Shadow || first.tools.equal(p.before.sent)):
+	case p.continues && p.warm(p.before.at) && (p.request.Shadow || first.tools.equal(p.before.sent)):
 		observe(&c.within, size+p.before.history)
-	case !p.history.opening:
-	case c.holds(first.tools, p.now):
+	case (p.history.opening || p.continues) && !first.tools.equal(p.before.sent) && p.warm(c.sent.since(first.tools)):
 		observe(&c.across, size)
-	case p.now.Sub(p.app.allSent) < cacheLife && slices.ContainsFunc(c.recent, func(s sending) bool { return !s.tools.whole() }):
-		observe(&c.across, p.lead(first.tools))
+	case p.history.opening && p.searchable(first.tools) && slices.ContainsFunc(c.sent, func(s sending) bool { return p.warm(s.at) }):
+		// Only the Finder was repeated. A miss says nothing of whole lists, since
+		// some providers cache no less than that.
+		if c.partial = first.usage.CacheRead > 0; c.partial {
+			observe(&c.across, 0)
+		}
 	}
 }
 
@@ -110,19 +113,15 @@ func (p *Plan) learnStyles(called []int) (own tally) {
 			last = p.grow(s, sent, called)
 		}
 
-		since := p.lastSent(sent)
-		if s == working && sent.equal(h.shared) {
-			since = h.sharedSent
-		}
-		charge := p.charge(p.before.lanes[s], sent, since)
+		charge := p.charge(p.before.lanes[s], sent, p.lastSent(s, sent))
 		if !last.equal(sent) {
-			charge = charge.plus(p.charge(sent, last, p.lastSent(last)))
+			charge = charge.plus(p.charge(sent, last, p.lastSent(s, last)))
 		}
-		if s == working && !last.whole() && (!p.continues || !last.equal(p.before.lanes[s])) {
-			h.shared, h.sharedSent = last, p.now
+		if s == working && !last.whole() {
+			h.shared = h.shared.with(last, p.now)
 		}
-		if s == fresh && (!last.equal(sent) || p.continues && !sent.equal(p.before.lanes[s])) {
-			a.growths++
+		if !last.equal(sent) || p.continues && !sent.equal(p.before.lanes[s]) {
+			a.growths[s]++
 		}
 		if s == p.after.style {
 			own = charge
@@ -134,32 +133,23 @@ func (p *Plan) learnStyles(called []int) (own tally) {
 
 // learnHabits counts the calls, and scores the ranker on them.
 func (p *Plan) learnHabits(called []int) {
-	if !p.after.counted.exists() {
-		p.after.counted, p.after.claimed = p.none(), p.none()
-	}
 	for _, h := range p.habits {
-		if !p.continues {
-			h.open()
-		}
 		if len(called) > 0 {
-			p.score(&h.trust[working], p.none().with(h.tools(), p.required, p.confident()), called)
-			if current := p.before.lanes[fresh]; current.exists() {
-				p.score(&h.trust[fresh], current.with(p.required, p.confident()), called)
+			known := h.called(p.none())
+			for _, tool := range called {
+				if !slices.Contains(p.required, tool) {
+					h.coverage.observe(known.has(tool), 0.9)
+				}
+			}
+			p.score(&h.novelty, known.with(p.required, p.confident()), called)
+			for s, current := range p.before.lanes {
+				if current.exists() {
+					p.score(&h.trust[s], current.with(p.required, p.confident()), called)
+				}
 			}
 		}
-		for _, tool := range called {
-			if !p.after.counted.has(tool) {
-				h.coverage.add(min(h.called[tool]/forgotten, 1), 1, 0.9)
-				count(h.called, tool)
-			}
-		}
-		for _, tool := range p.confident() {
-			if !p.after.claimed.has(tool) {
-				count(h.claimed, tool)
-			}
-		}
+		h.note(p.after.id, called, p.confident())
 	}
-	p.after.counted, p.after.claimed = p.after.counted.with(called), p.after.claimed.with(p.confident())
 }
 
 // score notes how many picks beyond a set were called, against how many the ranker expected.

@@ -75,25 +75,25 @@ func (p *Plan) charge(before, tools set, since time.Time) tally {
 	size := p.size(tools)
 	var t tally
 	switch {
-	case tools.equal(before) && p.now.Sub(p.before.at) < cacheLife:
+	case tools.equal(before) && p.warm(p.before.at):
 		t.within = p.cacheable(size + min(p.before.history, p.history.bytes))
-	case p.now.Sub(since) < cacheLife && p.samePrompt:
+	case p.warm(since) && p.samePrompt:
 		t.across = p.cacheable(size + len(p.history.system))
-	case p.now.Sub(since) < cacheLife:
+	case p.warm(since):
 		t.across = p.cacheable(size)
 	case before.exists():
 		t.within = p.cacheable(p.lead(tools))
-	case p.now.Sub(p.app.allSent) < cacheLife:
+	case p.warm(p.app.allSent):
 		t.across = p.cacheable(p.lead(tools))
 	}
 	t.written = float64(size+p.history.bytes) - t.within - t.across
 	return t
 }
 
-// lead returns the bytes that every subset of the catalog opens with. With
-// breakpoints, a provider cannot reuse less than the whole list.
+// lead returns the bytes that every subset of the catalog opens with, if the
+// provider reuses them.
 func (p *Plan) lead(tools set) int {
-	if p.request.Breakpoints || !p.searchable(tools) {
+	if !p.app.cache.partial || !p.searchable(tools) {
 		return 0
 	}
 	return p.request.Catalog.Finder().Bytes
@@ -107,11 +107,16 @@ func (p *Plan) cacheable(bytes int) float64 {
 	return float64(bytes)
 }
 
-// lastSent returns when a conversation last had these tools, in the style that
-// sends everything, which every request takes part in.
-func (p *Plan) lastSent(tools set) time.Time {
-	if tools.whole() {
+// lastSent returns when a conversation in this style last had these tools.
+func (p *Plan) lastSent(s style, tools set) time.Time {
+	switch {
+	case tools.whole():
 		return p.app.allSent
+	case s == working && p.habits != nil:
+		return p.habits[0].shared.since(tools)
 	}
 	return time.Time{}
 }
+
+// warm reports whether a provider still has what was sent at the given time.
+func (p *Plan) warm(sent time.Time) bool { return p.now.Sub(sent) < cacheLife }

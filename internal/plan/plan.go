@@ -27,9 +27,10 @@ type Plan struct {
 	samePrompt bool // the system prompt is one that the provider has seen
 
 	history       history
-	continues     bool         // before is a conversation that the planner knows
-	before, after conversation // around this request
-	habits        []*habit     // that learn from it; the first one shaped it
+	continues     bool            // before is a conversation that the planner knows
+	before, after conversation    // around this request
+	habits        []*habit        // that learn from it; the first one shaped it
+	chances       map[int]float64 // see forecast
 	required      []int
 	lastFound     []int // what the latest search or repair added
 

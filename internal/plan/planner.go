@@ -128,7 +128,7 @@ func (p *Plan) choose(ctx context.Context) {
 	c := p.request.Catalog
 	conversation := c.Conversation(p.request.Messages)
 	p.required = c.Required(p.request.Named, conversation)
-	p.Ranking = c.Ranker.Rank(ctx, conversation, nil)
+	p.Ranking = c.Ranker.Rank(ctx, conversation)
 	if p.request.MustCall && len(p.required)+len(p.Ranking.Picked) == 0 {
 		p.required = p.likeliest(5)
 	}

@@ -17,10 +17,9 @@ const (
 )
 
 const (
-	// tolerance is the chance of a miss that a set may run before it grows.
-	tolerance = 0.15
-	// generosity is the share of a growth's cost that is spent to avoid the next.
-	generosity = 0.15
+	// tolerance is the share of the picks' likelihood that a set may lack
+	// before it grows.
+	tolerance = 0.4
 	// A working set is settled if it is this small and foresees this share of calls.
 	settledTools, settledCoverage = 32, 0.5
 	// unlikely is the likelihood below which a pick is not added to a settled working set.
@@ -52,7 +51,7 @@ func (p *Plan) chooseByBill() {
 		p.Reason = Kept
 	case p.continues && p.prices.cached():
 		p.Reason = Grown
-	case p.after.style == working || p.settled() != nil:
+	case p.after.style == working || p.settled().exists():
 		p.Reason = WorkingSet
 	default:
 		p.Reason = Ranked
@@ -78,17 +77,19 @@ func (p *Plan) cheapest() style {
 
 // next returns what a style sends for this step.
 func (p *Plan) next(s style) set {
-	if s == everything && p.fits(p.all()) {
-		return p.all()
-	}
 	current := p.before.lanes[s]
 	switch {
-	case s == fresh && !p.prices.cached():
+	case s == everything && p.fits(p.all()):
+		return p.all()
+	case !p.prices.cached():
 		return p.ranked()
-	case current.exists() && p.suffices(s, current) && p.fits(current):
-		return p.shrink(current)
-	case s == working && p.suffices(s, p.habits[0].shared):
-		return p.habits[0].shared
+	case p.before.swollen && s == p.after.style:
+		if anew := p.grow(s, set{}, nil); p.outlook(s, anew, current) < p.outlook(s, current, current) {
+			return anew
+		}
+	}
+	if p.suffices(s, current) && p.fits(current) {
+		return current
 	}
 	return p.grow(s, current, nil)
 }
@@ -96,24 +97,24 @@ func (p *Plan) next(s style) set {
 // ranked returns the least that this step should have.
 func (p *Plan) ranked() set {
 	settled := p.settled()
-	picks := p.Ranking.Picked
-	if settled != nil {
-		trust := p.trust(working)
-		picks = slices.DeleteFunc(slices.Clone(picks), func(tool int) bool { return trust*p.likelihood(tool) < unlikely })
+	if !settled.exists() {
+		return p.none().with(p.required, p.Ranking.Picked)
 	}
-	return p.none().with(p.required, p.confident(), settled, picks)
+	novelty := p.habits[0].novelty.ratio(1, 1)
+	picks := slices.DeleteFunc(slices.Clone(p.Ranking.Picked), func(tool int) bool { return novelty*p.likelihood(tool) < unlikely })
+	return settled.with(p.required, p.confident(), picks)
 }
 
 // settled returns the application's working set, if that is small and
 // foresees its calls.
-func (p *Plan) settled() []int {
+func (p *Plan) settled() set {
 	h := p.habits[0]
-	if len(h.called) > settledTools || h.coverage.ratio(0, 1) < settledCoverage {
-		return nil
+	if h.coverage.ratio(0, 1) < settledCoverage {
+		return set{}
 	}
-	tools := h.tools()
-	if p.none().with(tools).bytes(p.request.Catalog.Tools) > 4*p.planner.settings.Routing.TokenBudget {
-		return nil
+	tools := h.called(p.none())
+	if tools.count > settledTools || tools.bytes(p.request.Catalog.Tools) > 4*p.planner.settings.Routing.TokenBudget {
+		return set{}
 	}
 	return tools
 }
@@ -121,7 +122,8 @@ func (p *Plan) settled() []int {
 // suffices reports whether a set has all that this step must have, and is
 // unlikely to miss.
 func (p *Plan) suffices(s style, tools set) bool {
-	return tools.hasAll(p.required) && tools.hasAll(p.confident()) && p.trust(s)*p.risk(tools) < tolerance
+	trust := min(p.habits[0].trust[s].ratio(1, 1), 1)
+	return tools.hasAll(p.required) && tools.hasAll(p.confident()) && trust*p.risk(tools) <= tolerance*p.risk(set{})
 }
 
 // risk sums the likelihood of the picks that a set lacks.
@@ -135,72 +137,26 @@ func (p *Plan) risk(tools set) float64 {
 	return risk
 }
 
-// trust corrects the ranker's likelihoods by how often the picks that a style
-// lacked were really called.
-func (p *Plan) trust(s style) float64 { return min(p.habits[0].trust[s].ratio(1, 1), 1) }
-
-// grow returns a set that has current, what this step needs and more, or the
-// whole catalog if that is cheaper from here on.
+// grow returns the cheapest set to go on with, in place of current, that has
+// what this step needs and the tools in more.
 func (p *Plan) grow(s style, current set, more []int) set {
-	h := p.habits[0]
-	grown := p.none().with(p.required, p.confident(), more)
+	best := p.padded(s, p.ranked().with(more, slices.Collect(current.all())))
+	consider := func(tools set) {
+		if p.fits(tools) && p.outlook(s, tools, current) < p.outlook(s, best, current) {
+			best = tools
+		}
+	}
 	if s == working {
-		grown = grown.with(h.tools(), h.expected())
-		if !p.suffices(s, grown) {
-			grown = grown.with(p.Ranking.Picked)
-		}
-	} else {
-		grown = p.pad(p.ranked().with(more, slices.Collect(current.all())))
-	}
-	if p.continues && p.fits(p.all()) && p.outlook(p.all(), true) < p.outlook(grown, true) {
-		return p.all()
-	}
-	return grown
-}
-
-// pad adds the next likeliest tools, the more the dearer and likelier another growth is.
-func (p *Plan) pad(tools set) set {
-	room := generosity * min(p.app.regrowth(), 1) * float64(p.size(tools)+p.history.bytes)
-	var extra []int
-	for _, candidate := range p.Ranking.Candidates {
-		if !tools.has(candidate.Tool) {
-			if room -= float64(p.request.Catalog.Tools[candidate.Tool].Size); room < 0 {
-				break
+		for _, shared := range p.habits[0].shared {
+			if shared.tools.hasAll(more) && p.suffices(s, shared.tools) {
+				consider(shared.tools)
 			}
-			extra = append(extra, candidate.Tool)
 		}
 	}
-	return tools.with(extra)
-}
-
-// shrink returns current, unless it is so large that starting again is
-// cheaper. The last search of a request leaves such a set.
-func (p *Plan) shrink(current set) set {
-	if current.count <= 2*settledTools {
-		return current
+	if p.continues {
+		consider(p.all())
 	}
-	const margin = 0.5
-	if small := p.ranked(); p.outlook(small, true) < margin*p.outlook(current, false) {
-		return small
-	}
-	return current
-}
-
-// outlook estimates the cost of the rest of the conversation with a set.
-func (p *Plan) outlook(tools set, changed bool) float64 {
-	size, history := float64(p.size(tools)), float64(p.history.bytes)
-	cost := p.prices.within * (size + history) * (1 + p.app.horizon())
-	loss := p.prices.written - p.prices.within
-	switch {
-	case changed && tools.whole() && p.now.Sub(p.app.allSent) < cacheLife:
-		cost += (p.prices.across-p.prices.within)*size + loss*history
-	case changed:
-		cost += loss * (size + history)
-	}
-	if !tools.whole() {
-		cost += p.app.regrowth() * loss * (size + history)
-	}
-	return cost
+	return best
 }
 
 func (p *Plan) confident() []int { return p.Ranking.Picked[:p.Ranking.Confident] }
