@@ -83,13 +83,13 @@ func TestThePageSumsRequests(t *testing.T) {
 		"Tools sent 51 of 100 on average; all sent in 50%",
 		"First-try recall 66.6% 2 of 3 called tools",
 		"Searches 3",
-		"Repairs 4 2 invalid calls, 1 mended, 1 request rejected",
+		"Repairs 4 2 invalid calls, 1 mended, 1 rejected",
 		"Invalid c 0 3 1 1 b 1 1 0 0 a 1 0 0 0",
 	)
 }
 
 func TestShadowModeTellsWhatEnforcingWouldDo(t *testing.T) {
-	wantText(t, busy(true), "pass through unchanged", "Would save, estimated 75%", "Would send 51 of 100", "Would search 1", "Would catch 2 of 5 calls")
+	wantText(t, busy(true), "pass through unchanged", "Would save, estimated 75%", "Would send 51 of 100", "Would miss 1", "Would catch 2 of 5 calls")
 }
 
 func TestFiguresWithNothingToGoBy(t *testing.T) {
@@ -140,6 +140,14 @@ func TestATimelineLosesNothingAndItsChartStaysInThePlot(t *testing.T) {
 			if b.X < 0 || b.X+b.Width > 100 || b.Y < 0 || b.Height <= 0 || b.Y+b.Height > 100.001 {
 				t.Fatalf("outside the plot: %+v", b)
 			}
+		}
+	}
+}
+
+func TestCompactNumbers(t *testing.T) {
+	for value, want := range map[float64]string{-0.3: "0", 7: "7", 999: "999", 1000: "1k", 20_000: "20k", 999_900: "1M", -1_254_000: "−1.25M", 1e15: "1P"} {
+		if got := compact(value); got != want {
+			t.Errorf("%v: got %s, want %s", value, got, want)
 		}
 	}
 }

@@ -16,7 +16,7 @@ func (t totals) figures() []figure {
 		t.recall(),
 		{Label: "Searches", Value: whole(t.searches), Detail: "hidden rounds to find a tool that was held back"},
 		{Label: "Repairs", Value: whole(t.repairs), Detail: fmt.Sprintf("%s, %s mended, %s rejected",
-			counted(t.invalid, "invalid call"), whole(t.mended), counted(t.rejected, "request"))},
+			counted(t.invalid, "invalid call"), whole(t.mended), whole(t.rejected))},
 	}
 }
 
@@ -26,7 +26,7 @@ func (t totals) shadowFigures() []figure {
 		t.saving("Would save, estimated"),
 		t.toolsSent("Would send"),
 		t.recall(),
-		{Label: "Would search", Value: whole(t.missed), Detail: "times, for a called tool that would be held back"},
+		{Label: "Would miss", Value: whole(t.missed), Detail: "of those tools, and need a hidden round to find them"},
 		{Label: "Would catch", Value: whole(t.invalid), Detail: "of " + counted(t.calls, "call") + ", to mend, repair or reject"},
 	}
 }

@@ -19,10 +19,11 @@ func whole(n int) string { return humanize.Comma(int64(n)) }
 // counted returns a number with its noun, as in "1,200 calls".
 func counted(n int, noun string) string { return whole(n) + " " + english.PluralWord(n, noun, "") }
 
-// compact returns a number in at most four digits, as in "−1.2M".
+// compact returns a number in at most three digits, as in "−1.25M".
 func compact(value float64) string {
-	scaled, prefix := humanize.ComputeSI(math.Round(value))
-	return minus(humanize.FtoaWithDigits(math.Round(scaled*10)/10, 1) + prefix)
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", math.Round(value)), 64) // first, so that 999,900 becomes 1M
+	scaled, prefix := humanize.ComputeSI(rounded)
+	return minus(fmt.Sprintf("%.3g%s", scaled, prefix))
 }
 
 // share returns a percentage. It rounds towards zero, so 100% means all.
