@@ -19,14 +19,14 @@ const (
 	firstRetry = 15 * time.Second
 	lastRetry  = 10 * time.Minute
 
-	queryTimeout = 2 * time.Second // the longest that a request waits for the embedder
-	queryRest    = 5 * time.Second // how long requests leave it alone after it failed one
+	queryRest = 5 * time.Second // how long requests leave it alone after it failed one
 )
 
 // model owns the embedder: it loads it, embeds tools in the background, and
 // shields requests from its failures.
 type model struct {
 	logger   *slog.Logger
+	patience time.Duration
 	embedder Embedder // set once, before any tool has a vector
 	queries  *cache[[]float32]
 	restEnd  atomic.Pointer[time.Time]
@@ -50,9 +50,9 @@ const (
 	modelFailing
 )
 
-func startModel(open func(context.Context) (Embedder, error), logger *slog.Logger) *model {
+func startModel(open func(context.Context) (Embedder, error), patience time.Duration, logger *slog.Logger) *model {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &model{logger: logger, stop: stop, wake: make(chan struct{}, 1), settled: make(chan struct{})}
+	m := &model{logger: logger, patience: patience, stop: stop, wake: make(chan struct{}, 1), settled: make(chan struct{})}
 	if open != nil {
 		m.state, m.queries = modelLoading, newCache[[]float32](8<<20)
 		m.worker.Go(func() { m.run(ctx, open) })
@@ -236,7 +236,7 @@ func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
 	if m.resting() {
 		return nil
 	}
-	limited, cancel := context.WithTimeout(ctx, queryTimeout)
+	limited, cancel := context.WithTimeout(ctx, m.patience)
 	defer cancel()
 	fresh, err := embed(limited, m.embedder.EmbedQueries, missing)
 	if err != nil {

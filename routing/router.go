@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"toolsift/internal/terms"
 )
@@ -31,8 +32,10 @@ type Options struct {
 	Synonyms [][]string
 	// Open loads the embedder. It is called in the background, and again now and
 	// then if it fails. Without it, ranking uses no embeddings.
-	Open   func(context.Context) (Embedder, error)
-	Logger *slog.Logger
+	Open func(context.Context) (Embedder, error)
+	// Patience is the longest that a request waits for the embedder. The default is two seconds.
+	Patience time.Duration
+	Logger   *slog.Logger
 }
 
 // Cascade lets keywords alone nominate tools, and embeddings alone choose among them.
@@ -60,7 +63,7 @@ func NewRouter(options Options) *Router {
 		options:   options,
 		thesaurus: terms.NewThesaurus(options.Synonyms),
 		matches:   newCache[*match](24 << 20),
-		model:     startModel(options.Open, cmp.Or(options.Logger, slog.New(slog.DiscardHandler))),
+		model:     startModel(options.Open, cmp.Or(options.Patience, 2*time.Second), cmp.Or(options.Logger, slog.New(slog.DiscardHandler))),
 	}
 }
 

@@ -57,6 +57,7 @@ func Open(settings config.Config, logger *slog.Logger, progress io.Writer) (*Sto
 		TopK:        settings.Routing.TopK,
 		TokenBudget: settings.Routing.TokenBudget,
 		Synonyms:    settings.Routing.Synonyms,
+		Patience:    settings.Embeddings.Timeout,
 		Logger:      logger,
 	}
 	if cascade := routing.Cascade(settings.Routing.Cascade); settings.Routing.Strategy == config.StrictCascade {

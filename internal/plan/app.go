@@ -28,6 +28,7 @@ type app struct {
 
 	bills         [styles]tally
 	conversations float64
+	histories     float64 // bytes, summed over steps
 	steps         float64
 	growths       [styles]float64
 
@@ -52,7 +53,7 @@ func (a *app) open() {
 	for style := range a.bills {
 		a.bills[style], a.growths[style] = a.bills[style].times(fade), fade*a.growths[style]
 	}
-	a.conversations, a.steps = fade*a.conversations+1, fade*a.steps
+	a.conversations, a.steps, a.histories = fade*a.conversations+1, fade*a.steps, fade*a.histories
 }
 
 // horizon is the expected number of steps that follow this one.

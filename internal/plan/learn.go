@@ -103,7 +103,7 @@ func (p *Plan) learnStyles(called []int) (own tally) {
 	if !p.continues {
 		a.open()
 	}
-	a.steps++
+	a.steps, a.histories = a.steps+1, a.histories+float64(p.history.bytes)
 	for s := range styles {
 		sent := p.after.lanes[s]
 		last := sent

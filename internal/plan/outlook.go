@@ -2,7 +2,7 @@ package plan
 
 // padded adds the tools that cost less to carry than to fetch later.
 func (p *Plan) padded(s style, tools set) set {
-	loss := (p.prices.written - p.prices.within) * float64(p.size(tools)+p.history.bytes)
+	loss := (p.prices.written - p.prices.within) * (float64(p.size(tools)) + p.laterHistory())
 	carrying := p.prices.within * p.app.horizon()
 	if s == working {
 		carrying += p.prices.across
@@ -29,6 +29,10 @@ func (p *Plan) forecast() map[int]float64 {
 			relevance[tool] = 1
 		}
 		p.chances = p.habits[0].forecast(relevance)
+		novelty := min(p.habits[0].novelty.ratio(1, 1), 1)
+		for _, c := range p.Ranking.Candidates {
+			p.chances[c.Tool] = max(p.chances[c.Tool], novelty*float64(c.Likelihood))
+		}
 	}
 	return p.chances
 }
@@ -57,5 +61,10 @@ func (p *Plan) outlook(s style, tools, current set) float64 {
 			growths += chance
 		}
 	}
-	return cost + growths/2*loss*(size+history)
+	return cost + growths/2*loss*(size+p.laterHistory())
+}
+
+// laterHistory is the expected size of the history that a later growth would rewrite.
+func (p *Plan) laterHistory() float64 {
+	return max(float64(p.history.bytes), p.app.histories/(p.app.steps+1))
 }

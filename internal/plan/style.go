@@ -65,14 +65,27 @@ func (p *Plan) cheapest() style {
 		a.style = fresh
 		return a.style
 	}
-	for s := range styles {
+	bill := func(s style) float64 {
 		// Changing style writes a new prefix, so a narrow lead is not followed.
+		// Nor is a narrow saving worth the risk of a miss.
 		const margin = 0.97
-		if p.prices.of(a.bills[s]) < margin*p.prices.of(a.bills[a.style]) && (s != everything || p.fits(p.all())) {
-			a.style = s
+		bill := p.prices.of(a.bills[s])
+		if s == a.style {
+			bill *= margin
+		}
+		if s == everything {
+			bill *= margin * margin
+		}
+		return bill
+	}
+	best := a.style
+	for s := range styles {
+		if bill(s) < bill(best) && (s != everything || p.fits(p.all())) {
+			best = s
 		}
 	}
-	return a.style
+	a.style = best
+	return best
 }
 
 // next returns what a style sends for this step.
