@@ -6,10 +6,13 @@ returns a reply both ways: as a body and as the events of a stream.
 
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
 from textwrap import wrap
 from uuid import uuid4
 
 from script import Call, Json, Request, Turn
+
+THINKING = {"type": "thinking", "thinking": "One step at a time.", "signature": "c2lnbmVk"}
 
 
 class Refusal(Exception):
@@ -77,12 +80,19 @@ class Responses:
 
     def read(self, body: Json) -> Request:
         items = self.history(body)
+        for item, following in zip_longest(items, items[1:], fillvalue={}):
+            if item.get("type") == "reasoning" and not (
+                "arguments" in following or following.get("role") == "assistant"
+            ):
+                raise Refusal(
+                    f"Item '{item['id']}' of type 'reasoning' was provided without its required following item."
+                )
         calls = [(i["call_id"], Call(i["name"], json.loads(i["arguments"]))) for i in items if "arguments" in i]
         results = [(i["call_id"], i["output"]) for i in items if i.get("type") == "function_call_output"]
         return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
 
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
-        output: list[Json] = []
+        output: list[Json] = [{"type": "reasoning", "id": new_id("rs_"), "summary": []}]
         if turn.text:
             part = {"type": "output_text", "text": turn.text, "annotations": [], "logprobs": []}
             output.append({"type": "message", "id": new_id("msg_"), "role": "assistant", "content": [part]})
@@ -109,7 +119,9 @@ class Responses:
 
     def item_events(self, item: Json) -> Iterator[tuple[str, Json]]:
         at = {"item_id": item["id"]}
-        if item["type"] == "message":
+        if item["type"] == "reasoning":
+            yield "output_item.added", {"item": item | {"status": "in_progress"}}
+        elif item["type"] == "message":
             part, at = item["content"][0], at | {"content_index": 0}
             yield "output_item.added", {"item": item | {"status": "in_progress", "content": []}}
             yield "content_part.added", at | {"part": part | {"text": ""}}
@@ -130,12 +142,16 @@ class Messages:
         blocks = [block for m in body["messages"] if isinstance(m["content"], list) for block in m["content"]]
         if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
             raise Refusal("text content blocks must contain non-whitespace text")
+        if any(block["type"] == "thinking" and block != THINKING for block in blocks):
+            raise Refusal("Invalid `signature` in `thinking` block")
         calls = [(b["id"], Call(b["name"], b["input"])) for b in blocks if b["type"] == "tool_use"]
         results = [(b["tool_use_id"], b["content"]) for b in blocks if b["type"] == "tool_result"]
         return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
 
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
-        blocks: list[Json] = [{"type": "text", "text": turn.text}] if turn.text else []
+        blocks: list[Json] = [THINKING]
+        if turn.text:
+            blocks.append({"type": "text", "text": turn.text})
         if turn.call:
             name, arguments = turn.call.name, turn.call.arguments
             blocks.append({"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": arguments})
@@ -151,7 +167,10 @@ class Messages:
         return message | {"content": blocks, "usage": usage}, events
 
     def block_events(self, block: Json) -> Iterator[Json]:
-        if block["type"] == "text":
+        if block["type"] == "thinking":
+            start = block | {"thinking": "", "signature": ""}
+            deltas = [{"type": f"{key}_delta", key: block[key]} for key in ("thinking", "signature")]
+        elif block["type"] == "text":
             start = block | {"text": ""}
             deltas = [{"type": "text_delta", "text": text} for text in fragments(block["text"])]
         else:

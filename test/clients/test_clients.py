@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import agents
 import anthropic
 import openai
 import pytest
@@ -28,7 +27,7 @@ CLIENTS: dict[str, Client] = {
     "vercel-responses": partial(clients.vercel, provider="responses"),
     "vercel-anthropic": partial(clients.vercel, provider="anthropic"),
 }
-SDK_ERRORS = (openai.APIError, anthropic.APIError, agents.AgentsException, clients.VercelError)
+SDK_ERRORS = (openai.APIError, anthropic.APIError, clients.VercelError)
 
 pytestmark = [
     pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"]),
