@@ -18,8 +18,8 @@ const (
 
 const (
 	// tolerance is the share of the picks' likelihood that a set may lack
-	// before it grows.
-	tolerance = 0.4
+	// before it grows. An opening conversation has no cache to lose, and asks more.
+	tolerance, openingTolerance = 0.4, 0.15
 	// A working set is settled if it is this small and foresees this share of calls.
 	settledTools, settledCoverage = 32, 0.5
 	// unlikely is the likelihood below which a pick is not added to a settled working set.
@@ -136,7 +136,11 @@ func (p *Plan) settled() set {
 // unlikely to miss.
 func (p *Plan) suffices(s style, tools set) bool {
 	trust := min(p.habits[0].trust[s].ratio(1, 1), 1)
-	return tools.hasAll(p.required) && tools.hasAll(p.confident()) && trust*p.risk(tools) <= tolerance*p.risk(set{})
+	share := tolerance
+	if !p.continues {
+		share = openingTolerance
+	}
+	return tools.hasAll(p.required) && tools.hasAll(p.confident()) && trust*p.risk(tools) <= share*p.risk(set{})
 }
 
 // risk sums the likelihood of the picks that a set lacks.
