@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolsift/internal/profile"
 	"toolsift/rewrite"
 )
 
@@ -37,7 +36,7 @@ func (c *Catalog) Finder() *Finder { return c.finder() }
 
 func (c *Catalog) newFinder(maxTokens int) *Finder {
 	name := "find_tools"
-	taken := func(tool Tool) bool { return profile.Key("", tool.Name) == profile.Key("", name) }
+	taken := func(tool Tool) bool { return strings.EqualFold(tool.Name, name) }
 	for n := 2; slices.ContainsFunc(c.declared, taken); n++ {
 		name = "find_tools_" + strconv.Itoa(n)
 	}

@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolsift/internal/config"
+	"toolsift/internal/policy"
+	"toolsift/rewrite"
+)
+
+func open(t *testing.T) *Store {
+	t.Helper()
+	settings := config.Default()
+	settings.Embeddings.Enabled = false
+	s, err := Open(settings, slog.New(slog.DiscardHandler), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+func list(names ...string) string {
+	return `[{"name":"` + strings.Join(names, `"},{"name":"`) + `"}]`
+}
+
+// read overwrites the body afterwards, as the proxy's buffer pool will.
+func read(t *testing.T, s *Store, body string, tenant *policy.Tenant) *Catalog {
+	t.Helper()
+	buffer := []byte(body)
+	_, c, err := s.Read(rewrite.Messages, buffer, tenant)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(buffer)
+	return c
+}
+
+func names(c *Catalog) string {
+	var names []string
+	for i := range c.Tools {
+		names = append(names, c.Name(i))
+	}
+	return fmt.Sprint(names)
+}
+
+func TestCatalogIsRecognisedByItsBytes(t *testing.T) {
+	s := open(t)
+	first := read(t, s, `{"tools":`+list("a", "b")+`}`, nil)
+	// Of the same length, and with the first as its start.
+	for other, want := range map[string]string{list("a", "c"): "[a c]", list("a", "b", "c"): "[a b c]"} {
+		if c := read(t, s, `{"tools":`+other+`}`, nil); names(c) != want {
+			t.Errorf("%s was read as %s", other, names(c))
+		}
+	}
+	s.cache.Wait()
+	if again := read(t, s, `{"model":"m", "tools" : `+list("a", "b")+` ,"stream":true}`, nil); again != first || names(again) != "[a b]" {
+		t.Errorf("the same list gave another catalog, of %s", names(again))
+	}
+	if _, _, err := s.Read(rewrite.Messages, []byte(`{"tools":`+list("a", "b")+`]}`), nil); err == nil {
+		t.Error("a known list hid malformed JSON after it")
+	}
+}
+
+func TestTenantsDoNotShareACatalog(t *testing.T) {
+	s := open(t)
+	tenants := []*policy.Tenant{{Name: "one", Deny: []string{"a"}}, {Name: "two", Deny: []string{"b"}}}
+	for range 2 {
+		for i, want := range []string{"[b]", "[a]"} {
+			if c := read(t, s, `{"tools":`+list("a", "b")+`}`, tenants[i]); names(c) != want {
+				t.Errorf("tenant %s got %s", tenants[i].Name, names(c))
+			}
+		}
+	}
+}
+
+func TestSearchTakesSloppyArguments(t *testing.T) {
+	c := read(t, open(t), `{"tools":`+list(strings.Fields("a b c d e f g h i j k get_weather send_mail")...)+`}`, nil)
+	for _, arguments := range []string{
+		`{"names":["send_mail"]}`, `{"names":"get_weather, send_mail"}`, `{"names":"[\"send_mail\"]"}`, `{"query":"mail"}`, `{"q":"send a mail"}`,
+	} {
+		if _, found := c.Search(t.Context(), arguments); !slices.Contains(found, 12) {
+			t.Errorf("%s found %v", arguments, found)
+		}
+	}
+}

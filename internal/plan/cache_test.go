@@ -1,0 +1,38 @@
+package plan
+
+import (
+	"testing"
+	"time"
+
+	"toolsift/internal/config"
+	"toolsift/rewrite"
+)
+
+func TestCacheIsLearntFromUsage(t *testing.T) {
+	now, terms := time.Now(), config.Default().Terms("m")
+	const short, long = 4 * 2000, 4 * 8000 // bytes
+	for _, test := range []struct {
+		name        string
+		repeated    int
+		cached      int
+		breakpoints bool
+		later       time.Duration
+		want        bool
+	}{
+		{name: "hits", repeated: long, cached: 8000, want: true},
+		{name: "misses", repeated: long},
+		{name: "misses long ago", repeated: long, later: 2 * rethink, want: true},
+		{name: "prompts too short for any cache", repeated: 4 * 900, want: true},
+		{name: "short prompts", repeated: short},
+		{name: "short prompts that ask for a cache", repeated: short, breakpoints: true, want: true},
+		{name: "long prompts that ask for a cache", repeated: long, breakpoints: true},
+	} {
+		c := cache{tokensPerByte: 0.25, reported: true}
+		for range 3 {
+			c.observe(&c.within, test.repeated, rewrite.Usage{Input: 9000, CacheRead: test.cached}, test.breakpoints, now)
+		}
+		if got := c.prices(terms, now.Add(test.later)).cached(); got != test.want {
+			t.Errorf("after %s, a cache is expected: %t", test.name, got)
+		}
+	}
+}
