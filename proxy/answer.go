@@ -16,7 +16,7 @@ const invalidToolCall = "invalid_tool_call"
 // the plan the tools that the next round needs.
 func (x *exchange) answer(turn *rewrite.Turn, r review, lastSearch bool) []string {
 	results := make([]string, len(r))
-	var needed []int
+	var called, needed []int
 	for i, v := range r {
 		call := turn.Calls[i]
 		switch {
@@ -29,13 +29,14 @@ func (x *exchange) answer(turn *rewrite.Turn, r review, lastSearch bool) []strin
 			results[i] = "Not executed, because of another call in this turn. Make this call again if you still need it."
 		}
 		if v.tool.Tool != nil && v.tool.Position >= 0 {
-			needed = slices.Insert(needed, 0, v.tool.Position)
+			called = append(called, v.tool.Position)
 		} else if len(v.faults) > 0 {
 			for _, near := range x.catalog.Nearest(call.Name) {
 				needed = append(needed, x.catalog.Positions(near.Name)...)
 			}
 		}
 	}
+	needed = append(called, needed...) // first come those that matter most
 	if x.plan.Add(needed); r.searches() && lastSearch {
 		x.plan.EndSearch(needed)
 	}

@@ -17,7 +17,7 @@ func (x *exchange) conclude(turns []*rewrite.Turn) {
 	said := rewrite.Message{Role: rewrite.Assistant}
 	if len(turns) > 0 {
 		said.Text, said.Calls = strings.TrimSpace(turns[0].Text+"\n\n"+turns[0].Note), turns[0].Calls
-		x.threads.Remember(x.callerID, x.request, x.reply.Thread(), said)
+		x.threads.Remember(x.callerID, x.request, x.reply.Thread(), said, turns[0].Note)
 	}
 	x.report.Bill = x.plan.Done(said, x.called)
 	for _, tool := range x.plan.Subset() {
@@ -27,6 +27,8 @@ func (x *exchange) conclude(turns []*rewrite.Turn) {
 		x.trace.Write(x.traceRecord())
 	}
 }
+
+var tracedRoles = map[rewrite.Role]string{rewrite.User: "user", rewrite.Assistant: "assistant"}
 
 func (x *exchange) traceRecord() trace.Record {
 	report := &x.report
@@ -55,7 +57,7 @@ func (x *exchange) traceRecord() trace.Record {
 	}
 	messages := x.history.Messages
 	for _, m := range messages {
-		if role := map[rewrite.Role]string{rewrite.User: "user", rewrite.Assistant: "assistant"}[m.Role]; role != "" && m.Text != "" {
+		if role := tracedRoles[m.Role]; role != "" && m.Text != "" {
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})
 		}
 	}

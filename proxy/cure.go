@@ -36,11 +36,11 @@ func (x *exchange) cure(e *rewrite.Error, hidden []rewrite.Answer) bool {
 		kind = "reasoning_dropped"
 		x.dropReasoning = true
 		x.plan.Unsign(x.request.Entries)
-	case complaint.Orphan != "" && !slices.Contains(edit.DropItems, complaint.Orphan):
+	case complaint.Orphan != "" && !edit.DropItems[complaint.Orphan]:
 		kind = "orphaned_reasoning"
-		edit.DropItems = append(edit.DropItems, complaint.Orphan)
-		x.threads.Remember(x.callerID, x.request, rewrite.Thread{Orphans: edit.DropItems}, rewrite.Message{})
-	case complaint.Unanswered != "" && x.mayHaveWithheld() && !slices.Contains(edit.Unanswered, complaint.Unanswered):
+		edit.DropItems[complaint.Orphan] = true
+		x.threads.Remember(x.callerID, x.request, rewrite.Thread{Orphans: []string{complaint.Orphan}}, rewrite.Message{}, "")
+	case complaint.Unanswered.ID != "" && x.mayHaveWithheld() && !slices.Contains(edit.Unanswered, complaint.Unanswered):
 		kind = "withheld_call"
 		edit.Unanswered = append(slices.Clip(edit.Unanswered), complaint.Unanswered)
 	default:
@@ -53,8 +53,7 @@ func (x *exchange) cure(e *rewrite.Error, hidden []rewrite.Answer) bool {
 // mayHaveWithheld reports whether the stored reply that the request continues
 // may hold a call that toolsift kept from the client and has since forgotten.
 func (x *exchange) mayHaveWithheld() bool {
-	answers := slices.ContainsFunc(x.request.Messages, func(m rewrite.Message) bool { return m.Role == rewrite.Result })
-	return x.history.Partial && x.request.Previous != "" && x.catalog.Confirms && !answers
+	return x.request.Previous != "" && x.history.Edit.Previous == ""
 }
 
 // mayFallBack reports whether the upstream refused a request that toolsift had

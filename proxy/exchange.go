@@ -29,7 +29,8 @@ type exchange struct {
 	catalog  *catalog.Catalog
 	callerID string
 	history  thread.History
-	released []policy.Call // confirmed by the user, and not yet made
+	inline   map[[2]string]catalog.Tool // of the history, by namespace and name
+	released []policy.Call              // confirmed by the user, and not yet made
 
 	plan   *plan.Plan
 	reply  *rewrite.Reply
@@ -41,13 +42,18 @@ type exchange struct {
 	lastStatus    int
 	lastHeader    http.Header // of its reply
 	tries         int
-	called        []int // the routed tools that the model called
+	called        []int           // the routed tools that the model called
+	noted         map[string]bool // the names of all tools that it called
 	searches      []trace.Search
 }
 
 func newExchange(v *visit, request *rewrite.Request, tools *catalog.Catalog) *exchange {
-	x := &exchange{visit: v, request: request, catalog: tools, callerID: v.caller()}
+	x := &exchange{visit: v, request: request, catalog: tools, callerID: v.caller(), noted: map[string]bool{}}
 	x.history = v.threads.Recall(x.callerID, request)
+	x.inline = make(map[[2]string]catalog.Tool, len(x.history.Inline))
+	for _, tool := range x.history.Inline {
+		x.inline[[2]string{tool.Namespace, tool.Name}] = tools.Describe(tool)
+	}
 	x.client = newEventStream(x)
 	v.report.Model, v.report.Stream = request.Model, request.Stream
 	v.report.Received = len(request.Toolset.Tools)
@@ -92,7 +98,7 @@ func (x *exchange) converse() ([]*rewrite.Turn, error) {
 	}
 	turns := slices.Clone(round.Turns)
 	for i, turn := range turns {
-		if turns[i], err = x.settle(turn, round.Usage); err != nil {
+		if turns[i], err = x.settle(turn, round.Usage.Output/len(turns)); err != nil {
 			return nil, err
 		}
 	}
@@ -100,15 +106,16 @@ func (x *exchange) converse() ([]*rewrite.Turn, error) {
 }
 
 // settle is the round loop. It answers the model's searches and reports its
-// faults, unseen by the client, until a turn can be delivered.
-func (x *exchange) settle(turn *rewrite.Turn, usage rewrite.Usage) (*rewrite.Turn, error) {
+// faults, unseen by the client, until a turn can be delivered. output is the
+// number of tokens in turn.
+func (x *exchange) settle(turn *rewrite.Turn, output int) (*rewrite.Turn, error) {
 	searches, repairs := x.settings.Limits.Searches, x.settings.Limits.Repairs
 	if x.request.Shared {
 		repairs = 0
 	}
 	var hidden []rewrite.Answer
 	for {
-		review := x.review(turn, usage)
+		review := x.review(turn, output)
 		switch {
 		case review.searches() && searches > 0:
 			searches--
@@ -124,7 +131,7 @@ func (x *exchange) settle(turn *rewrite.Turn, usage rewrite.Usage) (*rewrite.Tur
 		if err != nil {
 			return nil, err
 		}
-		turn, usage = round.Turns[0], round.Usage
+		turn, output = round.Turns[0], round.Usage.Output
 	}
 }
 

@@ -38,7 +38,7 @@ func (r review) faulty() bool {
 // review judges the calls of a turn, and mends those that it can. If output
 // was cut short, it removes those that cannot be delivered: another round would
 // only meet the same limit.
-func (x *exchange) review(turn *rewrite.Turn, usage rewrite.Usage) review {
+func (x *exchange) review(turn *rewrite.Turn, output int) review {
 	r := make(review, len(turn.Calls))
 	for i := range turn.Calls {
 		r[i] = x.judge(&turn.Calls[i])
@@ -48,7 +48,7 @@ func (x *exchange) review(turn *rewrite.Turn, usage rewrite.Usage) review {
 	}
 	// Some upstreams report a call that the limit cut off as a finished one.
 	last := len(r) - 1
-	if x.request.MaxOutput > 0 && usage.Output >= x.request.MaxOutput && !x.settings.Guard.ReportOnly {
+	if x.request.MaxOutput > 0 && output >= x.request.MaxOutput && !x.settings.Guard.ReportOnly {
 		turn.Cut = turn.Cut || len(r[last].faults) > 0 || turn.Calls[last].Arguments == "{}"
 	}
 	if !turn.Cut {
@@ -85,8 +85,10 @@ func (x *exchange) judge(call *rewrite.Call) verdict {
 		return verdict{barred: true, faults: []guard.Fault{{Kind: unknownTool, Message: "There is nothing more to search: use the declared tools."}}}
 	}
 	var mends []guard.Mend
-	if !declared && !reportOnly {
-		if tool, declared = x.catalog.Resolve(call.Namespace, call.Name); declared && !tool.Forbidden {
+	meant, resolved := tool, declared
+	if !declared {
+		if meant, resolved = x.catalog.Resolve(call.Namespace, call.Name); resolved && !meant.Forbidden && !reportOnly {
+			tool, declared = meant, true
 			call.Namespace, call.Name, mends = tool.Namespace, tool.Name, []guard.Mend{mendName}
 		}
 	}
@@ -95,8 +97,10 @@ func (x *exchange) judge(call *rewrite.Call) verdict {
 	switch {
 	case !declared || tool.Forbidden || tool.Confirm && x.request.Shared:
 		// A name that nobody declared may still be one that the application runs.
-		stranger := x.catalog.Describe(rewrite.Tool{Namespace: call.Namespace, Name: call.Name})
-		v = verdict{barred: declared || stranger.Forbidden || stranger.Confirm, faults: []guard.Fault{x.noSuchTool(call.Name)}}
+		if !resolved {
+			meant = x.catalog.Describe(rewrite.Tool{Namespace: call.Namespace, Name: call.Name})
+		}
+		v = verdict{barred: meant.Forbidden || meant.Confirm, faults: []guard.Fault{x.noSuchTool(call.Name)}}
 	case tool.Opaque:
 	case reportOnly:
 		v.faults = x.guard.Valid(tool.Rules, call.Arguments)
@@ -118,10 +122,11 @@ func (x *exchange) lookUp(namespace, name string) (catalog.Tool, bool) {
 	if tool, ok := x.catalog.Find(namespace, name); ok {
 		return tool, true
 	}
-	for _, tool := range x.history.Inline {
-		if tool.Namespace == namespace && tool.Name == name {
-			return x.catalog.Describe(tool), true
-		}
+	if tool, ok := x.inline[[2]string{namespace, name}]; ok {
+		return tool, true
+	}
+	if set, ok := x.request.Toolset.Families[namespace]; ok {
+		return x.catalog.Find("", set)
 	}
 	// The client's own tool search may have declared it in messages that only the upstream has.
 	if _, searches := x.catalog.Find("", "tool_search"); searches && x.history.Partial {
@@ -165,7 +170,7 @@ func (x *exchange) noteCall(v verdict, mends []guard.Mend) {
 	call := telemetry.Call{Mends: mends, Faults: v.faults}
 	if v.tool.Tool != nil {
 		call.Tool = catalog.QualifiedName(v.tool.Namespace, v.tool.Name)
-		call.Repeat = slices.ContainsFunc(x.report.Calls, func(earlier telemetry.Call) bool { return earlier.Tool == call.Tool })
+		call.Repeat, x.noted[call.Tool] = x.noted[call.Tool], true
 		if position := v.tool.Position; position >= 0 {
 			if call.Missed = !x.plan.Had(position); !call.Repeat {
 				x.called = append(x.called, position)

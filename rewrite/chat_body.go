@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/tidwall/gjson"
 )
@@ -12,7 +11,7 @@ func (chat) readBody(body string) *Round {
 	if usage := gjson.Get(body, "usage"); usage.IsObject() {
 		round.usage = usage.Raw
 	}
-	for i, choice := range gjson.Get(body, "choices").Array() {
+	for i, choice := range elements(gjson.Get(body, "choices")) {
 		message := readChatMessage(choice.Get("message"))
 		round.add(chatTurn(i, message, choice.Get("finish_reason").Str, choice.Raw))
 	}
@@ -50,10 +49,13 @@ func (chat) writeBody(r *Reply, turns []*Turn) string {
 	if len(turns) == 1 {
 		body = turns[0].round.body
 	}
+	choices, changed := make([]string, len(turns)), len(r.rounds) > 1
 	for i, turn := range turns {
-		if choice := r.chatChoice(turn); choice != turn.parts[0] || len(r.rounds) > 1 {
-			body = set(body, "choices."+strconv.Itoa(i), choice)
-		}
+		choices[i] = r.chatChoice(turn)
+		changed = changed || choices[i] != turn.parts[0]
+	}
+	if changed {
+		body = set(body, "choices", array(choices))
 	}
 	return r.withUsage(body)
 }

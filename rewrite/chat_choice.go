@@ -15,9 +15,11 @@ type chatChoice struct {
 	details   []*reasoningDetail          // nil unless the upstream sent the key
 	extra     string                      // extra_content that belongs to no call
 	calls     []*chatCall
+	hasRole   bool
 	finish    string
 	ending    string // the chunk that held its finish reason
 	finished  bool   // the client has that already
+	follows   bool   // the client's last text is an earlier round's
 }
 
 // chatCall is a call whose fragments are still arriving.
@@ -39,13 +41,16 @@ type reasoningDetail struct {
 // If not, SDKs would misread it.
 func (c *chatChoice) addFragment(fragment gjson.Result) (regular bool) {
 	piece, index := readChatCall(fragment), fragment.Get("index")
-	regular = index.Type == gjson.Number && fragment.Get("function.arguments").Type != gjson.JSON
+	regular = index.Type == gjson.Number && fragment.Get("function.arguments").Str+fragment.Get("custom.input").Str == piece.Arguments
 	at := c.continued(piece, index)
-	if at < 0 {
+	switch {
+	case at < 0 && piece.ID+piece.Name+piece.Arguments == "": // Qwen ends with one
+		return false
+	case at < 0:
 		at = len(c.calls)
 		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
 		regular = regular && piece.ID != "" && piece.Name != "" && fragment.Get("type").Str != ""
-	} else {
+	default:
 		c.calls[at].merge(piece, fragment)
 		regular = regular && piece.ID == "" && piece.Name == ""
 	}
@@ -91,14 +96,16 @@ func (c *chatCall) merge(piece Call, fragment gjson.Result) {
 	}
 }
 
+var detailKeys = map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}
+
 // addDetails merges pieces of reasoning_details into those that they continue.
 func (c *chatChoice) addDetails(r *Reply, pieces gjson.Result) {
 	if c.details == nil {
 		c.details = []*reasoningDetail{}
 	}
-	for _, piece := range pieces.Array() {
+	for _, piece := range elements(pieces) {
 		kind := piece.Get("type").Str
-		key := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[kind]
+		key := detailKeys[kind]
 		last := len(c.details) - 1
 		if key == "" || last < 0 || c.details[last].key != key || gjson.Get(c.details[last].fields, "index").Raw != piece.Get("index").Raw {
 			c.details, last = append(c.details, &reasoningDetail{fields: piece.Raw, key: key}), last+1

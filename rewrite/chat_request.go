@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -56,6 +58,9 @@ func wrapFunction(call string) string { return `{"function":` + call + `}` }
 
 // readChatCall reads a whole call, or a fragment of one.
 func readChatCall(call gjson.Result) Call {
+	if !call.IsObject() {
+		return Call{wire: "{}"}
+	}
 	c := Call{wire: call.Raw}
 	for key, value := range call.ForEach {
 		switch {
@@ -76,6 +81,9 @@ func writeChatCall(c Call) string {
 	if c.FreeText {
 		kind, arguments = "custom", "custom.input"
 	}
+	if !gjson.Get(c.wire, kind).IsObject() {
+		c.wire = set(c.wire, kind, "{}")
+	}
 	call := setString(setString(c.wire, kind+".name", c.Name), arguments, c.Arguments)
 	return setString(setString(call, "id", c.ID), "type", kind)
 }
@@ -86,7 +94,10 @@ func (r *Request) withChatCalls(message string, calls []string) string {
 	case len(calls) == 0:
 		return remove(message, "tool_calls", "function_call")
 	case r.legacy():
-		return set(remove(message, "tool_calls"), "function_call", gjson.Get(calls[0], "function").Raw)
+		if hasElements(gjson.Get(message, "tool_calls")) {
+			message = remove(message, "tool_calls")
+		}
+		return set(message, "function_call", gjson.Get(calls[0], "function").Raw)
 	case gjson.Get(message, "function_call").IsObject():
 		message = remove(message, "function_call")
 	}
@@ -113,8 +124,10 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 		}
 		body.set("stream_options", set(options, "include_usage", "true"))
 	}
-	if e.Forbidden != nil && len(r.Inline) > 0 {
-		body.update("functions", func(list string) string { return permitted(list, e.Forbidden) })
+	if slices.ContainsFunc(r.Inline, e.permits) {
+		body.update("functions", func(list string) string { return permitted(list, e.permits) })
+	} else if len(r.Inline) > 0 {
+		body.remove("functions", "function_call")
 	}
 	if len(e.Hidden) > 0 && body.get("n").Int() > 1 {
 		body.set("n", "1")

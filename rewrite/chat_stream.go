@@ -2,8 +2,6 @@ package rewrite
 
 import (
 	"cmp"
-	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,10 +27,6 @@ type chatSplicer struct {
 	done       string // the frame that ended it
 }
 
-// mostParts bounds the choices, calls and blocks of a round, which cost
-// memory even when they are empty.
-const mostParts = 4096
-
 func (chat) newSplicer(r *Reply) splicer {
 	return &chatSplicer{Reply: r, greeted: map[int]bool{}, choices: map[int]*chatChoice{}}
 }
@@ -48,17 +42,14 @@ func (s *chatSplicer) read(e event) (string, bool, error) {
 		s.done = e.raw
 		return "", true, nil
 	}
-	if !isObject(e.data) {
-		return "", false, brokenReply("the upstream sent an event that is not a JSON object")
-	}
-	chunk := gjson.Parse(e.data)
-	if chunk.Get("error").Type != gjson.Null {
-		return "", false, ReadError(http.StatusBadGateway, e.data)
+	_, chunk, err := e.parse()
+	if err != nil {
+		return "", false, err
 	}
 	if s.envelope == "" && chunk.Get("id").Str != "" {
-		s.envelope = e.data
+		s.envelope = remove(set(e.data, "choices", "[]"), "usage")
 	}
-	choices, usage := chunk.Get("choices").Array(), chunk.Get("usage")
+	choices, usage := elements(chunk.Get("choices")), chunk.Get("usage")
 	if usage.IsObject() {
 		if s.usage = usage.Raw; len(choices) == 0 {
 			s.usageChunk = e.data
@@ -110,16 +101,23 @@ func (s *chatSplicer) indexOf(choice gjson.Result) int {
 func (s *chatSplicer) gather(choice gjson.Result, chunk string) (visible bool, err error) {
 	index := s.indexOf(choice)
 	if !slices.Contains(s.seen, index) {
-		s.seen, s.choices[index] = append(s.seen, index), &chatChoice{reasoning: map[string]*strings.Builder{}}
+		earlier := s.choices[index]
+		follows := earlier != nil && (earlier.follows || earlier.text.Len() > 0)
+		s.seen, s.choices[index] = append(s.seen, index), &chatChoice{reasoning: map[string]*strings.Builder{}, follows: follows}
 	}
 	c := s.choices[index]
+	if !choice.IsObject() {
+		return false, brokenReply("the upstream sent a choice that is not a JSON object")
+	}
 	if finish := choice.Get("finish_reason").Str; finish != "" {
 		c.finish, c.ending = finish, set(chunk, "choices", array([]string{choice.Raw}))
 	}
 	delta := choice.Get("delta")
 	for key, value := range delta.ForEach {
 		switch {
-		case value.Type == gjson.Null || key.Str == "role" || !delta.IsObject():
+		case value.Type == gjson.Null || !delta.IsObject():
+		case key.Str == "role":
+			c.hasRole = true
 		case key.Str == "tool_calls":
 			for _, fragment := range value.Array() {
 				err = cmp.Or(err, s.addFragment(c, fragment))
@@ -190,6 +188,9 @@ func (s *chatSplicer) textOf(chunk string, choices []gjson.Result) string {
 		if choice.Get("finish_reason").Str != "" {
 			chunk = set(chunk, at+"finish_reason", "null")
 		}
+		if text := choice.Get("delta.content").Str; text != "" && s.choices[index].follows {
+			chunk, s.choices[index].follows = setString(chunk, at+"delta.content", "\n\n"+text), false
+		}
 		if s.hidden() {
 			chunk = setInt(chunk, at+"index", index)
 		}
@@ -222,14 +223,12 @@ func (s *chatSplicer) end() (*Round, error) {
 	if len(s.seen) == 0 || s.done == "" && slices.ContainsFunc(s.seen, unfinished) {
 		return nil, brokenReply("the upstream's stream ended before its reply did")
 	}
-	if slices.ContainsFunc(s.seen, unfinished) {
+	if slices.ContainsFunc(s.seen, func(index int) bool { return unfinished(index) || !s.choices[index].hasRole }) {
 		s.backlog.spoil()
 	}
 	round := &Round{usage: s.usage}
-	for _, index := range slices.Sorted(maps.Keys(s.choices)) {
-		if slices.Contains(s.seen, index) {
-			round.add(s.choices[index].turn(index))
-		}
+	for _, index := range slices.Sorted(slices.Values(s.seen)) {
+		round.add(s.choices[index].turn(index))
 	}
 	return round, nil
 }
@@ -265,9 +264,9 @@ func (s *chatSplicer) ending(turns []*Turn) []string {
 	}
 	switch usage := s.Reply.usage(); {
 	case usage == "":
-	case s.usageChunk == "":
+	case s.usageChunk == "" && len(chunks) > 0:
 		chunks[len(chunks)-1] = set(chunks[len(chunks)-1], "usage", usage)
-	case !s.hidesUsage():
+	case s.usageChunk != "" && !s.hidesUsage():
 		chunks = append(chunks, set(s.usageChunk, "usage", usage))
 	}
 	return chunks
@@ -280,7 +279,7 @@ func (s *chatSplicer) deltas(turn *Turn) []string {
 		chunks = append(chunks, s.chunk(turn.Choice, `{"role":"assistant"}`))
 	}
 	if turn.Note != "" {
-		chunks = append(chunks, s.chunk(turn.Choice, `{"content":`+quote("\n\n"+turn.Note)+`}`))
+		chunks = append(chunks, s.chunk(turn.Choice, `{"content":`+quote(s.note(turn))+`}`))
 	}
 	for i, call := range turn.Calls {
 		delta := s.request.withChatCalls("{}", []string{setInt(writeChatCall(call), "index", i)})
@@ -290,7 +289,7 @@ func (s *chatSplicer) deltas(turn *Turn) []string {
 }
 
 func (s *chatSplicer) chunk(index int, delta string) string {
-	envelope := remove(cmp.Or(s.envelope, `{"object":"chat.completion.chunk"}`), "usage")
+	envelope := cmp.Or(s.envelope, `{"object":"chat.completion.chunk"}`)
 	return set(envelope, "choices", `[{"index":`+strconv.Itoa(index)+`,"delta":`+delta+`,"finish_reason":null}]`)
 }
 

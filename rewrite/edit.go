@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,7 @@ type Edit struct {
 	// Lead is declared ahead of the client's tools, where a provider's cache
 	// keeps it whatever follows.
 	Lead *Definition
-	// Forbidden removes tools from everywhere but Toolset: from Inline, and
-	// from Allowed.
+	// Forbidden removes tools from Inline.
 	Forbidden func(Tool) bool
 	// Instruction is added to the system prompt.
 	Instruction string
@@ -33,12 +33,15 @@ type Edit struct {
 	// of the history, which includes the hidden turns.
 	DropReasoning int
 	// DropItems removes the items with these ids from the history.
-	DropItems []string
+	DropItems map[string]bool
+	// Notes are the texts, by id, of the notes that the history refers to. The
+	// upstream never had those. One without a text is left out.
+	Notes map[string]string
 	// Previous, if set, replaces Request.Previous.
 	Previous string
-	// Unanswered are the ids of calls in the Previous reply that the client
-	// never saw. Each gets a result saying that it did not run.
-	Unanswered []string
+	// Unanswered are the calls in the Previous reply that the client never saw.
+	// Each gets a result saying that it did not run.
+	Unanswered []Call
 }
 
 // Answer is a turn that the client does not see, with toolsift's result for
@@ -72,11 +75,8 @@ func (r *Request) Write(e Edit) Outgoing {
 	if len(r.Toolset.Tools) > 0 {
 		r.writeTools(o, e)
 	}
-	if e.Forbidden != nil && len(r.Allowed) > 0 {
-		o.update("tool_choice", func(choice string) string {
-			path := allowedPath(gjson.Parse(choice))
-			return set(choice, path, permitted(gjson.Get(choice, path).Raw, e.Forbidden))
-		})
+	if len(r.Allowed) > 0 {
+		o.update("tool_choice", func(choice string) string { return r.narrowChoice(choice, e) })
 	}
 	formats[r.Protocol].writeRequest(r, o, e)
 	return Outgoing{o.String(), o.differences(r.body)}
@@ -93,9 +93,30 @@ func (r *Request) writeTools(o *object, e Edit) {
 	}
 	// Upstreams refuse an empty list, and these keys without a list.
 	o.remove(r.listKey)
-	if len(r.Inline) == 0 {
-		o.remove("tool_choice", "parallel_tool_calls", "function_call")
+	if r.legacy() {
+		o.remove("function_call")
 	}
+	if r.Protocol == Chat || !slices.ContainsFunc(r.Inline, e.permits) {
+		o.remove("tool_choice", "parallel_tool_calls")
+	}
+}
+
+func (e Edit) permits(inline Tool) bool { return e.Forbidden == nil || !e.Forbidden(inline) }
+
+// narrowChoice takes the tools that e drops out of a choice of allowed tools.
+func (r *Request) narrowChoice(choice string, e Edit) string {
+	sent := map[string]bool{} // false for a name that was declared and is not sent
+	for i, tool := range r.Toolset.Tools {
+		sent[tool.Name] = sent[tool.Name] || e.Keep == nil || e.Keep[i]
+	}
+	for _, tool := range r.Inline {
+		sent[tool.Name] = sent[tool.Name] || e.permits(tool)
+	}
+	path := allowedPath(gjson.Parse(choice))
+	return set(choice, path, permitted(gjson.Get(choice, path).Raw, func(tool Tool) bool {
+		isSent, declared := sent[tool.Name]
+		return isSent || !declared
+	}))
 }
 
 // withoutReasoning applies strip to the entries of history that lose their reasoning.
@@ -119,18 +140,16 @@ func (r *Request) replayable(c Call) Call {
 	if !c.FreeText && !isObject(c.Arguments) {
 		c.Arguments = "{}"
 	}
-	if slices.ContainsFunc(r.Toolset.Tools, func(t Tool) bool { return t.Name == c.Name }) {
-		return c
-	}
 	const longest = 64
-	c.Name = strings.Map(func(r rune) rune {
+	legal := strings.Map(func(r rune) rune {
 		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
 			return r
 		}
 		return '_'
 	}, c.Name[:min(len(c.Name), longest)])
-	if c.Name == "" {
-		c.Name = "unnamed"
+	named := func(t Tool) bool { return t.Name == c.Name }
+	if c.Name == "" || legal != c.Name && !slices.ContainsFunc(r.Toolset.Tools, named) && !slices.ContainsFunc(r.Inline, named) {
+		c.Name = cmp.Or(legal, "unnamed")
 	}
 	return c
 }

@@ -14,8 +14,8 @@ const replyDepth = 10_000
 
 // isObject reports whether text is exactly one well-formed JSON object.
 func isObject(text string) bool {
-	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "{") {
+	text = strings.Trim(text, " \t\r\n")
+	if !strings.HasPrefix(text, "{") || !strings.HasSuffix(text, "}") {
 		return false
 	}
 	end, err := skipValue(text, 0, replyDepth)
@@ -26,29 +26,29 @@ func quote(text string) string {
 	return string(gjson.AppendJSONString(make([]byte, 0, len(text)+16), text))
 }
 
-func array(elements []string) string {
-	return "[" + strings.Join(elements, ",") + "]"
+func array(values []string) string {
+	return "[" + strings.Join(values, ",") + "]"
 }
 
-// extend adds elements to the end of a JSON array.
-func extend(list string, elements ...string) string {
-	if len(elements) == 0 {
+// extend adds values to the end of a JSON array.
+func extend(list string, values ...string) string {
+	if len(values) == 0 {
 		return list
 	}
 	open := strings.TrimSuffix(list, "]")
 	if strings.TrimSpace(open) != "[" {
 		open += ","
 	}
-	return open + strings.Join(elements, ",") + "]"
+	return open + strings.Join(values, ",") + "]"
 }
 
-// prepend adds elements to the start of a JSON array.
-func prepend(list string, elements ...string) string {
+// prepend adds values to the start of a JSON array.
+func prepend(list string, values ...string) string {
 	rest := strings.TrimPrefix(list, "[")
-	if len(elements) > 0 && strings.TrimSpace(rest) != "]" {
+	if len(values) > 0 && strings.TrimSpace(rest) != "]" {
 		rest = "," + rest
 	}
-	return "[" + strings.Join(elements, ",") + rest
+	return "[" + strings.Join(values, ",") + rest
 }
 
 // mapArray replaces each element of a JSON array by what edit returns, and
@@ -71,6 +71,28 @@ func mapArray(list string, edit func(element gjson.Result) string) string {
 		return list
 	}
 	return array(kept)
+}
+
+// without returns a JSON array less the elements that unwanted names.
+func without(list string, unwanted func(element string) bool) string {
+	return mapArray(list, func(element gjson.Result) string {
+		if unwanted(element.Raw) {
+			return ""
+		}
+		return element.Raw
+	})
+}
+
+// elements is like value.Array, but has none for a value that is no array.
+func elements(value gjson.Result) []gjson.Result {
+	if !value.IsArray() {
+		return nil
+	}
+	return value.Array()
+}
+
+func hasElements(list gjson.Result) bool {
+	return list.IsArray() && list.Raw[skipSpace(list.Raw, 1)] != ']'
 }
 
 // set returns doc with the JSON value at path. A path that does not fit doc

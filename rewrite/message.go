@@ -24,6 +24,8 @@ type Message struct {
 	Text   string
 	Calls  []Call
 	Opaque bool // it also holds an image, audio or a file
+	// NoteID is set if the client refers to a Turn's Note in place of its text.
+	NoteID string
 }
 
 func roleNamed(name string) Role {

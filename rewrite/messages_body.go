@@ -62,7 +62,7 @@ func (messages) writeBody(r *Reply, turns []*Turn) string {
 		}
 	}
 	if t.Note != "" {
-		blocks = append(blocks, textPart(t.Note))
+		blocks = append(blocks, textPart(r.note(t)))
 	}
 	return r.withUsage(withStopReason(set(t.round.body, "content", array(blocks)), "stop_reason", t))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -30,7 +31,7 @@ func (messages) readRequest(r *Request) {
 // readBlocks adds a message, after a Result for each tool result in it.
 func (r *Request) readBlocks(role Role, content gjson.Result) {
 	m, results := readContent(role, content), false
-	for _, block := range content.Array() {
+	for _, block := range elements(content) {
 		switch block.Get("type").Str {
 		case "tool_use":
 			m.Calls = append(m.Calls, readToolUse(block))
@@ -50,15 +51,18 @@ func (r *Request) readBlocks(role Role, content gjson.Result) {
 }
 
 func (r *Request) readReferences(blocks gjson.Result) {
-	for _, block := range blocks.Array() {
-		if block.IsObject() && block.Get("type").Str == "tool_reference" {
+	for _, block := range elements(blocks) {
+		if block.Get("type").Str == "tool_reference" {
 			r.Named = append(r.Named, block.Get("tool_name").Str)
 		}
 	}
 }
 
 func readToolUse(block gjson.Result) Call {
-	return Call{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw, wire: block.Raw}
+	return Call{
+		ID: block.Get("id").Str, Name: block.Get("name").Str, Namespace: block.Get("toolset_name").Str,
+		Arguments: block.Get("input").Raw, wire: block.Raw,
+	}
 }
 
 // writeToolUse returns c's block. That can hold only an object as its input.
@@ -66,7 +70,7 @@ func writeToolUse(c Call) string {
 	if !isObject(c.Arguments) {
 		c.Arguments = "{}"
 	}
-	return set(setString(setString(c.wire, "id", c.ID), "name", c.Name), "input", c.Arguments)
+	return set(withName(setString(c.wire, "id", c.ID), "toolset_name", c), "input", c.Arguments)
 }
 
 func isThinking(block string) bool {
@@ -96,12 +100,7 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 // withoutThinking returns nothing for a message that holds nothing else.
 func withoutThinking(message gjson.Result) string {
 	content := message.Get("content").Raw
-	kept := mapArray(content, func(block gjson.Result) string {
-		if isThinking(block.Raw) {
-			return ""
-		}
-		return block.Raw
-	})
+	kept := without(content, isThinking)
 	switch kept {
 	case content:
 		return message.Raw
@@ -117,11 +116,15 @@ func (r *Request) messagesAnswer(a Answer) []string {
 	var results []string
 	for i, call := range a.Turn.Calls {
 		blocks[call.slot] = writeToolUse(r.replayable(call))
-		results = append(results, `{"type":"tool_result","tool_use_id":`+quote(call.ID)+`,"content":`+quote(a.Results[i])+`}`)
+		result := `{"type":"tool_result","tool_use_id":` + quote(call.ID) + `,"content":` + quote(a.Results[i]) + `}`
+		if call.Namespace != "" {
+			result = setString(result, "toolset_name", call.Namespace)
+		}
+		results = append(results, result)
 	}
-	// The API sends empty text blocks, and refuses to take them back.
+	// The API sends blank text blocks, and refuses to take them back.
 	blocks = slices.DeleteFunc(blocks, func(block string) bool {
-		return gjson.Get(block, "type").Str == "text" && gjson.Get(block, "text").Str == ""
+		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
 	})
 	return []string{`{"role":"assistant","content":` + array(blocks) + `}`, `{"role":"user","content":` + array(results) + `}`}
 }

@@ -2,8 +2,8 @@ package rewrite
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -40,19 +40,23 @@ type block struct {
 func (messages) newSplicer(r *Reply) splicer { return &messagesSplicer{Reply: r, usage: "{}"} }
 
 func (s *messagesSplicer) begin() string {
-	frames := s.release(&Turn{})
+	frames := ""
+	for _, b := range s.blocks {
+		if b.position >= 0 && !b.closed { // an error broke it off
+			frames += blockFrame("content_block_stop", b.position, "")
+		}
+	}
+	frames += s.release(&Turn{})
 	s.blocks, s.holding, s.usage, s.delta, s.stop = nil, false, "{}", event{}, event{}
 	return frames
 }
 
 func (s *messagesSplicer) read(e event) (string, bool, error) {
-	if !isObject(e.data) {
-		return "", false, brokenReply("the upstream sent an event that is not a JSON object")
+	kind, data, err := e.parse()
+	if err != nil {
+		return "", false, err
 	}
-	data := gjson.Parse(e.data)
-	switch kind := cmp.Or(data.Get("type").Str, e.name); kind {
-	case "error":
-		return "", false, ReadError(http.StatusBadGateway, e.data)
+	switch kind {
 	case "message_start":
 		s.addUsage(data.Get("message.usage"))
 		if s.started {
@@ -80,10 +84,14 @@ func (s *messagesSplicer) read(e event) (string, bool, error) {
 // programmatic tool call resumes: its blocks are taken like any others.
 func (s *messagesSplicer) opening(e event) (string, bool, error) {
 	message := gjson.Get(e.data, "message")
+	s.holding = true
 	for i, content := range message.Get("content").Array() {
-		b := &block{index: int64(i), start: content.Raw, position: -1, closed: true}
+		if err := s.startBlock(int64(i), content); err != nil {
+			return "", false, err
+		}
+		b := s.blocks[len(s.blocks)-1]
+		b.closed = true
 		b.backlog.spoil()
-		s.blocks, s.holding = append(s.blocks, b), true
 	}
 	if stop := message.Get("stop_reason"); stop.Str != "" {
 		data := `{"type":"message_delta","delta":{"stop_reason":` + stop.Raw + `,"stop_sequence":null},"usage":` + s.usage + `}`
@@ -104,10 +112,9 @@ func (s *messagesSplicer) addUsage(usage gjson.Result) {
 func (s *messagesSplicer) readBlock(e event, kind string, data gjson.Result) (string, error) {
 	index := data.Get("index").Int()
 	if kind == "content_block_start" {
-		if content := data.Get("content_block"); !content.IsObject() || len(s.blocks) == mostParts {
-			return "", brokenReply("the upstream sent a malformed content block, or more than %d", mostParts)
+		if err := s.startBlock(index, data.Get("content_block")); err != nil {
+			return "", err
 		}
-		s.startBlock(index, data.Get("content_block").Raw)
 	}
 	var b *block
 	for _, candidate := range slices.Backward(s.blocks) {
@@ -131,13 +138,17 @@ func (s *messagesSplicer) readBlock(e event, kind string, data gjson.Result) (st
 	return "", s.hold(added + len(data.Get("content_block").Raw))
 }
 
-func (s *messagesSplicer) startBlock(index int64, content string) {
-	b := &block{index: index, start: content, position: -1}
-	b.withheld = s.hidden() && s.source.Signed && isThinking(content)
-	if s.holding = s.holding || isToolUse(content); !s.holding && !b.withheld {
+func (s *messagesSplicer) startBlock(index int64, content gjson.Result) error {
+	if !content.IsObject() || len(s.blocks) == mostParts {
+		return brokenReply("the upstream sent a malformed content block, or more than %d", mostParts)
+	}
+	b := &block{index: index, start: content.Raw, position: -1}
+	b.withheld = s.hidden() && s.source.Signed && isThinking(b.start)
+	if s.holding = s.holding || isToolUse(b.start); !s.holding && !b.withheld {
 		b.position, s.shown = s.shown, s.shown+1
 	}
 	s.blocks = append(s.blocks, b)
+	return nil
 }
 
 // addDelta returns the number of bytes that the delta adds to b.
@@ -232,16 +243,17 @@ func (s *messagesSplicer) release(t *Turn) string {
 
 // newBlock returns the frames of the client's next block.
 func (s *messagesSplicer) newBlock(start, delta string) string {
-	part := func(kind, fields string) string {
-		return frame(kind, setInt(`{"type":"`+kind+`","index":0`+fields+`}`, "index", s.shown))
-	}
-	frames := part("content_block_start", `,"content_block":`+start)
+	frames := blockFrame("content_block_start", s.shown, `,"content_block":`+start)
 	if delta != "" {
-		frames += part("content_block_delta", `,"delta":`+delta)
+		frames += blockFrame("content_block_delta", s.shown, `,"delta":`+delta)
 	}
-	frames += part("content_block_stop", "")
+	frames += blockFrame("content_block_stop", s.shown, "")
 	s.shown++
 	return frames
+}
+
+func blockFrame(kind string, index int, fields string) string {
+	return frame(kind, `{"type":"`+kind+`","index":`+strconv.Itoa(index)+fields+`}`)
 }
 
 func (s *messagesSplicer) heartbeat() string { return frame("ping", `{"type":"ping"}`) }
@@ -250,7 +262,7 @@ func (s *messagesSplicer) finish(turns []*Turn) string {
 	t := turns[0]
 	frames := s.release(t)
 	if t.Note != "" {
-		frames += s.newBlock(textPart(""), `{"type":"text_delta","text":`+quote("\n\n"+t.Note)+`}`)
+		frames += s.newBlock(textPart(""), `{"type":"text_delta","text":`+quote(s.note(t))+`}`)
 	}
 	frames += s.delta.with(s.withUsage(withStopReason(s.delta.data, "delta.stop_reason", t)))
 	return frames + cmp.Or(s.stop.raw, frame("message_stop", `{"type":"message_stop"}`))

@@ -4,7 +4,10 @@
 // knows nothing of ranking, validation or sockets.
 package rewrite
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // Protocol is one of the wire formats.
 type Protocol int
@@ -57,11 +60,16 @@ var endpoints = []struct {
 
 // EndpointAt recognises a decoded URL path under any prefix. It accepts every
 // spelling that a lenient upstream might, so that none slips past policy.
-func EndpointAt(path string) (Endpoint, bool) {
-	path = strings.ToLower(strings.TrimRight(path, "/"))
+func EndpointAt(urlPath string) (Endpoint, bool) {
+	segments := strings.Split(strings.ToLower(urlPath), "/")
+	for i, segment := range segments {
+		segments[i], _, _ = strings.Cut(segment, ";") // servlet containers ignore the rest
+	}
+	urlPath = path.Clean(strings.Join(segments, "/"))
 	for _, e := range endpoints {
+		prefix, ok := strings.CutSuffix(urlPath, e.suffix)
 		// The Assistants API has messages too, at /threads/{id}/messages.
-		if strings.HasSuffix(path, e.suffix) && !strings.Contains(path, "/threads/") {
+		if ok && (e.Protocol != Messages || path.Base(path.Dir(prefix)) != "threads") {
 			return e.Endpoint, true
 		}
 	}

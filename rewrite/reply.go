@@ -67,9 +67,14 @@ type splicer interface {
 // the upstream has stored.
 type Thread struct {
 	IDs        []string // by which the client may name the reply; the last is the upstream's
-	Unanswered []string // its calls that the client did not get
+	Unanswered []Call   // that the client did not get
 	Orphans    []string // reasoning items that the client got without their calls
+	NoteID     string   // of the item that holds the turn's Note, which the upstream lacks
 }
+
+// mostParts bounds the choices, calls and blocks of a round, which cost
+// memory and time even when they are empty.
+const mostParts = 4096
 
 // NewReply starts the reply to r. If it is streamed, it is written to client.
 func (r *Request) NewReply(options ReplyOptions, client io.Writer) *Reply {
@@ -87,6 +92,9 @@ func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
 	round := formats[r.request.Protocol].readBody(body)
 	r.source, r.held = source, 0
 	for _, turn := range round.Turns {
+		if len(round.Turns) > mostParts || len(turn.Calls) > mostParts {
+			return nil, brokenReply("the upstream sent more than %d choices or calls", mostParts)
+		}
 		for _, call := range turn.Calls {
 			if err := r.hold(len(call.Arguments)); err != nil {
 				return nil, err
@@ -239,25 +247,13 @@ func (r *Reply) remember(text *strings.Builder, more string) {
 	}
 }
 
-// backlog keeps the events of held calls, so that those which need no change
-// reach the client byte for byte. Events weigh many times what they carry, so
-// a long backlog is given up, and the calls are written anew.
-type backlog struct {
-	events []event
-	bytes  int
-	spoilt bool
-}
-
-const longestBacklog = 1 << 20
-
-func (b *backlog) add(e event) {
-	if b.bytes += len(e.raw); b.bytes > longestBacklog {
-		b.spoil()
+// note returns t's Note, apart from any text that the client has before it.
+func (r *Reply) note(t *Turn) string {
+	spoke := func(round *Round) bool {
+		return slices.ContainsFunc(round.Turns, func(earlier *Turn) bool { return earlier.Choice == t.Choice && earlier.Text != "" })
 	}
-	if !b.spoilt {
-		b.events = append(b.events, e)
+	if t.Text != "" || r.Streamed() && slices.ContainsFunc(r.rounds, spoke) {
+		return "\n\n" + t.Note
 	}
+	return t.Note
 }
-
-// spoil notes that the events cannot be passed on as they are.
-func (b *backlog) spoil() { b.events, b.spoilt = nil, true }

@@ -30,6 +30,9 @@ type Request struct {
 
 	Messages []Message
 	Entries  int // in the history, as the protocol counts them
+	// Instructions counts the leading Messages that hold for this request alone,
+	// and not for one that continues it.
+	Instructions int
 	// Previous is the reply that this request continues. Only the upstream
 	// holds the messages before it.
 	Previous string
@@ -126,10 +129,6 @@ func (r *Request) readToolset() {
 	}
 }
 
-func hasElements(list gjson.Result) bool {
-	return list.IsArray() && list.Raw[skipSpace(list.Raw, 1)] != ']'
-}
-
 // readChoice reads a tool choice in the shape of any protocol.
 func (r *Request) readChoice(choice gjson.Result) {
 	kind := choice.Str
@@ -141,7 +140,7 @@ func (r *Request) readChoice(choice gjson.Result) {
 		r.MustCall = true
 	case kind == "allowed_tools":
 		r.MustCall = firstOf(choice, "mode", "allowed_tools.mode").Str == "required"
-		for _, tool := range choice.Get(allowedPath(choice)).Array() {
+		for _, tool := range elements(choice.Get(allowedPath(choice))) {
 			r.Allowed = append(r.Allowed, readTool(tool).Name)
 		}
 	case choice.IsObject() && kind != "auto" && kind != "none":

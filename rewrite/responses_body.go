@@ -2,7 +2,9 @@ package rewrite
 
 import (
 	"cmp"
+	"crypto/rand"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -27,6 +29,7 @@ func responsesRound(body string, items []string) *Round {
 	}
 	status := gjson.Get(body, "status").Str
 	t := &Turn{parts: items, Cut: status == "incomplete" || status == "failed"}
+	var text strings.Builder
 	for slot, raw := range items {
 		item := gjson.Parse(raw)
 		switch kind := item.Get("type").Str; {
@@ -35,26 +38,33 @@ func responsesRound(body string, items []string) *Round {
 			call.slot, call.ID = slot, cmp.Or(call.ID, newID())
 			t.Calls = append(t.Calls, call)
 		case kind == "message":
-			t.Text += readContent(Assistant, item.Get("content")).Text
+			text.WriteString(readContent(Assistant, item.Get("content")).Text)
 		}
 	}
+	t.Text = text.String()
 	round.add(t)
 	return round
 }
 
-// drops reports whether the item at slot is a call that was removed, or the
+// dropped says for each item whether it is a call that was removed, or the
 // reasoning that led to one. Replayed alone, that would be refused.
-func (t *Turn) drops(slot int) bool {
-	for slot < len(t.parts) && isReasoning(t.parts[slot]) {
-		slot++
+func (t *Turn) dropped() []bool {
+	dropped := make([]bool, len(t.parts)+1)
+	for slot, item := range slices.Backward(t.parts) {
+		_, kept, _ := t.callAt(slot)
+		kind := gjson.Get(item, "type").Str
+		dropped[slot] = isCallItem(kind) && !kept || kind == "reasoning" && dropped[slot+1]
 	}
-	_, kept, _ := t.callAt(slot)
-	return slot < len(t.parts) && isCallItem(gjson.Get(t.parts[slot], "type").Str) && !kept
+	return dropped
 }
 
-func noteItem(note string) string {
-	return `{"id":"msg_` + newID() + `","type":"message","status":"completed","role":"assistant","content":[` +
-		`{"type":"output_text","text":` + quote(note) + `,"annotations":[]}]}`
+const notePrefix = "msg_toolsift_"
+
+// noteItem returns the output item of t's Note.
+func (r *Reply) noteItem(t *Turn) string {
+	r.thread.NoteID = notePrefix + rand.Text()
+	return `{"id":"` + r.thread.NoteID + `","type":"message","status":"completed","role":"assistant","content":[` +
+		`{"type":"output_text","text":` + quote(r.note(t)) + `,"annotations":[]}]}`
 }
 
 func (responses) writeBody(r *Reply, turns []*Turn) string {
@@ -65,15 +75,16 @@ func (responses) writeBody(r *Reply, turns []*Turn) string {
 		if replaceReasoning {
 			items = slices.DeleteFunc(slices.Clone(first.parts), func(item string) bool { return !isReasoning(item) })
 		}
+		dropped := t.dropped()
 		for slot, item := range t.parts {
 			if call, kept, _ := t.callAt(slot); kept {
 				items = append(items, writeCallItem(call))
-			} else if !t.drops(slot) && (!replaceReasoning || !isReasoning(item)) {
+			} else if !dropped[slot] && (!replaceReasoning || !isReasoning(item)) {
 				items = append(items, item)
 			}
 		}
 		if t.Note != "" {
-			items = append(items, noteItem(t.Note))
+			items = append(items, r.noteItem(t))
 		}
 		body = set(body, "output", array(items))
 	}
@@ -87,7 +98,7 @@ func (r *Reply) lastResponse(response string, t *Turn) string {
 	}
 	for _, call := range t.asked {
 		if _, kept, _ := t.callAt(call.slot); !kept {
-			r.thread.Unanswered = append(r.thread.Unanswered, call.ID)
+			r.thread.Unanswered = append(r.thread.Unanswered, call)
 		}
 	}
 	if t.Cut && !t.cut {

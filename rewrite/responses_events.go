@@ -33,7 +33,7 @@ func itemEvents(json string) []event {
 		add(family+".done", id+`,"name":`+quote(call.Name)+`,"`+key+`":`+quote(call.Arguments))
 	case kind == "message":
 		add("output_item.added", `,"item":`+set(started, "content", "[]"))
-		for i, part := range item.Get("content").Array() {
+		for i, part := range elements(item.Get("content")) {
 			at := id + `,"content_index":` + strconv.Itoa(i)
 			if text := part.Get("text"); text.Exists() {
 				add("content_part.added", at+`,"part":`+setString(part.Raw, "text", ""))

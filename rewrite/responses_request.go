@@ -18,7 +18,7 @@ func (responses) readRequest(r *Request) {
 	r.Shared = r.body.get("conversation").Type != gjson.Null
 	r.Detached = r.body.get("background").Bool()
 	if instructions := r.body.get("instructions"); instructions.Str != "" {
-		r.Messages = append(r.Messages, Message{Role: System, Text: instructions.Str})
+		r.Messages, r.Instructions = []Message{{Role: System, Text: instructions.Str}}, 1
 	}
 	input := r.body.get("input")
 	if !input.IsArray() {
@@ -32,16 +32,18 @@ func (responses) readRequest(r *Request) {
 }
 
 func (r *Request) readItem(item gjson.Result) {
-	switch kind := item.Get("type").Str; {
+	switch kind, id := itemKind(item), item.Get("id").Str; {
 	case isCallItem(kind):
 		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
-	case declaresTools(kind):
-		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.maxTools).Tools...)
+	case declaresTools(item):
+		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.maxTools-len(r.Inline)).Tools...)
 	case strings.HasSuffix(kind, "_output"):
 		r.Messages = append(r.Messages, readContent(Result, item.Get("output")))
-	case kind == "reasoning" || kind == "item_reference":
-		r.ItemIDs = append(r.ItemIDs, item.Get("id").Str)
-	case kind == "message" || kind == "":
+	case kind == "item_reference" && strings.HasPrefix(id, notePrefix):
+		r.Messages = append(r.Messages, Message{Role: Assistant, NoteID: id})
+	case (kind == "reasoning" || kind == "item_reference") && id != "":
+		r.ItemIDs = append(r.ItemIDs, id)
+	case kind == "message":
 		if m := readContent(roleNamed(item.Get("role").Str), item.Get("content")); m.Role == Assistant {
 			r.addAssistant(m)
 		} else {
@@ -50,11 +52,22 @@ func (r *Request) readItem(item gjson.Result) {
 	}
 }
 
+// itemKind returns an item's type, which a message or a reference may leave out.
+func itemKind(item gjson.Result) string {
+	switch kind := item.Get("type").Str; {
+	case kind != "":
+		return kind
+	case item.Get("role").Exists():
+		return "message"
+	}
+	return "item_reference"
+}
+
 // addAssistant makes one message of the items of one turn, as the other
 // protocols have it.
 func (r *Request) addAssistant(m Message) {
 	last := len(r.Messages) - 1
-	if last < 0 || r.Messages[last].Role != Assistant || m.Text != "" && r.Messages[last].Text != "" {
+	if last < 0 || r.Messages[last].Role != Assistant || m.Text != "" && r.Messages[last].Text+r.Messages[last].NoteID != "" {
 		r.Messages = append(r.Messages, m)
 		return
 	}
@@ -64,8 +77,9 @@ func (r *Request) addAssistant(m Message) {
 
 func isCallItem(kind string) bool { return kind == "function_call" || kind == "custom_tool_call" }
 
-func declaresTools(kind string) bool {
-	return kind == "additional_tools" || kind == "tool_search_output"
+func declaresTools(item gjson.Result) bool {
+	kind := item.Get("type").Str
+	return (kind == "additional_tools" || kind == "tool_search_output") && item.Get("tools").IsArray()
 }
 
 func readCallItem(item gjson.Result) Call {
@@ -84,13 +98,7 @@ func (c Call) argumentsKey() string {
 
 // writeCallItem returns c's own item, with only what differs replaced.
 func writeCallItem(c Call) string {
-	item := setString(setString(setString(c.wire, "call_id", c.ID), "name", c.Name), c.argumentsKey(), c.Arguments)
-	if c.Namespace != gjson.Get(item, "namespace").Str {
-		if item = remove(item, "namespace"); c.Namespace != "" {
-			item = setString(item, "namespace", c.Namespace)
-		}
-	}
-	return item
+	return setString(withName(setString(c.wire, "call_id", c.ID), "namespace", c), c.argumentsKey(), c.Arguments)
 }
 
 func resultItem(c Call, result string) string {
@@ -126,7 +134,7 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 			}
 			return item.Raw
 		})
-		if len(e.DropItems) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
+		if len(e.DropItems)+len(e.Notes) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
 			return list
 		}
 		return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
@@ -142,9 +150,11 @@ func (r *Request) extendInput(input gjson.Result, e Edit) string {
 	case input.Type == gjson.String:
 		list = `[{"role":"user","content":` + input.Raw + `}]`
 	}
-	for _, id := range e.Unanswered {
-		list = prepend(list, resultItem(Call{ID: id}, "This call was not run."))
+	results := make([]string, len(e.Unanswered))
+	for i, call := range e.Unanswered {
+		results[i] = resultItem(call, "This call was not run.")
 	}
+	list = prepend(list, results...)
 	for _, answer := range e.Hidden {
 		list = extend(list, r.responsesAnswer(answer)...)
 	}
@@ -153,11 +163,20 @@ func (r *Request) extendInput(input gjson.Result, e Edit) string {
 
 // editItem returns nothing for an item of the history that e removes.
 func editItem(item gjson.Result, e Edit) string {
-	switch kind := item.Get("type").Str; {
-	case slices.Contains(e.DropItems, item.Get("id").Str):
+	id := item.Get("id").Str
+	switch note, isNote := e.Notes[id]; {
+	case e.DropItems[id] || isNote && note == "":
 		return ""
-	case e.Forbidden != nil && declaresTools(kind) && item.Get("tools").IsArray():
-		return set(item.Raw, "tools", permitted(item.Get("tools").Raw, e.Forbidden))
+	case isNote:
+		return `{"role":"assistant","content":` + quote(note) + `}`
+	case declaresTools(item):
+		list := item.Get("tools").Raw
+		kept := permitted(list, e.permits)
+		// A search may have found nothing, but a declaration must declare something.
+		if kept == "[]" && kept != list && item.Get("type").Str == "additional_tools" {
+			return ""
+		}
+		return set(item.Raw, "tools", kept)
 	}
 	return item.Raw
 }
@@ -192,9 +211,10 @@ func (r *Request) Retractions(t *Turn, all bool) []string {
 	conversation := r.body.get("conversation")
 	id := conversation.Str + conversation.Get("id").Str
 	var paths []string
+	dropped := t.dropped()
 	for slot, item := range t.parts {
-		if all || t.drops(slot) {
-			paths = append(paths, "conversations/"+url.PathEscape(id)+"/items/"+url.PathEscape(gjson.Get(item, "id").Str))
+		if itemID := gjson.Get(item, "id").Str; itemID != "" && (all || dropped[slot]) {
+			paths = append(paths, "conversations/"+url.PathEscape(id)+"/items/"+url.PathEscape(itemID))
 		}
 	}
 	return paths

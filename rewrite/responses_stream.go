@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -21,12 +20,16 @@ type responsesSplicer struct {
 	sequence int     // of the next event
 	output   []*item // that the client has
 	opening  []event // that wait
+	again    bool    // this is not the first stream
 
 	// Of the round being read:
 	items    []*item
 	holding  bool
 	terminal event
 }
+
+// mostOpening bounds the opening events that wait. The API sends three at most.
+const mostOpening = 8
 
 // item is an output item whose events are still arriving.
 type item struct {
@@ -43,26 +46,30 @@ type item struct {
 func (responses) newSplicer(r *Reply) splicer { return &responsesSplicer{Reply: r} }
 
 func (s *responsesSplicer) begin() string {
-	frames := ""
-	if len(s.items) > 0 && s.terminal.data != "" {
-		frames = s.release(&Turn{parts: s.rounds[len(s.rounds)-1].Turns[0].parts})
+	frames, abandoned := "", &Turn{}
+	for _, it := range s.items {
+		if abandoned.parts = append(abandoned.parts, it.json); it.position >= 0 && !it.done { // an error broke it off
+			e, _ := newEvent("response.output_item.done", `,"item":`+it.json)
+			frames += s.itemFrame(it, e)
+		}
 	}
-	s.opening, s.items, s.holding, s.terminal = nil, nil, false, event{}
+	if s.terminal.data != "" {
+		frames += s.release(abandoned)
+	}
+	s.opening, s.again, s.items, s.holding, s.terminal = nil, true, nil, false, event{}
 	return frames
 }
 
 func (s *responsesSplicer) read(e event) (string, bool, error) {
-	if !isObject(e.data) {
-		return "", false, brokenReply("the upstream sent an event that is not a JSON object")
+	kind, data, err := e.parse()
+	if err != nil {
+		return "", false, err
 	}
-	data := gjson.Parse(e.data)
-	switch kind := cmp.Or(data.Get("type").Str, e.name); kind {
-	case "error":
-		return "", false, ReadError(http.StatusBadGateway, e.data)
+	switch kind {
 	case "response.created", "response.queued", "response.in_progress":
-		if s.response == "" && len(s.opening) < mostParts {
+		if s.response == "" && len(s.opening) < mostOpening {
 			s.opening = append(s.opening, e)
-		} else if !s.hidden() && len(s.items) == 0 {
+		} else if !s.again && s.response != "" && len(s.items) == 0 {
 			return s.lifecycle(e), false, nil
 		}
 		return "", false, nil
@@ -92,6 +99,12 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 		}
 	}
 	if json.IsObject() {
+		if it.call != isCallItem(json.Get("type").Str) {
+			return "", brokenReply("the upstream changed the type of an output item")
+		}
+		if it.call && it.json != "" && gjson.Get(it.json, "[name,namespace]").Raw != json.Get("[name,namespace]").Raw {
+			it.backlog.spoil()
+		}
 		it.json, it.done = json.Raw, kind == "response.output_item.done"
 	}
 	switch {
@@ -104,6 +117,10 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 	delta := data.Get("delta").Str
 	if it.call {
 		it.arguments.WriteString(delta)
+		// Clients differ in which of the copies of the arguments they read.
+		if repeated := firstOf(data, "arguments", "input"); repeated.Exists() && repeated.Str != it.arguments.String() {
+			it.backlog.spoil()
+		}
 	}
 	if silent := isReasoning(it.json) && json.Exists(); s.holding || silent {
 		return "", s.hold(len(delta) + max(len(json.Raw)-it.arguments.Len(), 0))
@@ -122,13 +139,13 @@ func (s *responsesSplicer) itemAt(index int64) *item {
 
 // showWaiting gives the client the items so far, none of which is a call.
 func (s *responsesSplicer) showWaiting() string {
-	frames := ""
+	var frames strings.Builder
 	for _, it := range s.items {
 		if it.position < 0 && !it.withheld {
-			frames += s.show(it)
+			frames.WriteString(s.show(it))
 		}
 	}
-	return frames
+	return frames.String()
 }
 
 // show gives an item its place, and returns its events so far.
@@ -184,13 +201,13 @@ func (s *responsesSplicer) end() (*Round, error) {
 		return nil, brokenReply("the upstream's stream ended before its reply did")
 	}
 	// An item that was never finished, or never streamed, is as the end has it.
-	for i, final := range response.Get("output").Array() {
+	for i, final := range elements(response.Get("output")) {
 		it := s.itemAt(int64(i))
-		if it == nil && len(s.items) < mostParts {
+		if it == nil && final.IsObject() && len(s.items) < mostParts {
 			it = &item{index: int64(i), position: -1, call: isCallItem(final.Get("type").Str)}
 			s.items = append(s.items, it)
 		}
-		if it != nil && !it.done && it.call == isCallItem(final.Get("type").Str) {
+		if it != nil && !it.done && final.IsObject() && it.call == isCallItem(final.Get("type").Str) {
 			it.json, it.done = final.Raw, true
 			it.backlog.spoil()
 		}
@@ -209,11 +226,12 @@ func (s *responsesSplicer) end() (*Round, error) {
 // release returns the items that wait, with those calls that t still has.
 func (s *responsesSplicer) release(t *Turn) string {
 	var frames strings.Builder
+	dropped := t.dropped()
 	for slot, it := range s.items {
 		// Signed reasoning of the first round leads whatever replaces its calls.
-		drop := t.drops(slot) && (it.call || !s.source.Signed)
-		if drop && it.position >= 0 {
-			s.thread.Orphans = append(s.thread.Orphans, gjson.Get(it.json, "id").Str)
+		drop := dropped[slot] && (it.call || !s.source.Signed)
+		if id := gjson.Get(it.json, "id").Str; drop && it.position >= 0 && id != "" {
+			s.thread.Orphans = append(s.thread.Orphans, id)
 		}
 		if drop || it.position >= 0 || it.withheld {
 			continue
@@ -240,10 +258,10 @@ func (s *responsesSplicer) finish(turns []*Turn) string {
 	t := turns[0]
 	frames := s.release(t) + s.open()
 	if t.Note != "" {
-		frames += s.show(&item{json: noteItem(t.Note), backlog: backlog{spoilt: true}})
+		frames += s.show(&item{json: s.noteItem(t), backlog: backlog{spoilt: true}})
 	}
 	response := t.round.body
-	if len(s.rounds) > 1 || t.edited() || !sameCalls(response, t) {
+	if s.again || t.edited() || contradicts(response, t) {
 		response = set(response, "output", s.shownItems())
 	}
 	// A stored reply ends under the id that a follow-up must chain from, which
@@ -262,10 +280,11 @@ func (s *responsesSplicer) finish(turns []*Turn) string {
 	return frames + s.frame(e, set(e.data, "response", s.lastResponse(response, t)))
 }
 
-// sameCalls reports whether response repeats the calls that were streamed.
-func sameCalls(response string, t *Turn) bool {
+// contradicts reports whether response has other calls than were streamed. Some
+// upstreams repeat none.
+func contradicts(response string, t *Turn) bool {
 	repeated := responses{}.readBody(response).Turns
-	return len(repeated) == 1 && slices.EqualFunc(repeated[0].Calls, t.Calls, func(a, b Call) bool {
+	return len(repeated) == 1 && len(repeated[0].Calls) > 0 && !slices.EqualFunc(repeated[0].Calls, t.Calls, func(a, b Call) bool {
 		return a.Name == b.Name && a.Namespace == b.Namespace && a.Arguments == b.Arguments
 	})
 }

@@ -3,9 +3,13 @@ package rewrite
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"net/http"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // event is one server-sent event. One without data, such as a comment, is
@@ -13,6 +17,18 @@ import (
 type event struct {
 	name, data string
 	raw        string // as it arrived, with the blank line that ends it
+}
+
+// parse returns the event's type and data, or the error that it reports.
+func (e event) parse() (kind string, data gjson.Result, err error) {
+	if !isObject(e.data) {
+		return "", data, brokenReply("the upstream sent an event that is not a JSON object")
+	}
+	data = gjson.Parse(e.data)
+	if kind = cmp.Or(data.Get("type").Str, e.name); kind == "error" || data.Get("error").Type != gjson.Null {
+		return "", data, ReadError(http.StatusBadGateway, e.data)
+	}
+	return kind, data, nil
 }
 
 // with returns the event's frame around other data.

@@ -80,12 +80,12 @@ func markLast(entries []entry, cacheControl string) bool {
 	return false
 }
 
-// permitted returns list without the tools that forbidden names.
-func permitted(list string, forbidden func(Tool) bool) string {
+// permitted returns list with only the tools that permits names.
+func permitted(list string, permits func(Tool) bool) string {
 	s := readToolset(list, len(list))
 	keep := make([]bool, len(s.Tools))
 	for i, tool := range s.Tools {
-		keep[i] = !forbidden(tool)
+		keep[i] = permits(tool)
 	}
 	if kept := s.subset(Edit{Keep: keep}, ""); kept != "" {
 		return kept

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -32,6 +33,9 @@ type Tool struct {
 type Toolset struct {
 	Raw   string // the JSON array
 	Tools []Tool
+	// Families names the built-in tools that are sets, by the namespace in which
+	// their members are called.
+	Families map[string]string
 
 	groups []group
 	marked bool // some tool is a cache breakpoint
@@ -62,10 +66,13 @@ func ReadTools(text string) (*Toolset, error) {
 
 // readToolset stops once it has more than limit tools.
 func readToolset(list string, limit int) *Toolset {
-	s := &Toolset{Raw: list}
+	s := &Toolset{Raw: list, Families: map[string]string{}}
 	for _, entry := range gjson.Parse(list).ForEach {
 		tool := readTool(entry)
 		s.marked = s.marked || tool.cacheControl != ""
+		if family, _, ok := strings.Cut(tool.Name, "_toolset_"); ok && family != "" && tool.Fixed && tool.Opaque {
+			s.Families[family] = tool.Name
+		}
 		if !tool.Fixed || !s.addNamespace(tool, limit) {
 			s.Tools = append(s.Tools, tool)
 		}
@@ -79,7 +86,7 @@ func readToolset(list string, limit int) *Toolset {
 // addNamespace adds the members of entry, if it is a namespace that has some.
 func (s *Toolset) addNamespace(entry Tool, limit int) bool {
 	members := gjson.Get(entry.Definition, "tools")
-	if gjson.Get(entry.Definition, "type").Str != "namespace" || !members.Get("0").Exists() {
+	if gjson.Get(entry.Definition, "type").Str != "namespace" || !hasElements(members) {
 		return false
 	}
 	s.groups = append(s.groups, group{

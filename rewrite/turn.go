@@ -69,6 +69,16 @@ func (t *Turn) callAt(slot int) (c Call, kept, mended bool) {
 	return t.Calls[i], true, t.Calls[i] != t.asked[j]
 }
 
+// withName returns the JSON of a call with c's name, and its namespace at key.
+func withName(call, key string, c Call) string {
+	if c.Namespace != gjson.Get(call, key).Str {
+		if call = remove(call, key); c.Namespace != "" {
+			call = setString(call, key, c.Namespace)
+		}
+	}
+	return setString(call, "name", c.Name)
+}
+
 // newID returns nine alphanumerics: the only form that every upstream accepts
 // as a call's id.
 func newID() string { return rand.Text()[:9] }

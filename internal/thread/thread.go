@@ -16,6 +16,7 @@ const memoryBytes = 16 << 20
 type Memory struct {
 	links   *lru.Cache[key, *link]
 	orphans *lru.Cache[key, struct{}]
+	notes   *lru.Cache[key, string]
 }
 
 type key struct{ caller, id string }
@@ -24,7 +25,7 @@ type key struct{ caller, id string }
 type link struct {
 	previous   string
 	upstream   string // the reply's id there
-	unanswered []string
+	unanswered []rewrite.Call
 	messages   []rewrite.Message
 	inline     []rewrite.Tool
 }
@@ -41,17 +42,13 @@ type History struct {
 
 // New returns an empty Memory.
 func New() *Memory {
-	return &Memory{lru.New[key, *link](memoryBytes), lru.New[key, struct{}](memoryBytes / 16)}
+	return &Memory{lru.New[key, *link](memoryBytes), lru.New[key, struct{}](memoryBytes / 16), lru.New[key, string](memoryBytes / 16)}
 }
 
 // Recall returns the history of a request.
 func (m *Memory) Recall(caller string, r *rewrite.Request) History {
 	h := History{Messages: r.Messages, Inline: r.Inline, Partial: r.Shared}
-	for _, id := range r.ItemIDs {
-		if _, orphaned := m.orphans.Get(key{caller, id}); orphaned {
-			h.Edit.DropItems = append(h.Edit.DropItems, id)
-		}
-	}
+	m.recallItems(caller, r, &h)
 	var chain []*link
 	// An upstream that reuses ids can close the chain into a ring.
 	for id, seen := r.Previous, map[string]bool{}; id != "" && !h.Partial; {
@@ -64,7 +61,7 @@ func (m *Memory) Recall(caller string, r *rewrite.Request) History {
 		return h
 	}
 	h.Edit.Previous, h.Edit.Unanswered = chain[0].upstream, chain[0].unanswered
-	instructions, rest := split(r.Messages)
+	instructions, rest := h.Messages[:r.Instructions], h.Messages[r.Instructions:]
 	h.Messages, h.Inline = slices.Clone(instructions), slices.Clone(r.Inline)
 	for _, l := range slices.Backward(chain) {
 		h.Messages, h.Inline = append(h.Messages, l.messages...), append(h.Inline, l.inline...)
@@ -73,13 +70,36 @@ func (m *Memory) Recall(caller string, r *rewrite.Request) History {
 	return h
 }
 
-// Remember notes the reply to r, which the client saw as said.
-func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, said rewrite.Message) {
+// recallItems finds the items of a history that the upstream would not take back.
+func (m *Memory) recallItems(caller string, r *rewrite.Request, h *History) {
+	h.Edit.DropItems = map[string]bool{}
+	for _, id := range r.ItemIDs {
+		if _, orphaned := m.orphans.Get(key{caller, id}); orphaned {
+			h.Edit.DropItems[id] = true
+		}
+	}
+	for i, message := range r.Messages {
+		if message.NoteID == "" {
+			continue
+		}
+		if h.Edit.Notes == nil {
+			h.Edit.Notes, h.Messages = map[string]string{}, slices.Clone(r.Messages)
+		}
+		h.Messages[i].Text, _ = m.notes.Get(key{caller, message.NoteID})
+		h.Edit.Notes[message.NoteID] = h.Messages[i].Text
+	}
+}
+
+// Remember notes the reply to r, which the client saw as said, and which ended in note.
+func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, said rewrite.Message, note string) {
 	for _, id := range t.Orphans {
 		m.orphans.Put(key{caller, strings.Clone(id)}, struct{}{}, len(id))
 	}
 	if len(t.IDs) == 0 {
 		return
+	}
+	if t.NoteID != "" {
+		m.notes.Put(key{caller, t.NoteID}, note, len(note))
 	}
 	// Everything is copied, or it would keep the whole request alive.
 	bytes := 0
@@ -88,11 +108,10 @@ func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, s
 		return strings.Clone(text)
 	}
 	l := &link{previous: keep(r.Previous), upstream: keep(t.IDs[len(t.IDs)-1])}
-	for _, id := range t.Unanswered {
-		l.unanswered = append(l.unanswered, keep(id))
+	for _, call := range t.Unanswered {
+		l.unanswered = append(l.unanswered, rewrite.Call{ID: keep(call.ID), FreeText: call.FreeText})
 	}
-	_, rest := split(r.Messages)
-	for _, message := range append(slices.Clip(rest), said) {
+	for _, message := range append(slices.Clip(r.Messages[r.Instructions:]), said) {
 		kept := rewrite.Message{Role: message.Role, Text: keep(message.Text), Opaque: message.Opaque}
 		for _, c := range message.Calls {
 			kept.Calls = append(kept.Calls, rewrite.Call{
@@ -107,12 +126,4 @@ func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, s
 	for _, id := range t.IDs {
 		m.links.Put(key{caller, strings.Clone(id)}, l, bytes)
 	}
-}
-
-// split cuts off the leading instructions, which a later request does not inherit.
-func split(messages []rewrite.Message) (instructions, rest []rewrite.Message) {
-	if len(messages) > 0 && messages[0].Role == rewrite.System {
-		return messages[:1], messages[1:]
-	}
-	return nil, messages
 }
