@@ -6,7 +6,7 @@ returns a reply both ways: as a body and as the events of a stream.
 
 import json
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import pairwise
 from textwrap import wrap
 from uuid import uuid4
 
@@ -80,7 +80,7 @@ class Responses:
 
     def read(self, body: Json) -> Request:
         items = self.history(body)
-        for item, following in zip_longest(items, items[1:], fillvalue={}):
+        for item, following in pairwise([*items, Json()]):
             if item.get("type") == "reasoning" and not (
                 "arguments" in following or following.get("role") == "assistant"
             ):
