@@ -166,6 +166,7 @@ var repairing = behaviours{
 		s.say(aboutWeather)
 		s.expectCalls("put", goodPut, "get_weather", paris)
 		s.expectIn(s.latest().result("call_1_0"), "Not executed", "another call")
+		s.expectIn(s.latest().result("call_1_1"), `"mood"`)
 	},
 	"exhausted repair is an error that SDKs do not retry": func(s *scene) {
 		s.script(calling("get_weather", invented))

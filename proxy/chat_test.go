@@ -120,15 +120,15 @@ func (s *scene) choices(turns ...turn) turn {
 	if !s.stream {
 		return turn{wire: withField(s.body(heard{}, turn{}), "choices", jsonList(whole...))}
 	}
-	interleaved := ""
+	var interleaved strings.Builder
 	for j := range len(slices.Concat(streams...)) {
 		for _, frames := range streams {
 			if j < len(frames) {
-				interleaved += frames[j]
+				interleaved.WriteString(frames[j])
 			}
 		}
 	}
-	return turn{wire: interleaved + streamDone}
+	return turn{wire: interleaved.String() + streamDone}
 }
 
 func (s *scene) declareFunctions(tools ...tool) {
@@ -228,13 +228,12 @@ func TestChat(t *testing.T) {
 			s.expectCalls("put", goodPut)
 		},
 		"an error inside a success reaches the client": func(s *scene) {
-			failure := `{"error":{"code":502,"message":"Provider is down."}}`
-			if s.stream {
-				failure = chunks(chunkRole, failure)
+			const failure = `{"error":{"code":502,"message":"Provider is down."}}`
+			if s.script(turn{wire: failure}); s.stream {
+				s.script(turn{wire: chunks(chunkRole, failure)})
 			}
-			s.script(turn{wire: failure})
 			s.add("user", aboutWeather)
-			s.expectIn(s.proxy().post(s.path(), s.request()).body, failure[strings.Index(failure, `{"error"`):])
+			s.expectIn(s.proxy().post(s.path(), s.request()).body, failure)
 		},
 		"an upstream that refuses to count usage is not asked again": func(s *scene) {
 			s.onlyStreamed()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -193,7 +195,7 @@ func (d chatDialect) readBody(t testing.TB, body string) seen {
 
 // readStream adds to the Go SDK's rules those of Python's and Node's.
 func (d chatDialect) readStream(t testing.TB, body string) seen {
-	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(eventResponse(body)), nil)
+	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(&http.Response{Header: eventHeader, Body: io.NopCloser(strings.NewReader(body))}), nil)
 	var sum openai.ChatCompletionAccumulator
 	var turns []turn
 	roles, finishes, usages := map[int64]int{}, map[int64]int{}, 0

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -147,7 +149,7 @@ func (d messagesDialect) readBody(t testing.TB, body string) seen {
 // whose blocks never interleave.
 func (d messagesDialect) readStream(t testing.TB, body string) seen {
 	checkEventNames(t, body)
-	stream := ssestream.NewStream[anthropic.MessageStreamEventUnion](ssestream.NewDecoder(eventResponse(body)), nil)
+	stream := ssestream.NewStream[anthropic.MessageStreamEventUnion](ssestream.NewDecoder(&http.Response{Header: eventHeader, Body: io.NopCloser(strings.NewReader(body))}), nil)
 	follows := map[string]string{
 		"": "message_start", "message_start": "content_block_start message_delta", "message_delta": "message_stop",
 		"content_block_start": "content_block_delta content_block_stop", "content_block_delta": "content_block_delta content_block_stop",

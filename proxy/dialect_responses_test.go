@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -183,7 +185,7 @@ func (responsesDialect) readBody(t testing.TB, body string) seen {
 // the deltas, the finished items and the terminal event must all agree.
 func (d responsesDialect) readStream(t testing.TB, body string) seen {
 	checkEventNames(t, body)
-	stream := ssestream.NewStream[responses.ResponseStreamEventUnion](ssestream.NewDecoder(eventResponse(body)), nil)
+	stream := ssestream.NewStream[responses.ResponseStreamEventUnion](ssestream.NewDecoder(&http.Response{Header: eventHeader, Body: io.NopCloser(strings.NewReader(body))}), nil)
 	var created, terminal gjson.Result
 	var ids, joined, done []string
 	for n := 0; stream.Next(); n++ {

@@ -31,7 +31,7 @@ type turn struct {
 	cut             bool // at the token limit
 	in, out         int  // usage
 
-	status int    // of verbatim; 200 if zero
+	status int    // of wire; 200 if zero
 	wire   string // a reply to send as it is
 	// before is called ahead of each frame of a stream.
 	before func(frame string)
@@ -327,11 +327,9 @@ func withField(object, key, value string) string {
 
 // plainText reads content that is a string or a list of parts.
 func plainText(content gjson.Result) string {
-	text := content.Str
-	if content.IsArray() {
-		for _, part := range content.Array() {
-			text += part.Get("text").Str
-		}
+	texts := []string{content.Str}
+	for _, text := range content.Get("#.text").Array() {
+		texts = append(texts, text.Str)
 	}
-	return text
+	return strings.Join(texts, "")
 }

@@ -239,7 +239,7 @@ func (s *scene) receive(reply result) seen {
 }
 
 // follow sends the user's next message, and hands over each line of the stream as it arrives.
-func (s *scene) follow(text string, arrived func(line string)) seen {
+func (s *scene) follow(text string, arrived func(line string)) {
 	s.Helper()
 	s.add("user", text)
 	response, err := s.proxy().open(s.Context(), http.MethodPost, s.path(), strings.NewReader(s.request()))
@@ -252,7 +252,7 @@ func (s *scene) follow(text string, arrived func(line string)) seen {
 	for lines.Buffer(nil, 1<<20); lines.Scan(); {
 		arrived(lines.Text())
 	}
-	return s.receive(result{response.StatusCode, response.Header, body.String()})
+	s.receive(result{response.StatusCode, response.Header, body.String()})
 }
 
 // direct returns what a model like the scene's says to a request without the proxy.
@@ -329,9 +329,7 @@ func (s *scene) logged() (line gjson.Result) {
 	return line
 }
 
-func eventResponse(body string) *http.Response {
-	return &http.Response{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(body))}
-}
+var eventHeader = http.Header{"Content-Type": {"text/event-stream"}}
 
 func lastData(stream string) string {
 	return strings.TrimSpace(stream[strings.LastIndex("\n"+stream, "\ndata:")+len("data:"):])

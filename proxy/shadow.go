@@ -81,7 +81,7 @@ func (s *shadow) study() {
 	defer v.claim.shrink(0)
 	defer func() {
 		if fault := recover(); fault != nil {
-			v.panicked(fault)
+			_ = v.panicked(fault) // the client has its reply
 		}
 	}()
 	v.ctx = v.lifetime

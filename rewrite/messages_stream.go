@@ -40,15 +40,15 @@ type block struct {
 func (messages) newSplicer(r *Reply) splicer { return &messagesSplicer{Reply: r, usage: "{}"} }
 
 func (s *messagesSplicer) begin() string {
-	frames := ""
+	var frames strings.Builder
 	for _, b := range s.blocks {
 		if b.position >= 0 && !b.closed { // an error broke it off
-			frames += blockFrame("content_block_stop", b.position, "")
+			frames.WriteString(blockFrame("content_block_stop", b.position, ""))
 		}
 	}
-	frames += s.release(&Turn{})
+	frames.WriteString(s.release(&Turn{}))
 	s.blocks, s.holding, s.usage, s.delta, s.stop = nil, false, "{}", event{}, event{}
-	return frames
+	return frames.String()
 }
 
 func (s *messagesSplicer) read(e event) (string, bool, error) {

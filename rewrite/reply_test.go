@@ -35,15 +35,15 @@ func FuzzEventReader(f *testing.F) {
 		if bytewise, other := readEvents(iotest.OneByteReader(strings.NewReader(stream))); !slices.Equal(events, bytewise) || !errors.Is(other, err) {
 			t.Fatalf("%q, %v; but byte by byte %q, %v", events, err, bytewise, other)
 		}
-		joined := ""
+		var joined strings.Builder
 		for _, e := range events {
-			joined += e.raw
+			joined.WriteString(e.raw)
 			if again := parseEvent(frame(e.name, e.data)); again.name != e.name || again.data != e.data {
 				t.Fatalf("%q became %q", e, again)
 			}
 		}
-		if errors.Is(err, io.EOF) && strings.TrimSpace(joined) != strings.TrimSpace(stream) {
-			t.Fatalf("the events hold %q", joined)
+		if errors.Is(err, io.EOF) && strings.TrimSpace(joined.String()) != strings.TrimSpace(stream) {
+			t.Fatalf("the events hold %q", joined.String())
 		}
 	})
 }

@@ -165,12 +165,12 @@ func (s *responsesSplicer) show(it *item) string {
 
 // open returns the opening events, if the client still lacks them.
 func (s *responsesSplicer) open() string {
-	frames := ""
+	var frames strings.Builder
 	for _, e := range s.opening {
-		frames += s.lifecycle(e)
+		frames.WriteString(s.lifecycle(e))
 	}
 	s.opening = nil
-	return frames
+	return frames.String()
 }
 
 func (s *responsesSplicer) lifecycle(e event) string {
