@@ -122,31 +122,14 @@ func (r *Report) add(c *catalog.Catalog, s step, choice explain.Choice) {
 	for _, tool := range s.needs {
 		if tool.Position >= 0 && !choice.Has(tool.Position) {
 			v := e.Verdict(tool.Position)
-			layer := lostBy(e.Ranking, v, embedded)
+			layer := string(explain.Loss{
+				KeywordRank: v.Keyword.Rank, EmbeddingRank: v.Embedding.Rank, Picked: v.Picked,
+				Picks: len(e.Picked), Embedded: embedded, Unmatched: e.Evidence == routing.NoMatch,
+			}.Layer())
 			r.LostBy[layer]++
 			r.Misses = append(r.Misses, Miss{s.id, c.Name(tool.Position), layer, v.Reason, v.Keyword.Rank, v.Embedding.Rank})
 		}
 	}
-}
-
-// lostBy names the layer that ranked a missed tool below as many places as were filled.
-func lostBy(ranking routing.Ranking, v routing.Verdict, embedded bool) string {
-	places := max(len(ranking.Picked), 5)
-	keywords := v.Keyword.Rank == 0 || v.Keyword.Rank > places
-	embeddings := embedded && (v.Embedding.Rank == 0 || v.Embedding.Rank > places)
-	switch {
-	case v.Picked:
-		return "planner"
-	case ranking.Evidence == routing.NoMatch:
-		return "no_match"
-	case keywords && embeddings:
-		return "both"
-	case keywords:
-		return "keywords"
-	case embeddings:
-		return "embeddings"
-	}
-	return "selection"
 }
 
 func (r *Report) addCosines(s step, scores []routing.Candidate) {

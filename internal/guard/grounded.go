@@ -51,8 +51,18 @@ func (g *grounding) visit(v *jsontree.Value, path string) {
 	for _, child := range v.Children {
 		if path == "" || v.Kind == jsontree.Array {
 			g.visit(child, path)
-		} else if rest, ok := strings.CutPrefix(path, child.Key); ok && (rest == "" || rest[0] == '.') {
-			g.visit(child, strings.TrimPrefix(rest, "."))
+		} else if rest, ok := cutKey(path, child.Key); ok {
+			g.visit(child, rest)
 		}
 	}
+}
+
+// cutKey removes a key from the start of a path. Letter case is ignored, or a
+// slip of the operator's would silently enforce nothing.
+func cutKey(path, key string) (rest string, ok bool) {
+	if len(path) < len(key) || !strings.EqualFold(path[:len(key)], key) {
+		return "", false
+	}
+	rest, dotted := strings.CutPrefix(path[len(key):], ".")
+	return rest, dotted || rest == ""
 }

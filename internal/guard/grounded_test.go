@@ -54,7 +54,7 @@ func TestGroundedPathsAndDefaults(t *testing.T) {
 		Schema: `{"$defs":{"days":{"type":"integer","default":3}},"properties":{
 			"days":{"$ref":"#/$defs/days"},"day":{},"a.b":{},"units":{"default":["km"]},
 			"stops":{"items":{"properties":{"city":{},"note":{}}}}}}`,
-		Grounded: []string{"days", "a.b", "units", "stops.city"},
+		Grounded: []string{"days", "a.b", "units", "Stops.City"},
 	}
 	for arguments, want := range map[string]string{
 		`{"days":3,"day":9,"units":["km"]}`: "",

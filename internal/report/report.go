@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/explain"
 	"toolsift/internal/trace"
 	"toolsift/routing"
 )
@@ -24,14 +25,14 @@ type Report struct {
 	From     time.Time `json:"from,omitzero"`
 	To       time.Time `json:"to,omitzero"`
 
-	Savings     map[string]*Savings `json:"savings"` // by mode
-	Calls       int                 `json:"calls"`   // a tool counts once a request
-	Misses      int                 `json:"misses"`
-	Searches    int                 `json:"searches"`
-	LostBy      map[Layer]int       `json:"lost_by"`
-	Tools       []*Tool             `json:"tools"` // most missed first, then most called
-	NeverCalled []string            `json:"never_called"`
-	Suggestions Suggestions         `json:"suggestions"`
+	Savings     map[string]*Savings   `json:"savings"` // by mode
+	Calls       int                   `json:"calls"`   // a tool counts once a request
+	Misses      int                   `json:"misses"`
+	Searches    int                   `json:"searches"`
+	LostBy      map[explain.Layer]int `json:"lost_by"`
+	Tools       []*Tool               `json:"tools"` // most missed first, then most called
+	NeverCalled []string              `json:"never_called"`
+	Suggestions Suggestions           `json:"suggestions"`
 
 	tools     map[string]*Tool
 	catalogs  map[*trace.Catalog]*catalogUse
@@ -58,7 +59,7 @@ type catalogUse struct{ requests, sentWhole int }
 // Build reads traces, oldest first, and sums them up.
 func Build(paths ...string) (*Report, error) {
 	r := &Report{
-		Version: Version, Savings: map[string]*Savings{}, LostBy: map[Layer]int{},
+		Version: Version, Savings: map[string]*Savings{}, LostBy: map[explain.Layer]int{},
 		Tools: []*Tool{}, NeverCalled: []string{},
 		tools: map[string]*Tool{}, catalogs: map[*trace.Catalog]*catalogUse{},
 	}
@@ -136,7 +137,7 @@ func (r *Report) addCalls(record trace.Record, called, missed []string) {
 	for _, name := range missed {
 		tool, layer := r.tools[name], lostBy(record, name)
 		if tool.LostBy == nil {
-			tool.LostBy = map[Layer]int{}
+			tool.LostBy = map[explain.Layer]int{}
 		}
 		tool.Missed++
 		tool.LostBy[layer]++

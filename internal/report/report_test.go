@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"toolsift/internal/config"
+	"toolsift/internal/explain"
 	"toolsift/internal/trace"
 	"toolsift/routing"
 )
@@ -81,13 +82,13 @@ func TestWhichLayerLostAMiss(t *testing.T) {
 	for _, tc := range []struct {
 		keywords, embeddings int
 		picked, embedded     bool
-		want                 Layer
+		want                 explain.Layer
 	}{
-		{0, 0, false, true, bothLayers}, {9, 30, false, true, bothLayers},
-		{0, 2, false, true, keywords}, {0, 0, false, false, keywords},
-		{2, 30, false, true, embeddings},
-		{2, 3, false, true, selection}, {2, 0, false, false, selection},
-		{1, 1, true, true, planner},
+		{0, 0, false, true, explain.BothLayers}, {9, 30, false, true, explain.BothLayers},
+		{0, 2, false, true, explain.Keywords}, {0, 0, false, false, explain.Keywords},
+		{2, 30, false, true, explain.Embeddings},
+		{2, 3, false, true, explain.Selection}, {2, 0, false, false, explain.Selection},
+		{1, 1, true, true, explain.Planner},
 	} {
 		record := trace.Record{Candidates: []trace.Candidate{
 			{Name: "air", Picked: tc.picked, Keywords: trace.Standing{Rank: tc.keywords}, Embeddings: trace.Standing{Rank: tc.embeddings}},
@@ -102,7 +103,7 @@ func TestWhichLayerLostAMiss(t *testing.T) {
 }
 
 func TestAMissAfterNoMatchSaysSo(t *testing.T) {
-	if got := lostBy(trace.Record{Evidence: routing.NoMatch.String()}, "air"); got != noMatch {
+	if got := lostBy(trace.Record{Evidence: routing.NoMatch.String()}, "air"); got != explain.NoMatch {
 		t.Errorf("got %s", got)
 	}
 }

@@ -98,9 +98,9 @@ func percent(rate float64, of int) string {
 	return fmt.Sprintf("%.1f%%", 100*rate)
 }
 
-func layers(lost map[Layer]int) string {
+func layers(lost map[explain.Layer]int) string {
 	var parts []string
-	for _, layer := range []Layer{bothLayers, keywords, embeddings, selection, noMatch, planner} {
+	for _, layer := range []explain.Layer{explain.BothLayers, explain.Keywords, explain.Embeddings, explain.Selection, explain.NoMatch, explain.Planner} {
 		if lost[layer] > 0 {
 			parts = append(parts, fmt.Sprintf("%s %d", layer, lost[layer]))
 		}

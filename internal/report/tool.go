@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"toolsift/internal/explain"
 	"toolsift/internal/trace"
 	"toolsift/routing"
 )
@@ -24,8 +25,8 @@ type Tool struct {
 	CorrectionRate float64 `json:"correction_rate"` // of Called
 	RepairRate     float64 `json:"repair_rate"`     // of the requests in which the model tried the tool
 
-	LostBy map[Layer]int `json:"lost_by,omitempty"`
-	Faults []Fault       `json:"faults,omitempty"` // commonest first
+	LostBy map[explain.Layer]int `json:"lost_by,omitempty"`
+	Faults []Fault               `json:"faults,omitempty"` // commonest first
 
 	abandoned int // requests with a faulty call and no delivered one
 	faults    map[Fault]int
@@ -69,45 +70,16 @@ func share(part, whole int) float64 {
 	return min(max(float64(part)/float64(whole), 0), 1)
 }
 
-// Layer is the step at which a tool that the model wanted was lost.
-type Layer string
-
-const (
-	bothLayers Layer = "both"       // neither keywords nor embeddings had it near the top
-	keywords   Layer = "keywords"   // embeddings had it, or were not in use
-	embeddings Layer = "embeddings" // keywords had it
-	selection  Layer = "selection"  // every layer had it, and it was not picked
-	noMatch    Layer = "no_match"   // the ranker found that no tool fits
-	planner    Layer = "planner"    // it was picked, and not sent
-)
-
-// minTop is how many places count as near the top when fewer tools were picked.
-const minTop = 5
-
-func lostBy(record trace.Record, name string) Layer {
-	var tool trace.Candidate
-	picked, embedded := 0, false
+func lostBy(record trace.Record, name string) explain.Layer {
+	loss := explain.Loss{Unmatched: record.Evidence == routing.NoMatch.String()}
 	for _, c := range record.Candidates {
 		if c.Name == name {
-			tool = c
+			loss.KeywordRank, loss.EmbeddingRank, loss.Picked = c.Keywords.Rank, c.Embeddings.Rank, c.Picked
 		}
 		if c.Picked {
-			picked++
+			loss.Picks++
 		}
-		embedded = embedded || c.Embeddings.Rank > 0
+		loss.Embedded = loss.Embedded || c.Embeddings.Rank > 0
 	}
-	near := func(s trace.Standing) bool { return s.Rank > 0 && s.Rank <= max(picked, minTop) }
-	switch byKeywords, byEmbeddings := near(tool.Keywords), near(tool.Embeddings); {
-	case tool.Picked:
-		return planner
-	case record.Evidence == routing.NoMatch.String():
-		return noMatch
-	case byKeywords && (byEmbeddings || !embedded):
-		return selection
-	case byKeywords:
-		return embeddings
-	case byEmbeddings || !embedded:
-		return keywords
-	}
-	return bothLayers
+	return loss.Layer()
 }

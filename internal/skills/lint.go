@@ -163,6 +163,7 @@ func lacksParameter(schema, path string) bool {
 		return false
 	}
 	first, _, _ := strings.Cut(strings.ReplaceAll(path, "[]", ""), ".")
-	properties := root.Get("properties").Map()
-	return !properties[first].Exists() && !properties[path].Exists()
+	return !slices.ContainsFunc(root.Get("properties.@keys").Array(), func(name gjson.Result) bool {
+		return strings.EqualFold(name.Str, first) || strings.EqualFold(name.Str, path)
+	})
 }

@@ -17,7 +17,7 @@ func TestLint(t *testing.T) {
 	c.Tools = []profile.Rule{{Match: "nothing"}}
 	c.Policy.Tenants = []policy.Tenant{{Name: "ops", Deny: []string{"delet_*"}}}
 	c.Skills = files{
-		"pay/SKILL.md":    front("version: 2", "requires: [blank, ghost]", "scope: [OPS, opps]", "grounded: [to.iban, Amount]") + "## Do not use when\n- refunds: use `refund`\n## Usage\nx",
+		"pay/SKILL.md":    front("version: 2", "requires: [blank, ghost]", "scope: [OPS, opps]", "grounded: [To.iban, amonut]") + "## Do not use when\n- refunds: use `refund`\n## Usage\nx",
 		"flow/SKILL.md":   front("steps: [pay@1, phantom]"),
 		"unused/SKILL.md": front(),
 		"broken/SKILL.md": "",
@@ -44,7 +44,7 @@ func TestLint(t *testing.T) {
 		{false, `the rule for "nothing": matches none`},
 		{false, `stale pin "old_*"`},
 		{false, `"delet_*" of the tenant ops`},
-		{true, `grounded names "Amount"`},
+		{true, `grounded names "amonut"`},
 		{false, `"blank": empty description`},
 		{false, `"odd": its schema cannot be validated`},
 		{false, `"send_mail" and "email": too alike`},
