@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -63,6 +64,9 @@ func (s *scene) offer(c recordedCall, args string) (sent, got string) {
 
 func TestRecordedCalls(t *testing.T) {
 	calls := readRecorded(t, "calls.jsonl")
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		calls = calls[:120] // the rest would take long, and run the same goroutines
+	}
 	var closed atomic.Int32
 	t.Cleanup(func() { t.Logf("%d calls, of which %d have a closed schema", len(calls), closed.Load()) })
 	play(t, behaviours{"delivered byte for byte, and never with an invented parameter": func(s *scene) {
