@@ -70,7 +70,7 @@ func (c *clientConn) Write(p []byte) (int, error) {
 func (c *clientConn) Close() error {
 	defer c.listener.open.Delete(c)
 	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.unread.Load() && tcp.CloseWrite() == nil {
-		_ = tcp.SetReadDeadline(time.Now().Add(2 * time.Second))
+		_ = tcp.SetReadDeadline(time.Now().Add(10 * time.Second))
 		_, _ = io.Copy(io.Discard, tcp)
 	}
 	return c.Conn.Close()

@@ -40,9 +40,12 @@ func (x *exchange) cure(e *rewrite.Error, hidden []rewrite.Answer) bool {
 		kind = "orphaned_reasoning"
 		edit.DropItems[complaint.Orphan] = true
 		x.threads.Remember(x.callerID, x.request, rewrite.Thread{Orphans: []string{complaint.Orphan}}, rewrite.Message{}, "")
-	case complaint.Unanswered.ID != "" && x.mayHaveWithheld() && !slices.Contains(edit.Unanswered, complaint.Unanswered):
+	case complaint.Unanswered.ID != "" && x.forgotPrevious() && !slices.Contains(edit.Unanswered, complaint.Unanswered):
 		kind = "withheld_call"
 		edit.Unanswered = append(slices.Clip(edit.Unanswered), complaint.Unanswered)
+	case complaint.Unasked != "" && x.forgotPrevious() && !slices.Contains(edit.Unasked, complaint.Unasked):
+		kind = "forgotten_call"
+		edit.Unasked = append(edit.Unasked, complaint.Unasked)
 	default:
 		return false
 	}
@@ -50,9 +53,9 @@ func (x *exchange) cure(e *rewrite.Error, hidden []rewrite.Answer) bool {
 	return true
 }
 
-// mayHaveWithheld reports whether the stored reply that the request continues
-// may hold a call that toolsift kept from the client and has since forgotten.
-func (x *exchange) mayHaveWithheld() bool {
+// forgotPrevious reports whether the request continues a stored reply that
+// toolsift does not remember, whose calls may not be those that the client got.
+func (x *exchange) forgotPrevious() bool {
 	return x.request.Previous != "" && x.history.Edit.Previous == ""
 }
 

@@ -26,11 +26,11 @@ type rawWire struct {
 }
 
 func rawFrames(events ...string) string {
-	frames := ""
+	var frames strings.Builder
 	for _, data := range events {
-		frames += "event: " + gjson.Get(data, "type").Str + "\ndata: " + data + "\n\n"
+		fmt.Fprintf(&frames, "event: %s\ndata: %s\n\n", gjson.Get(data, "type").Str, data)
 	}
-	return frames
+	return frames.String()
 }
 
 // rawWires returns each protocol's reply with a call that is valid, or not.

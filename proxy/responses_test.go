@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -15,11 +16,13 @@ func namespace(name string, members ...string) string {
 	return `{"type":"namespace","name":"` + name + `","tools":` + jsonList(members...) + `,"description":"A group."}`
 }
 
-// chainAfterRepair continues a repaired reply by one of its ids.
-func chainAfterRepair(text string, id func(seen) string, restart bool) func(*scene) {
+// chainAfterRepair continues a repaired reply by its id.
+func chainAfterRepair(text string, restart bool) func(*scene) {
 	return func(s *scene) {
 		s.script(turn{text: text, calls: []call{{name: "get_weather", args: invented}}}, calling("get_weather", paris), turn{text: "Sunny."})
-		s.chain(id(s.say(aboutWeather)))
+		reply := s.say(aboutWeather)
+		s.expect(reply.id == reply.openedAs, "opened as %s and ended as %s", reply.openedAs, reply.id)
+		s.chain(reply.id)
 		if restart {
 			s.restart()
 		}
@@ -47,12 +50,17 @@ func (s *scene) refer() {
 }
 
 func TestResponses(t *testing.T) {
-	opening, terminal := func(s seen) string { return s.openedAs }, func(s seen) string { return s.id }
 	play(t, behaviours{
-		"a repair chains from the terminal id":                   chainAfterRepair("Looking.", terminal, false),
-		"a repair chains from the terminal id after a restart":   chainAfterRepair("Looking.", terminal, true),
-		"a repair chains from the created id":                    chainAfterRepair("Looking.", opening, false),
-		"a silent repair chains from created id after a restart": chainAfterRepair("", opening, true),
+		"a repair chains from its last round":            chainAfterRepair("Looking.", false),
+		"a silent repair chains from it after a restart": chainAfterRepair("", true),
+		"a stream that spoke before its repair goes on after a restart": func(s *scene) {
+			s.refusals = s.stream
+			s.script(turn{text: "Looking.", calls: []call{{name: "get_weather", args: invented}}}, calling("get_weather", paris), turn{text: "Sunny."})
+			s.chain(s.say(aboutWeather).id)
+			s.restart()
+			s.expect(s.answer("cloudless").text == "Sunny.", "the conversation does not go on")
+			s.expectIn(s.latest().body, `"output":"cloudless"`)
+		},
 		"a reply that is not stored keeps one id, and text input works": func(s *scene) {
 			s.script(turn{text: "Looking.", calls: []call{{name: "get_weather", args: invented}}}, calling("get_weather", paris))
 			s.fields = `,"store":false`
@@ -244,4 +252,32 @@ func (d uncheckedNames) hear(request gjson.Result) heard {
 	h := d.dialect.hear(request)
 	h.tools = slices.Compact(h.tools)
 	return h
+}
+
+// llama.cpp numbers no item, and finishes them all at the end of the stream.
+func TestResponsesStreamWithoutIndexesIsGuarded(t *testing.T) {
+	t.Parallel()
+	var rounds atomic.Int32
+	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		arguments := map[int32]string{1: `"{\"key\":\"wrong\"}"`, 2: `"{\"k\":\"right\"}"`}[rounds.Add(1)]
+		const message = `{"type":"message","id":"msg","role":"assistant","content":[]}`
+		call := func(arguments string) string {
+			return `{"type":"function_call","call_id":"fc","name":"put","arguments":` + arguments + `}`
+		}
+		rawEvents(w, rawFrames(
+			`{"type":"response.created","response":{"id":"r"}}`,
+			`{"type":"response.output_item.added","item":`+message+`}`,
+			`{"type":"response.output_text.delta","item_id":"msg","delta":"Storing."}`,
+			`{"type":"response.output_item.added","item":`+call(`""`)+`}`,
+			`{"type":"response.function_call_arguments.delta","item_id":"fc","delta":`+arguments+`}`,
+			`{"type":"response.output_item.done","item":`+message+`}`,
+			`{"type":"response.output_item.done","item":`+call(arguments)+`}`,
+			`{"type":"response.completed","response":{"id":"r","output":[`+message+`,`+call(arguments)+`]}}`))
+	}))
+	wire := rawWires(true)[1]
+	got := r.post(wire.path, rawStage{wire: wire, stream: true}.request()).body
+	kinds := gjson.Get(lastData(got), "response.output.#.type").Raw
+	if strings.Contains(got, "wrong") || strings.Count(got, "event: response.output_item.done") != 3 || kinds != `["message","message","function_call"]` {
+		t.Errorf("got %s", got)
+	}
 }

@@ -24,7 +24,7 @@ func (r *refusal) Unwrap() error { return r.cause }
 // ask returns the model's answer to the conversation and its hidden turns. If
 // the upstream objects to something that toolsift can cure, it asks again.
 func (x *exchange) ask(hidden []rewrite.Answer) (*rewrite.Round, error) {
-	const mostCures = 8
+	const mostCures = 16
 	for cures := 0; ; cures++ {
 		round, err := x.try(hidden)
 		if err == nil {

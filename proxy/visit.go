@@ -103,7 +103,7 @@ func (v *visit) end() {
 		defer v.inFlight.Add(-1)
 		defer func() {
 			if fault := recover(); fault != nil {
-				v.panicked(fault)
+				_ = v.panicked(fault) // the client has its reply
 			}
 		}()
 		v.body.finish()

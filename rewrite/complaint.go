@@ -16,6 +16,7 @@ type Complaint struct {
 	Signature  bool   // reasoning was signed over another tool set or history
 	Orphan     string // this reasoning item lacks the item that followed it
 	Unanswered Call   // this stored call has no result
+	Unasked    string // the call with this id has a result, and is not stored
 }
 
 var (
@@ -26,6 +27,7 @@ var (
 		`(?:not in request\.tools|not found in .{0,12}tools)`)
 	orphanItem     = regexp.MustCompile(`'([\w-]+)' of type 'reasoning' was provided without its required following item`)
 	unansweredCall = regexp.MustCompile(`No tool output found for \w+(?: tool)? call ([\w-]+)`)
+	unaskedCall    = regexp.MustCompile(`No tool call found for .{0,30}output with call_id ([\w-]+)`)
 )
 
 // Complaint recognises the upstream errors that another request can cure.
@@ -44,6 +46,7 @@ func (e *Error) Complaint() Complaint {
 		Usage:      strings.Contains(e.upstream, "stream_options"),
 		Signature:  strings.Contains(message, "bound to a different conversation"),
 		Orphan:     capture(orphanItem, message),
+		Unasked:    capture(unaskedCall, message),
 		Unanswered: Call{ID: capture(unansweredCall, message), FreeText: strings.Contains(message, "custom tool call")},
 	}
 }

@@ -42,6 +42,9 @@ type Edit struct {
 	// Unanswered are the calls in the Previous reply that the client never saw.
 	// Each gets a result saying that it did not run.
 	Unanswered []Call
+	// Unasked are the ids of calls that the history has results for, and the
+	// Previous reply lacks. Each gets a stand-in.
+	Unasked []string
 }
 
 // Answer is a turn that the client does not see, with toolsift's result for

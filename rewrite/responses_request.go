@@ -134,7 +134,7 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 			}
 			return item.Raw
 		})
-		if len(e.DropItems)+len(e.Notes) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
+		if len(e.DropItems)+len(e.Notes)+len(e.Unasked) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
 			return list
 		}
 		return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
@@ -169,6 +169,11 @@ func editItem(item gjson.Result, e Edit) string {
 		return ""
 	case isNote:
 		return `{"role":"assistant","content":` + quote(note) + `}`
+	case slices.Contains(e.Unasked, item.Get("call_id").Str):
+		call := Call{ID: item.Get("call_id").Str, Name: "earlier_call", Arguments: "{}"}
+		call.FreeText = item.Get("type").Str == "custom_tool_call_output"
+		call.wire = `{"type":` + quote(strings.TrimSuffix(item.Get("type").Str, "_output")) + `}`
+		return writeCallItem(call) + "," + item.Raw
 	case declaresTools(item):
 		list := item.Get("tools").Raw
 		kept := permitted(list, e.permits)

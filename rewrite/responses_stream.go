@@ -77,12 +77,31 @@ func (s *responsesSplicer) read(e event) (string, bool, error) {
 		s.terminal = e
 		return "", true, nil
 	default:
-		if index := data.Get("output_index"); index.Exists() {
-			frames, err := s.readItem(e, kind, index.Int(), data)
+		if index, ok := s.indexOf(kind, data); ok {
+			frames, err := s.readItem(e, kind, index, data)
 			return frames, false, err
 		}
 	}
 	return s.open() + s.frame(e, e.data), false, nil
+}
+
+// indexOf returns the index of the item that an event is about, if any.
+// llama.cpp numbers no item, and gives a call no id but its call_id.
+func (s *responsesSplicer) indexOf(kind string, data gjson.Result) (int64, bool) {
+	if index := data.Get("output_index"); index.Exists() {
+		return index.Int(), true
+	}
+	id := firstOf(data, "item_id", "item.id", "item.call_id").Str
+	if id == "" && !data.Get("item").Exists() && !strings.Contains(kind, "_call_") {
+		return 0, false
+	}
+	for _, it := range slices.Backward(s.items) {
+		named := id == "" || id == gjson.Get(it.json, "id").Str || id == gjson.Get(it.json, "call_id").Str
+		if named && kind != "response.output_item.added" {
+			return it.index, true
+		}
+	}
+	return int64(len(s.items)), true
 }
 
 func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjson.Result) (string, error) {
@@ -264,20 +283,19 @@ func (s *responsesSplicer) finish(turns []*Turn) string {
 	if s.again || t.edited() || contradicts(response, t) {
 		response = set(response, "output", s.shownItems())
 	}
-	// A stored reply ends under the id that a follow-up must chain from, which
-	// needs no memory. If the stream opened under another, Thread has both.
+	response = s.lastResponse(response, t)
+	// SDKs refuse an id that changes. Thread leads from the one that the stream
+	// opened under to the last round's.
 	if opened := gjson.Get(s.response, "id").Str; opened != "" && opened != gjson.Get(response, "id").Str {
-		if s.request.stored() {
-			s.thread.IDs = []string{opened}
-		} else {
-			response = setString(response, "id", opened)
+		if response = setString(response, "id", opened); s.request.stored() {
+			s.thread.IDs = slices.Insert(s.thread.IDs, 0, opened)
 		}
 	}
 	e := s.terminal
 	if t.Cut && !t.cut {
 		e, _ = newEvent("response.incomplete", "")
 	}
-	return frames + s.frame(e, set(e.data, "response", s.lastResponse(response, t)))
+	return frames + s.frame(e, set(e.data, "response", response))
 }
 
 // contradicts reports whether response has other calls than were streamed. Some

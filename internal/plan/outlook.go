@@ -47,6 +47,10 @@ func (p *Plan) outlook(s style, tools, current set) float64 {
 	case tools.equal(current):
 	case p.warm(p.lastSent(s, tools)):
 		cost += (p.prices.across-p.prices.within)*size + loss*history
+		if !p.warm(p.app.cache.sent.since(tools)) {
+			// It is warm only on paper, and this conversation bears its share of warming it.
+			cost += loss * size / (p.app.conversations + 1)
+		}
 	default:
 		cost += loss * (size + history)
 	}
