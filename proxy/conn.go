@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // listener hands out clientConns, and knows which are open.
@@ -47,6 +49,18 @@ type clientConn struct {
 	listener *listener
 	early    []byte      // of the next request, read while watching
 	unread   atomic.Bool // the client may still be sending a body that nobody wants
+	// epilogue is work that the client need not wait for. It runs on the
+	// connection's goroutine, once the reply has been sent.
+	epilogue func()
+}
+
+// connChanged is fasthttp's ConnState hook.
+func connChanged(conn net.Conn, state fasthttp.ConnState) {
+	if c, ok := conn.(*clientConn); ok && c.epilogue != nil && state != fasthttp.StateActive {
+		epilogue := c.epilogue
+		c.epilogue = nil
+		epilogue()
+	}
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {

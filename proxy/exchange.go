@@ -173,7 +173,7 @@ const outOfScope = "None of your tools fits this request. Say that it is outside
 
 // edit returns how the next round differs from the client's request.
 func (x *exchange) edit(hidden []rewrite.Answer) rewrite.Edit {
-	e := x.permittedEdit(!x.request.Shared)
+	e := x.permittedEdit(func(tool int) bool { return x.own || x.plan.Has(tool) }, !x.request.Shared)
 	e.Hidden = hidden
 	if e.DropReasoning = x.plan.Unsigned(); x.dropReasoning {
 		e.DropReasoning = math.MaxInt
@@ -181,7 +181,6 @@ func (x *exchange) edit(hidden []rewrite.Answer) rewrite.Edit {
 	if x.own {
 		return e
 	}
-	e.Keep = x.catalog.Keep(x.plan.Has, !x.request.Shared)
 	e.AskUsage = x.plan.TakesUsage()
 	if x.plan.Searchable() {
 		e.Lead = x.catalog.Finder().Definition

@@ -78,7 +78,7 @@ func (v *visit) unreadable(err error) *rewrite.Error {
 // forward serves a request whose reply has no calls to guard. Only policy, and
 // the ids of stored replies, change it. compressed is its body if that was.
 func (x *exchange) forward(endpoint rewrite.Endpoint, compressed string) {
-	out := x.request.Write(x.permittedEdit(!x.request.Detached || !endpoint.Generates))
+	out := x.request.Write(x.permittedEdit(func(int) bool { return true }, !x.request.Detached || !endpoint.Generates))
 	header := x.upstreamHeader()
 	if len(out.Edited) == 0 && compressed != "" {
 		out.Body = compressed

@@ -80,11 +80,11 @@ func (x *exchange) checkHistory() error {
 	return nil
 }
 
-// permittedEdit returns the least that toolsift changes in any request. If the
-// user cannot be asked, tools that need confirming are left out too.
-func (x *exchange) permittedEdit(canAsk bool) rewrite.Edit {
+// permittedEdit sends the routed tools that sent names, less what policy
+// forbids. If the user cannot be asked, tools that need confirming are left out too.
+func (x *exchange) permittedEdit(sent func(tool int) bool, canAsk bool) rewrite.Edit {
 	e := x.history.Edit
-	e.Keep = x.catalog.Keep(func(int) bool { return true }, canAsk)
+	e.Keep = x.catalog.Keep(sent, canAsk)
 	e.Forbidden = func(declared rewrite.Tool) bool {
 		tool := x.catalog.Describe(declared)
 		return tool.Forbidden || tool.Confirm && !canAsk

@@ -126,7 +126,8 @@ func (s *server) close() {
 func (s *server) newHTTPServer(handler fasthttp.RequestHandler) *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler:        handler,
-		ReadBufferSize: 32 << 10, // bounds the request's headers
+		ConnState:      connChanged,
+		ReadBufferSize: 16 << 10, // bounds the request's headers
 		ReadTimeout:    time.Minute,
 		// Longer than clients keep a connection, so that it is they who close it.
 		IdleTimeout:                  15 * time.Minute,

@@ -77,13 +77,9 @@ func (s *server) watchShadows() {
 // study plans and guards the request as if that mattered.
 func (s *shadow) study() {
 	v := s.visit
-	defer v.record()
-	defer v.claim.shrink(0)
-	defer func() {
-		if fault := recover(); fault != nil {
-			_ = v.panicked(fault) // the client has its reply
-		}
-	}()
+	defer v.report.Log(v.logger)
+	defer v.count()
+	defer v.survive()
 	v.ctx = v.lifetime
 	if err := s.replay(); err != nil {
 		v.report.Error = "not studied: " + logged(v.unreadable(err))

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -38,7 +37,6 @@ type visit struct {
 	shadow   *shadow // set if the request is only observed
 
 	streaming bool // the reply's body ends the visit, not the handler
-	ended     sync.Once
 }
 
 var errClientLeft = errors.New("the client left")
@@ -50,7 +48,8 @@ func (s *server) handle(request *fasthttp.RequestCtx) {
 			v.refuse(v.panicked(fault))
 		}
 		if !v.streaming {
-			v.end()
+			v.letGo()
+			v.conn.epilogue = v.log
 		}
 	}()
 
@@ -98,29 +97,42 @@ func (s *server) begin(request *fasthttp.RequestCtx) *visit {
 
 // end releases all that the visit holds, and reports it.
 func (v *visit) end() {
-	v.ended.Do(func() {
-		defer v.requests.Done()
-		defer v.inFlight.Add(-1)
-		defer func() {
-			if fault := recover(); fault != nil {
-				_ = v.panicked(fault) // the client has its reply
-			}
-		}()
-		v.body.finish()
-		v.cancel(nil)
-		v.report.Duration = time.Since(v.report.Start)
-		if v.shadow != nil && v.shadow.submit() {
-			return
-		}
-		v.claim.shrink(0)
-		v.record()
-	})
+	v.letGo()
+	v.log()
 }
 
-func (v *visit) record() {
+// letGo is the part of end that a client may rely on once it has its reply.
+func (v *visit) letGo() {
+	defer v.inFlight.Add(-1)
+	defer v.survive()
+	v.body.finish()
+	v.cancel(nil)
+	v.report.Duration = time.Since(v.report.Start)
+	if v.shadow == nil || !v.shadow.submit() {
+		v.shadow = nil
+		v.count()
+	}
+}
+
+func (v *visit) count() {
+	v.claim.shrink(0)
 	v.metrics.Record(&v.report)
 	v.status.Record(&v.report)
-	v.report.Log(v.logger)
+}
+
+func (v *visit) log() {
+	defer v.requests.Done()
+	defer v.survive()
+	if v.shadow == nil { // or its study reports it
+		v.report.Log(v.logger)
+	}
+}
+
+// survive, deferred, stops a panic that no client can be told of.
+func (v *visit) survive() {
+	if fault := recover(); fault != nil {
+		_ = v.panicked(fault)
+	}
 }
 
 // credential returns the client's bare API key, wherever its SDK puts it.

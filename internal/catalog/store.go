@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	cacheBytes   = 40 << 20
+	cacheBytes   = 32 << 20
 	knownLengths = 256
 )
 
