@@ -54,7 +54,7 @@ embeddings:
   url: ""
   # The name of the variable that holds that service's key, if it needs one.
   api_key_env: ""
-  # How long a request waits for that service before keywords alone rank it.
+  # How long a request waits for the model or the service before keywords alone rank it.
   timeout: 2s
 
 guard:

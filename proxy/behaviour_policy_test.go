@@ -110,6 +110,19 @@ var permitting = behaviours{
 		}
 		s.expectRounds(len(paths))
 	},
+	"another key beside a tenant's does not make it a stranger": func(s *scene) {
+		s.forbid()
+		s.configure(func(c *config.Config) {
+			other := policy.Tenant{Name: "other", KeySHA256: []string{fmt.Sprintf("%x", sha256.Sum256([]byte("other-key")))}}
+			c.Policy.Unknown, c.Policy.Tenants = "guest", append(c.Policy.Tenants, other, policy.Tenant{Name: "guest"})
+		})
+		s.headers = []string{"X-Api-Key", "dummy"}
+		s.say(aboutErasing)
+		s.expectRounds(1)
+		s.headers = []string{"X-Api-Key", "other-key"}
+		s.say(aboutErasing)
+		s.expectError(http.StatusForbidden, "unknown_tenant")
+	},
 	"an unknown caller is refused, or gets the stated default": func(s *scene) {
 		s.configure(denying())
 		s.headers = []string{"Authorization", "Bearer stranger"}

@@ -23,11 +23,14 @@ type budget struct {
 type claim struct {
 	budget *budget
 	bytes  atomic.Int64
+	// overdraws is set once the upstream has the request. A reply that has been
+	// paid for is counted, and never refused.
+	overdraws bool
 }
 
 // grow claims more bytes, if the budget has them.
 func (c *claim) grow(bytes int) error {
-	if c.budget.used.Add(int64(bytes)) > c.budget.limit {
+	if c.budget.used.Add(int64(bytes)) > c.budget.limit && !c.overdraws {
 		c.budget.used.Add(-int64(bytes))
 		return &rewrite.Error{
 			Status: http.StatusServiceUnavailable, Code: "overloaded",
@@ -56,8 +59,12 @@ func (c *claim) readAll(buffer []byte, r io.Reader, length, limit int) ([]byte, 
 	}
 	for claimed := 0; ; {
 		if len(buffer) == claimed {
-			// One byte more than is expected leaves room to read the end.
-			more := min(max(length+1-claimed, claimed, 512), limit+1-claimed)
+			// The claim follows the bytes that have come, not those that were
+			// promised. One more than is expected leaves room to read the end.
+			more := min(max(claimed, 512), limit+1-claimed)
+			if length >= claimed {
+				more = min(max(claimed, 128<<10), length+1-claimed)
+			}
 			if err := c.grow(more); err != nil {
 				return buffer, err
 			}

@@ -28,9 +28,11 @@ type exchange struct {
 	request  *rewrite.Request
 	catalog  *catalog.Catalog
 	callerID string
-	history  thread.History
-	inline   map[[2]string]catalog.Tool // of the history, by namespace and name
-	released []policy.Call              // confirmed by the user, and not yet made
+	// sharesTools is set if the request holds no tool list of its own, only a known catalog's.
+	sharesTools bool
+	history     thread.History
+	inline      map[[2]string]catalog.Tool // of the history, by namespace and name
+	released    []policy.Call              // confirmed by the user, and not yet made
 
 	plan   *plan.Plan
 	reply  *rewrite.Reply
@@ -55,7 +57,7 @@ func newExchange(v *visit, request *rewrite.Request, tools *catalog.Catalog) *ex
 		x.inline[[2]string{tool.Namespace, tool.Name}] = tools.Describe(tool)
 	}
 	x.client = newEventStream(x)
-	v.report.Model, v.report.Stream = request.Model, request.Stream
+	v.report.Model = request.Model
 	v.report.Received = len(request.Toolset.Tools)
 	return x
 }
@@ -145,16 +147,14 @@ func (x *exchange) makePlan(shadow bool) {
 		Named:       slices.Concat(x.request.Named, x.request.Allowed),
 		MustCall:    x.request.MustCall,
 		Breakpoints: x.request.HasBreakpoints(),
+		Partial:     x.history.Partial,
 		Shadow:      shadow,
 	}
 	for _, call := range x.released {
 		request.Named = append(request.Named, call.Name)
 	}
-	switch {
-	case strings.EqualFold(x.header.Get(routingHeader), "off"):
+	if strings.EqualFold(x.header.Get(routingHeader), "off") {
 		request.Whole = plan.RoutingOff
-	case x.history.Partial:
-		request.Whole = plan.Unseen
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -188,7 +188,7 @@ func (x *exchange) edit(hidden []rewrite.Answer) rewrite.Edit {
 	if x.plan.MayAddText() {
 		e.Describe, e.Instruction = x.catalog.Guidance(), x.catalog.Instruction(x.plan.Has)
 	}
-	if x.plan.Ranking.Evidence == routing.NoMatch && x.settings.Routing.OnNoMatch == config.OutOfScope && !x.request.MustCall {
+	if x.plan.Ranking.Evidence == routing.NoMatch && x.settings.Routing.OnNoMatch == config.OutOfScope && !x.request.MustCall && len(hidden) == 0 {
 		e.Instruction = outOfScope
 	}
 	return e
@@ -228,6 +228,7 @@ func (x *exchange) failWith(err error) {
 func (x *exchange) fail(e *rewrite.Error) {
 	if x.client.stopHeartbeat(); !x.client.opened() {
 		x.refuse(e)
+		x.setHeader(x.replyHeader(http.Header{}))
 		return
 	}
 	x.report.Error = logged(e)

@@ -51,11 +51,13 @@ func (v *visit) read(body []byte, tenant *policy.Tenant) (*exchange, error) {
 			return nil, err
 		}
 	}
-	request, tools, err := v.catalogs.Read(v.protocol, body, tenant)
+	request, tools, known, err := v.catalogs.Read(v.protocol, body, tenant)
 	if err != nil {
 		return nil, err
 	}
-	return newExchange(v, request, tools), nil
+	x := newExchange(v, request, tools)
+	x.sharesTools = known
+	return x, nil
 }
 
 // unreadable says why a request cannot be served.

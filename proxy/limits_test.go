@@ -94,3 +94,28 @@ func TestReplyPastALimitIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestPromisedBytesAreNotClaimed(t *testing.T) {
+	t.Parallel()
+	handler, _ := rawRecorder()
+	r := start(t, handler)
+	for range 8 {
+		rawDial(t, r, "POST "+rawPath+" HTTP/1.1\r\nHost: proxy\r\nContent-Length: 67000000\r\n\r\n"+strings.Repeat(" ", 9000))
+	}
+	eventually(t, "eight uploads", func() bool { return r.metric("toolsift_in_flight_requests") == 8 })
+	if got := r.post(rawPath, rawRequest("")); got.status != 200 || r.metric("toolsift_in_flight_bytes") > 2<<20 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestReplyIsNotRefusedForBytesInFlight(t *testing.T) {
+	t.Parallel()
+	answer := strings.Replace(rawAnswer, "Hello.", strings.Repeat("x", 900<<10), 1)
+	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		rawJSON(w, answer)
+	}), func(c *config.Config) { c.Limits.BodyBytes, c.Limits.InFlightBytes = 1<<20, 1<<20 })
+	if got := r.post(rawPath, rawRequest(`"pad":"`+strings.Repeat("x", 900<<10)+`",`)); got.body != answer {
+		t.Errorf("got %d %.200s", got.status, got.body)
+	}
+}

@@ -178,6 +178,20 @@ func TestConversationKeepsItsToolsAndOnlyGrows(t *testing.T) {
 	}
 }
 
+func TestOneReplyWithoutCacheFiguresChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := newBillingProvider(t, 1500, true)
+	r := start(t, p)
+	c := p.talk("key", "Be brief.")
+	c.step(r, "Export the invoice.", "export_invoice")
+	grown := c.step(r, "Now archive the submarine.", "archive_submarine")
+	p.setCache(false)
+	p.talk("key", "Be brief.").step(r, "Create a recipe.", "create_recipe")
+	if c.step(r, "Yes, go ahead.", "archive_submarine") != grown {
+		t.Error("the conversation lost its set")
+	}
+}
+
 func TestWorkingSetIsLearntPerCallerAndPromptAndForgotten(t *testing.T) {
 	t.Parallel()
 	const (
@@ -228,7 +242,8 @@ func TestEverythingIsSentWhileThatIsCheaper(t *testing.T) {
 	}
 	p.setCache(false)
 	p.ask(r, conversations)
-	if first := p.ask(r, conversations+1); first == p.catalog {
+	p.ask(r, conversations+1)
+	if first := p.ask(r, conversations+2); first == p.catalog {
 		t.Error("still sends everything, though the cache is gone")
 	}
 }

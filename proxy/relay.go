@@ -20,21 +20,26 @@ func (v *visit) passing() *http.Request {
 	if v.body.length == 0 {
 		request.Body = nil
 	}
-	if upgrade := v.header.Get("Upgrade"); upgrade != "" && !strings.EqualFold(upgrade, "h2c") {
+	if upgrade := v.upgrade(); upgrade != "" {
 		request.Header.Set("Connection", "Upgrade")
 		request.Header.Set("Upgrade", upgrade)
 	}
 	return request
 }
 
+// upgrade returns the protocol that the client asks to switch to. An offer of
+// HTTP/2 concerns only its own connection, and is declined by silence.
+func (v *visit) upgrade() string {
+	if upgrade := v.header.Get("Upgrade"); !strings.EqualFold(upgrade, "h2c") {
+		return upgrade
+	}
+	return ""
+}
+
 // posting returns the client's request with another body.
 func (v *visit) posting(body string, header http.Header) *http.Request {
-	// Without an idempotency key, net/http uses GetBody only for a request of
-	// which the upstream has provably seen nothing.
-	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
-	request := &http.Request{Method: http.MethodPost, Header: header, GetBody: open, ContentLength: int64(len(body))}
-	request.Body, _ = open()
-	return request
+	// With no GetBody, net/http cannot send it a second time.
+	return &http.Request{Method: http.MethodPost, Header: header, Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body))}
 }
 
 // call sends a request to where the upstream serves the client's path, unless it has a URL.

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/config"
+	"toolsift/internal/policy"
 )
 
 func namespace(name string, members ...string) string {
@@ -82,7 +83,18 @@ func TestResponses(t *testing.T) {
 			s.say("What is the weather?")
 			s.expectCalls("get_weather", paris)
 		},
+		"a long request displaces no other chain": func(s *scene) {
+			short := s.say(aboutWeather).id
+			s.history = nil
+			s.chain(s.say(strings.Repeat("x", 2<<20)).id)
+			s.expect(s.say(aboutWeather).header.Get("X-Toolsift-Reason") == "history_unseen", "the long one was kept")
+			s.chain(short)
+			s.expect(s.say(aboutWeather).header.Get("X-Toolsift-Reason") != "history_unseen", "the short one was lost")
+		},
 		"another caller's chain is not remembered": func(s *scene) {
+			s.configure(func(c *config.Config) {
+				c.Policy = policy.Config{Unknown: "Guest", Tenants: []policy.Tenant{{Name: "guest"}}}
+			})
 			s.chain(s.say(aboutWeather).id)
 			s.headers = []string{"Authorization", "Bearer other"}
 			s.expect(s.say(aboutWeather).header.Get("X-Toolsift-Reason") == "history_unseen", "the chain was shared")

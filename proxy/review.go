@@ -23,8 +23,9 @@ type verdict struct {
 	tool   catalog.Tool // zero for a search, or a call of nothing that was declared
 	search bool
 	// barred calls never reach the client, whatever the guard's settings.
-	barred bool
-	faults []guard.Fault
+	barred    bool
+	unchecked bool // its schema cannot be compiled
+	faults    []guard.Fault
 }
 
 func (r review) searches() bool {
@@ -106,7 +107,7 @@ func (x *exchange) judge(call *rewrite.Call) verdict {
 		v.faults = x.guard.Valid(tool.Rules, call.Arguments)
 	default:
 		checked := x.guard.Check(tool.Rules, call.Arguments, x.said)
-		if v.faults = checked.Faults; len(v.faults) == 0 {
+		if v.faults, v.unchecked = checked.Faults, checked.Unchecked; len(v.faults) == 0 {
 			call.Arguments, mends = checked.Arguments, append(mends, checked.Mends...)
 		}
 	}
@@ -167,7 +168,7 @@ func (x *exchange) said() []string {
 }
 
 func (x *exchange) noteCall(v verdict, mends []guard.Mend) {
-	call := telemetry.Call{Mends: mends, Faults: v.faults}
+	call := telemetry.Call{Mends: mends, Faults: v.faults, Unchecked: v.unchecked}
 	if v.tool.Tool != nil {
 		call.Tool = catalog.QualifiedName(v.tool.Namespace, v.tool.Name)
 		call.Repeat, x.noted[call.Tool] = x.noted[call.Tool], true

@@ -45,8 +45,9 @@ func (x *exchange) ask(hidden []rewrite.Answer) (*rewrite.Round, error) {
 // try makes one upstream request.
 func (x *exchange) try(hidden []rewrite.Answer) (*rewrite.Round, error) {
 	x.last = x.request.Write(x.edit(hidden))
-	// The client's tool list is the catalog's, which requests share.
-	x.claim.shrink(len(x.last.Body))
+	if x.claim.overdraws = true; x.sharesTools {
+		x.claim.shrink(len(x.last.Body))
+	}
 	response, err := x.call(x.posting(x.last.Body, x.roundHeader()))
 	if err != nil {
 		return nil, err

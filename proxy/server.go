@@ -1,4 +1,4 @@
-// Package proxy owns HTTP on both sides, and the round loop between them: send
+// Package proxy owns the listeners, the upstream calls and the loop between them: send
 // the planned tools, guard the reply, and ask again unseen until the client can
 // have it. The loop is the same for every protocol, streamed or not.
 package proxy

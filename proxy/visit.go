@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"toolsift/internal/config"
-	"toolsift/internal/policy"
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
@@ -69,7 +67,7 @@ func (s *server) handle(request *fasthttp.RequestCtx) {
 		v.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "unknown_tenant", Message: err.Error()})
 	case inspected:
 		v.inspect(endpoint, tenant)
-	case hasTools && v.header.Get("Upgrade") != "":
+	case hasTools && v.upgrade() != "":
 		// Frames would carry whole requests past routing and policy.
 		v.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
 	default:
@@ -135,38 +133,6 @@ func (v *visit) survive() {
 	}
 }
 
-// credential returns the client's bare API key, wherever its SDK puts it.
-func (v *visit) credential() string {
-	for _, name := range []string{"X-Api-Key", "Api-Key", "X-Goog-Api-Key"} {
-		if key := v.header.Get(name); key != "" {
-			return key
-		}
-	}
-	key := v.header.Get("Authorization")
-	if scheme, token, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return key
-}
-
-func (v *visit) identify() (*policy.Tenant, error) {
-	tenant, err := v.policy.Identify(v.credential(), v.header.Get)
-	if err == nil {
-		v.report.Tenant = tenant.Name
-	}
-	return tenant, err
-}
-
-// caller names whose traffic this is, so that nothing is learnt across callers.
-func (v *visit) caller() string {
-	// Those whom the operator's default lumps into one tenant are still strangers.
-	if tenant := v.report.Tenant; tenant != "" && tenant != v.settings.Policy.Unknown {
-		return tenant
-	}
-	digest := sha256.Sum256([]byte(v.credential() + "\n" + v.header.Get(v.policy.Header())))
-	return string(digest[:])
-}
-
 // refuse answers with an error of toolsift's own.
 func (v *visit) refuse(e *rewrite.Error) {
 	if v.report.Outcome == "" {
@@ -202,14 +168,19 @@ func (v *visit) setHead(status int, header http.Header) {
 	v.report.Status = status
 	response := &v.http.Response
 	response.SetStatusCode(status)
-	for name, values := range header {
-		for _, value := range values {
-			response.Header.Add(name, value)
-		}
-	}
+	v.setHeader(header)
 	if !v.body.complete() {
 		v.conn.unread.Store(true)
 		response.SetConnectionClose()
+	}
+}
+
+func (v *visit) setHeader(header http.Header) {
+	for name, values := range header {
+		v.http.Response.Header.Del(name)
+		for _, value := range values {
+			v.http.Response.Header.Add(name, value)
+		}
 	}
 }
 

@@ -111,13 +111,13 @@ func (chat) define(r *Request, d *Definition) string {
 	return `{"type":"function","function":{` + d.fields + `,"parameters":` + d.schema + `}}`
 }
 
-// LacksUsage reports whether the reply will carry no usage unless Edit.AskUsage is set.
-func (r *Request) LacksUsage() bool {
+// lacksUsage reports whether the reply will carry no usage unless Edit.AskUsage is set.
+func (r *Request) lacksUsage() bool {
 	return r.Protocol == Chat && r.Stream && !r.body.get("stream_options").Get("include_usage").Bool()
 }
 
 func (chat) writeRequest(r *Request, body *object, e Edit) {
-	if e.AskUsage && r.LacksUsage() {
+	if e.AskUsage && r.lacksUsage() {
 		options := "{}"
 		if given := body.get("stream_options"); given.IsObject() {
 			options = given.Raw

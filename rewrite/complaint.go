@@ -23,6 +23,7 @@ var (
 	tooManyTools = regexp.MustCompile(`(?i)\b(?:tools|functions)\b\W.{0,60}?(?:maximum (?:length|number of items is|of)|at most|more than) (\d+)` +
 		`|(?:maximum (?:of )?|at most |more than |up to )(\d+) (?:tools|function)` +
 		`|maximum (?:number of )?tools\D{0,40}(\d+)`)
+	oneTool     = regexp.MustCompile(`(?:tools|functions)[\[.]\d`)
 	missingTool = regexp.MustCompile("(?i)['\"`](?:functions\\.)?([\\w.-]+)['\"`].{0,40}?" +
 		`(?:not in request\.tools|not found in .{0,12}tools)`)
 	orphanItem     = regexp.MustCompile(`'([\w-]+)' of type 'reasoning' was provided without its required following item`)
@@ -37,7 +38,7 @@ func (e *Error) Complaint() Complaint {
 	}
 	message := e.Message[:min(len(e.Message), 4096)]
 	limit, _ := strconv.Atoi(capture(tooManyTools, message))
-	if strings.Contains(message, "tools[") || strings.Contains(message, "tools.") {
+	if oneTool.MatchString(message) {
 		limit = 0 // a bound on a field of one tool
 	}
 	return Complaint{

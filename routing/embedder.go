@@ -1,6 +1,13 @@
 package routing
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrRefused, from an Embedder, means that it works and would not take these
+// texts. Any other error makes requests do without it for a while.
+var ErrRefused = errors.New("the request was refused")
 
 // Embedder turns texts into unit vectors, one for each text and all of one
 // length. A nil vector means that the model cannot read that text.

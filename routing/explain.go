@@ -22,6 +22,7 @@ const (
 
 	asked
 	ranked
+	minimum
 	step
 	required
 	filler
@@ -38,6 +39,7 @@ func (r reason) String() string {
 		dissimilar: "below the cascade's threshold",
 		asked:      "clearly asked for",
 		ranked:     "likely enough",
+		minimum:    "among the few that are always picked",
 		step:       "a step of a matched workflow",
 		required:   "required by a picked tool",
 		filler:     "sent because the request cannot be read",

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -240,7 +241,7 @@ func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
 	defer cancel()
 	fresh, err := embed(limited, m.embedder.EmbedQueries, missing)
 	if err != nil {
-		if ctx.Err() == nil { // a client that left is not the embedder's fault
+		if ctx.Err() == nil && !errors.Is(err, ErrRefused) { // neither says that the embedder is down
 			m.restEnd.Store(new(time.Now().Add(queryRest)))
 			m.warn(err)
 		}

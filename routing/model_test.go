@@ -155,6 +155,21 @@ func TestKeywordsServeWhileQueriesFail(t *testing.T) {
 	}
 }
 
+func TestARefusedTextCostsOnlyItsRequest(t *testing.T) {
+	embedder := &concepts{}
+	embedder.onQueries = func(context.Context) error {
+		if embedder.queries.Load() == 1 {
+			return routing.ErrRefused
+		}
+		return nil
+	}
+	f := newFixture(t, with(embedder), office())
+	f.picked(user("something that the endpoint refuses"))
+	if got := f.picked(user("do I need an umbrella")); embedder.queries.Load() != 2 {
+		t.Errorf("the next request picked %v without the embedder", got)
+	}
+}
+
 func TestAnEditedToolCostsOneTool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		embedder := &concepts{}

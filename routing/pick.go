@@ -70,7 +70,7 @@ func (d *decision) pick() {
 }
 
 func (d *decision) pickTop(s *selection, k int) {
-	if d.widen {
+	if d.latest.correction {
 		k *= 2
 	}
 	for i, c := range d.Candidates {
@@ -116,7 +116,11 @@ func (d *decision) pickAdaptive(s *selection) {
 		case !owed && (count >= most || used+c.sizes[tool] > allowance):
 			s.reasons[tool] = outranked
 		default:
-			s.add(tool, ranked)
+			why := ranked
+			if candidate.Likelihood < min(worth, likely) {
+				why = minimum
+			}
+			s.add(tool, why)
 			count, used = count+1, used+c.sizes[tool]
 		}
 	}

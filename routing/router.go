@@ -17,14 +17,15 @@ import (
 	"toolsift/internal/terms"
 )
 
-// DefaultTokenBudget is the token budget of Options that set none.
-const DefaultTokenBudget = 6000
+// defaultTokenBudget is the token budget of Options that set none.
+const defaultTokenBudget = 6000
 
 // Options configure a Router. The zero value ranks by tags and keywords.
 type Options struct {
 	// TopK is how many tools to pick. At 0 the number adapts to the evidence.
 	TopK int
 	// TokenBudget bounds an adaptive pick, at four bytes of Tool.Size a token.
+	// The default is 6,000.
 	TokenBudget int
 	// Cascade, if set, replaces the fusion of the layers with a strict cascade.
 	Cascade *Cascade
@@ -58,7 +59,7 @@ type Router struct {
 
 // NewRouter starts loading the embedder, if any, and returns at once.
 func NewRouter(options Options) *Router {
-	options.TokenBudget = cmp.Or(options.TokenBudget, DefaultTokenBudget)
+	options.TokenBudget = cmp.Or(options.TokenBudget, defaultTokenBudget)
 	return &Router{
 		options:   options,
 		thesaurus: terms.NewThesaurus(options.Synonyms),

@@ -22,7 +22,7 @@ DIR holds tools.json, and one or both of:
   cases.jsonl          {"id":"...","messages":[...],"expect":["tool", ...]}
   conversations.jsonl  {"id":"...","messages":[...]}, where each assistant turn is a case`,
 		Example: "  toolsift eval ./cases --skills ./skills --min-recall 0.95",
-		Args:    cobra.ExactArgs(1),
+		Args:    explained(cobra.ExactArgs(1), "give the folder that holds tools.json and the cases"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !(minRecall >= 0 && minRecall <= 1) {
 				return fmt.Errorf("--min-recall is %v, and must be from 0 to 1", minRecall)

@@ -18,7 +18,7 @@ func newLintCommand() *cobra.Command {
 		Use:     "lint",
 		Short:   "Check the config, the skills and an application's tools",
 		Example: "  toolsift lint --skills skills --tools tools.json",
-		Args:    cobra.NoArgs,
+		Args:    explained(cobra.NoArgs, "name what to check with --config, --skills and --tools"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return lint(cmd, strict) },
 	}
 	addSettingsFlags(cmd)

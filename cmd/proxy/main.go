@@ -48,3 +48,20 @@ func newRootCommand() *cobra.Command {
 	)
 	return root
 }
+
+// newGroup returns a command that only holds others. A misspelt one of those is an error.
+func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	return group
+}
+
+// explained replaces the error of a check on arguments by advice.
+func explained(check cobra.PositionalArgs, advice string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("%s: %s", cmd.Name(), advice)
+		}
+		return nil
+	}
+}

@@ -19,9 +19,7 @@ func newModelCommand() *cobra.Command {
 	}
 	pull.Flags().String("config", "", "read settings from this YAML `file`")
 	pull.Flags().String("to", "", "also copy the model to this `folder`, which then serves as embeddings.model")
-	cmd := &cobra.Command{Use: "model", Short: "Manage the embedding model"}
-	cmd.AddCommand(pull)
-	return cmd
+	return newGroup("model", "Manage the embedding model", pull)
 }
 
 func pullModel(cmd *cobra.Command, args []string) error {

@@ -26,7 +26,7 @@ func newReportCommand() *cobra.Command {
 		Short:   "Sum up a trace: savings, misses, repairs and suggested settings",
 		Long:    "Sum up the traces that the setting trace.file wrote, each with its rotated predecessor.",
 		Example: "  toolsift report trace.jsonl\n  toolsift report trace.jsonl --export misses && toolsift eval misses",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    explained(cobra.MinimumNArgs(1), "give the trace, which is the file that trace.file names"),
 		RunE:    func(cmd *cobra.Command, paths []string) error { return writeReport(cmd, paths, flags) },
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the whole report as JSON")

@@ -14,14 +14,14 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the proxy",
-		Long:    "Run the proxy. Flags outrank TOOLSIFT_* variables, which outrank the config file.",
+		Long:    "Run the proxy. A setting comes from a flag, else a TOOLSIFT_* variable, else the config file.",
 		Example: "  toolsift serve --upstream https://api.openai.com/v1",
 		Args:    cobra.NoArgs,
 		RunE:    serve,
 	}
 	defaults := config.Default()
 	addSettingsFlags(cmd)
-	addSettingFlag(cmd, "upstream", "", "the base `URL` that the application used before (required)")
+	addSettingFlag(cmd, "upstream", "", "the LLM API's base `URL` (required)")
 	addSettingFlag(cmd, "listen", defaults.Listen, "the `address` that the application calls")
 	addSettingFlag(cmd, "admin-listen", defaults.AdminListen, "the `address` of the probes, the metrics and the status page")
 	addSettingFlag(cmd, "mode", defaults.Mode, "enforce, or shadow to change nothing and record what would have changed")

@@ -23,9 +23,7 @@ func newSkillsCommand() *cobra.Command {
 	addSettingsFlags(scaffold)
 	scaffold.Flag("skills").Usage = "write to this `folder` (default: the configured one, or ./skills)"
 	addToolsFlag(scaffold)
-	cmd := &cobra.Command{Use: "skills", Short: "Manage the skill registry"}
-	cmd.AddCommand(scaffold)
-	return cmd
+	return newGroup("skills", "Manage the skill registry", scaffold)
 }
 
 func initSkills(cmd *cobra.Command, _ []string) error {

@@ -89,23 +89,22 @@ func (s *Store) Close() {
 }
 
 // Read reads a request, and returns it with the catalog of its tools as tenant
-// may use them. A tool list that was seen before is not scanned again.
-func (s *Store) Read(protocol rewrite.Protocol, body []byte, tenant *policy.Tenant) (*rewrite.Request, *Catalog, error) {
-	var known *Catalog
+// may use them. A tool list that is known is neither scanned nor copied.
+func (s *Store) Read(protocol rewrite.Protocol, body []byte, tenant *policy.Tenant) (r *rewrite.Request, c *Catalog, known bool, err error) {
 	limits := rewrite.Limits{Depth: s.settings.Limits.JSONDepth, Tools: s.settings.Limits.Tools}
-	request, err := protocol.ReadRequest(body, limits, func(rest []byte) *rewrite.Toolset {
-		if known = s.recognise(unsafe.String(unsafe.SliceData(rest), len(rest)), tenant); known == nil {
+	r, err = protocol.ReadRequest(body, limits, func(rest []byte) *rewrite.Toolset {
+		if c = s.recognise(unsafe.String(unsafe.SliceData(rest), len(rest)), tenant); c == nil {
 			return nil
 		}
-		return known.toolset
+		return c.toolset
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, false, err
 	}
-	if known == nil || known.toolset != request.Toolset {
-		known = s.Of(request.Toolset, tenant)
+	if known = c != nil && c.toolset == r.Toolset; !known {
+		c = s.Of(r.Toolset, tenant)
 	}
-	return request, known, nil
+	return r, c, known, nil
 }
 
 // Of returns the catalog of a tool list as tenant may use it. A nil tenant may

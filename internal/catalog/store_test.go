@@ -32,7 +32,7 @@ func list(names ...string) string {
 func read(t *testing.T, s *Store, body string, tenant *policy.Tenant) *Catalog {
 	t.Helper()
 	buffer := []byte(body)
-	_, c, err := s.Read(rewrite.Messages, buffer, tenant)
+	_, c, _, err := s.Read(rewrite.Messages, buffer, tenant)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestCatalogIsRecognisedByItsBytes(t *testing.T) {
 	if again := read(t, s, `{"model":"m", "tools" : `+list("a", "b")+` ,"stream":true}`, nil); again != first || names(again) != "[a b]" {
 		t.Errorf("the same list gave another catalog, of %s", names(again))
 	}
-	if _, _, err := s.Read(rewrite.Messages, []byte(`{"tools":`+list("a", "b")+`]}`), nil); err == nil {
+	if _, _, _, err := s.Read(rewrite.Messages, []byte(`{"tools":`+list("a", "b")+`]}`), nil); err == nil {
 		t.Error("a known list hid malformed JSON after it")
 	}
 }

@@ -21,7 +21,10 @@ func (c Config) RequireUpstream() error {
 	return nil
 }
 
-var variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
+var (
+	variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
+	endpoint     = regexp.MustCompile(`[^/]/(?:chat/completions|responses|messages)/?(?:\?|$)`)
+)
 
 // check finds the first fault that the struct tags cannot express, and the key to blame.
 func (c Config) check() (key string, err error) {
@@ -32,12 +35,14 @@ func (c Config) check() (key string, err error) {
 	}{
 		{"version", failIf(c.Version != Version, "must be %d", Version)},
 		{"upstream", checkURL(c.Upstream)},
+		{"upstream", failIf(endpoint.MatchString(c.Upstream), "must be the base URL, without /chat/completions, /responses or /messages")},
 		{"listen", checkAddress(c.Listen)},
 		{"admin_listen", checkAddress(c.AdminListen)},
 		{"admin_listen", failIf(c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"), "is the same address as listen")},
 		{"routing.pinned", glob.Check(c.Routing.Pinned...)},
 		{"routing.synonyms", checkSynonyms(c.Routing.Synonyms)},
 		{"routing.cascade.top", failIf(cascade.Top > cascade.Candidates, "%d is more than the %d candidates", cascade.Top, cascade.Candidates)},
+		{"routing.top_k", failIf(c.Routing.TopK > 0 && c.Routing.Strategy == StrictCascade, "has no effect on the cascade; set routing.cascade.top")},
 		{"embeddings.url", checkURL(e.URL)},
 		{"embeddings.model", failIf(e.Enabled && e.Model == "", "is empty; to do without a model, set embeddings.enabled to false")},
 		{"embeddings.api_key_env", failIf(!variableName.MatchString(e.APIKeyEnv), "must be the name of the variable that holds the key, not the key")},

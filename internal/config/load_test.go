@@ -65,6 +65,17 @@ func TestPathsInTheFileAreRelativeToIt(t *testing.T) {
 	}
 }
 
+func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
+	for want, flags := range map[string]map[string]string{
+		"base URL":            {"upstream": "https://api.example/v1/chat/completions"},
+		"routing.cascade.top": {"routing.top-k": "2", "routing.strategy": "cascade"},
+	} {
+		if _, err := Load("", func(string) string { return "" }, flags); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: %v", flags, err)
+		}
+	}
+}
+
 func TestOnlyServingNeedsAnUpstream(t *testing.T) {
 	if mustLoad(t, "# nothing\n", nil, nil).RequireUpstream() == nil {
 		t.Error("no upstream was accepted")

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"toolsift/internal/embed/store"
+	"toolsift/routing"
 )
 
 const (
@@ -79,7 +80,7 @@ func (r *remote) EmbedQueries(ctx context.Context, texts []string) ([][]float32,
 		vectors, err := r.call(ctx, batch)
 		switch {
 		case errors.Is(err, context.Canceled): // the caller left, which says nothing of the endpoint
-		case err == nil || errors.Is(err, errRefused):
+		case err == nil || errors.Is(err, routing.ErrRefused):
 			r.backoff.succeed()
 		default:
 			r.backoff.fail(err)
@@ -119,9 +120,6 @@ func (r *remote) embed(texts []string, call func([]string) ([][]float32, error))
 	return vectors, nil
 }
 
-// errRefused means that the endpoint is up, and would not take these texts.
-var errRefused = errors.New("the request was refused")
-
 func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) {
 	body, err := json.Marshal(struct {
 		Model string   `json:"model,omitempty"`
@@ -146,7 +144,7 @@ func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) 
 	switch resp.StatusCode {
 	case http.StatusOK:
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return nil, fmt.Errorf("%w with status %d", errRefused, resp.StatusCode)
+		return nil, fmt.Errorf("%w with status %d", routing.ErrRefused, resp.StatusCode)
 	default:
 		return nil, fmt.Errorf("status %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}

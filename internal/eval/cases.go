@@ -95,7 +95,7 @@ func (r *reader) readLine(text string, number int, add func(step, line) error) e
 		return err
 	}
 	if !slices.ContainsFunc(request.Messages, func(m rewrite.Message) bool { return isUser(m) && (m.Text != "" || m.Opaque) }) {
-		return errors.New(`"messages" holds no message like {"role":"user","content":"..."}`)
+		return errors.New(`"messages" holds no message like {"role":"user","content":"..."}; keys are in lower case`)
 	}
 	id := string(l.ID)
 	_ = json.Unmarshal(l.ID, &id) // a number stays as it is written

@@ -47,7 +47,6 @@ type Verdict struct {
 	Arguments string
 	Mends     []Mend  // each kind once; empty if there are faults
 	Faults    []Fault // empty if the call can be delivered
-	Truncated bool    // the JSON is cut off, which is also a fault
 	// Unchecked is set if a schema could not be compiled and was not enforced.
 	// The arguments still have to be a JSON object.
 	Unchecked bool
@@ -89,7 +88,7 @@ func (g *Guard) Check(tool Tool, arguments string, said func() []string) Verdict
 
 	c := call{text: arguments, maxDepth: g.maxDepth}
 	if err := c.unwrap(); err != nil {
-		verdict.Faults, verdict.Truncated = []Fault{syntaxFault(err)}, c.truncated
+		verdict.Faults = []Fault{syntaxFault(err)}
 		return verdict
 	}
 	var faults faultList

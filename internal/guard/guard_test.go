@@ -122,7 +122,7 @@ func TestFaults(t *testing.T) {
 		{`{"k":"a","meta":` + strings.Repeat("[", 1<<20), "limit:"},
 	} {
 		v := g.Check(put, c.arguments, nil)
-		if got := summary(v.Faults); got != c.want || v.Arguments != c.arguments || v.Mends != nil || v.Truncated {
+		if got := summary(v.Faults); got != c.want || v.Arguments != c.arguments || v.Mends != nil {
 			t.Errorf("%.80s: got %q, want %q (%.300v)", c.arguments, got, c.want, fmt.Sprint(v))
 		}
 	}
@@ -164,7 +164,7 @@ func TestTruncatedCallsAreNeverCompleted(t *testing.T) {
 		"```json\n{\"k\":\"a\"}",
 	} {
 		for end := strings.Index(whole, "{") + 1; end < len(whole); end++ {
-			if v := g.Check(put, whole[:end], nil); !v.Truncated || summary(v.Faults) != "syntax:" {
+			if v := g.Check(put, whole[:end], nil); summary(v.Faults) != "syntax:" {
 				t.Errorf("%s: %+v", whole[:end], v)
 			}
 		}

@@ -29,7 +29,7 @@ func checkPromises(t *testing.T, g *guard.Guard, arguments string) guard.Verdict
 	v := g.Check(put, arguments, nil)
 	delivered, wasValid := v.Faults == nil, g.Valid(put, arguments) == nil
 	switch {
-	case delivered && (!satisfiesPut(v.Arguments) || g.Valid(put, v.Arguments) != nil || v.Truncated):
+	case delivered && (!satisfiesPut(v.Arguments) || g.Valid(put, v.Arguments) != nil):
 		t.Fatalf("%q was delivered invalid: %+v", arguments, v)
 	case wasValid && (!delivered || v.Arguments != arguments):
 		t.Fatalf("%q was valid: %+v", arguments, v)

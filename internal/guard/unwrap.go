@@ -16,11 +16,10 @@ const maxEncodings = 3
 
 // call is a call's arguments on their way through mending.
 type call struct {
-	text      string
-	root      *jsontree.Value // text, parsed
-	mends     []Mend
-	truncated bool
-	maxDepth  int
+	text     string
+	root     *jsontree.Value // text, parsed
+	mends    []Mend
+	maxDepth int
 }
 
 func (c *call) note(m Mend) {
@@ -47,7 +46,6 @@ func (c *call) unwrap() (err error) {
 			return nil
 		}
 		if err := c.tidy(); err != nil {
-			c.truncated = encodings == 0 && errors.Is(err, jsontree.ErrTruncated)
 			return err
 		}
 		c.root, err = parseObject(c.text, c.maxDepth)

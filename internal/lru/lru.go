@@ -19,6 +19,7 @@ type Cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries *simplelru.LRU[K, entry[V]]
 	free    int
+	largest int
 }
 
 type entry[V any] struct {
@@ -28,7 +29,7 @@ type entry[V any] struct {
 
 // New returns an empty cache.
 func New[K comparable, V any](bytes int) *Cache[K, V] {
-	c := &Cache[K, V]{free: bytes}
+	c := &Cache[K, V]{free: bytes, largest: bytes / 4}
 	// The only error is for a size below one.
 	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, e entry[V]) { c.free += e.bytes })
 	return c
@@ -42,11 +43,14 @@ func (c *Cache[K, V]) Get(key K) (V, bool) {
 	return e.value, ok
 }
 
-// Put stores a value that keeps the given number of bytes alive.
+// Put stores a value that keeps the given number of bytes alive. It only
+// forgets the key if the value would displace much of the rest.
 func (c *Cache[K, V]) Put(key K, value V, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries.Remove(key)
+	if c.entries.Remove(key); bytes > c.largest {
+		return
+	}
 	c.entries.Add(key, entry[V]{value, bytes + overhead})
 	for c.free -= bytes + overhead; c.free < 0; {
 		c.entries.RemoveOldest()

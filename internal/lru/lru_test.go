@@ -21,11 +21,12 @@ func TestAgreesWithAList(t *testing.T) {
 				t.Fatalf("Get(%d) = %d, %t; want %d, %t", key, size, ok, sizes[key], held)
 			}
 		} else {
-			sizes[key], held = random.IntN(1<<random.IntN(14)), true // now and then more than fits
+			sizes[key] = random.IntN(1 << random.IntN(14))
+			held = sizes[key] <= capacity/4
 			cache.Put(key, sizes[key], sizes[key])
 		}
-		if held {
-			order = slices.Insert(slices.DeleteFunc(order, func(k int) bool { return k == key }), 0, key)
+		if order = slices.DeleteFunc(order, func(k int) bool { return k == key }); held {
+			order = slices.Insert(order, 0, key)
 		}
 		total := 0
 		order = slices.DeleteFunc(order, func(k int) bool {

@@ -22,6 +22,7 @@ type cache struct {
 	tokensPerByte float64
 	calibrated    bool
 	reported      bool // usage has cache figures
+	unreported    int  // replies in a row that had none
 	premium       bool // writes are billed apart
 	partial       bool // the start of a tool list is reused when the rest differs
 	floor         int  // tokens that a prefix had and still was not cached

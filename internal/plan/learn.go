@@ -19,8 +19,10 @@ func (p *Plan) Answered(usage rewrite.Usage) {
 	if p.request.Shadow {
 		tools = p.all()
 	}
-	if len(p.rounds) == 0 {
-		p.first = p.tools
+	if p.limits != p.known {
+		p.limits.at = p.now
+		p.known = p.limits
+		p.planner.models.Put(p.key.model, p.limits, 64)
 	}
 	p.rounds = append(p.rounds, round{tools, usage})
 }
@@ -72,14 +74,18 @@ func (p *Plan) ifContinued(s set) set {
 func (p *Plan) learnCache() {
 	c, first := &p.app.cache, p.rounds[0]
 	if first.usage.Input == 0 {
-		c.reported = false
 		return
 	}
 	size := p.size(first.tools)
-	if !p.history.opaque && p.Reason != Unseen {
+	if !p.history.opaque && !p.request.Partial {
 		c.calibrate(first.usage.Input, size+p.history.bytes)
 	}
-	c.reported, c.premium = first.usage.ReportsCache, c.premium || first.usage.CacheWrite > 0
+	// One odd reply must not cost every open conversation its set.
+	const patience = 3
+	if c.unreported++; first.usage.ReportsCache {
+		c.reported, c.unreported = true, 0
+	}
+	c.reported, c.premium = c.reported && c.unreported < patience, c.premium || first.usage.CacheWrite > 0
 
 	observe := func(b *belief, repeated int) { c.observe(b, repeated, first.usage, p.request.Breakpoints, p.now) }
 	switch {

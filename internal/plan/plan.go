@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"toolsift/internal/config"
@@ -16,15 +15,15 @@ type Plan struct {
 	Reason  Reason
 	Ranking routing.Ranking // zero if every tool is sent without ranking
 
-	planner    *Planner
-	request    Request
-	key        appKey
-	now        time.Time
-	terms      config.Terms
-	app        *app
-	limits     *limits
-	prices     prices
-	samePrompt bool // the system prompt is one that the provider has seen
+	planner       *Planner
+	request       Request
+	key           appKey
+	now           time.Time
+	terms         config.Terms
+	app           *app
+	limits, known limits // with the lessons of this request, and before them
+	prices        prices
+	samePrompt    bool // the system prompt is one that the provider has seen
 
 	history       history
 	continues     bool            // before is a conversation that the planner knows
@@ -40,11 +39,14 @@ type Plan struct {
 	rounds       []round
 }
 
-// limits is what an upstream's errors have shown about a model.
+// limits is what an upstream's errors have shown about a model. An error may
+// only echo the request, so a lesson outlives its plan only if a try that
+// follows it succeeds.
 type limits struct {
-	maxTools atomic.Int64
-	signed   atomic.Bool
-	noUsage  atomic.Bool
+	maxTools int
+	signed   bool
+	noUsage  bool
+	at       time.Time // of the latest lesson
 }
 
 // Has reports whether the next round sends a tool.
@@ -86,7 +88,14 @@ func (p *Plan) EndSearch(found []int) {
 }
 
 // SendAll sends every permitted tool from the next round on.
-func (p *Plan) SendAll(reason Reason) { p.tools, p.Reason, p.uncut = p.all(), reason, true }
+func (p *Plan) SendAll(reason Reason) {
+	if p.tools, p.Reason, p.uncut = p.all(), reason, true; len(p.rounds) == 0 {
+		p.first = p.tools
+	}
+	if reason == Refused {
+		p.limits = p.known // nothing that was tried has helped
+	}
+}
 
 // CanSendAll reports whether the upstream is not known to refuse that many tools.
 func (p *Plan) CanSendAll() bool { return p.fits(p.all()) }
@@ -101,7 +110,7 @@ func (p *Plan) LimitTools(n int) bool {
 	if p.declares(before) <= n {
 		return false
 	}
-	p.limits.maxTools.Store(int64(n))
+	p.limits.maxTools = n
 	if p.uncut {
 		return false
 	}
@@ -115,11 +124,11 @@ func (p *Plan) LimitTools(n int) bool {
 }
 
 // Signed reports whether the model signs its reasoning over the tool set.
-func (p *Plan) Signed() bool { return p.terms.SignedReasoning || p.limits.signed.Load() }
+func (p *Plan) Signed() bool { return p.terms.SignedReasoning || p.limits.signed }
 
 // Sign notes that the model does.
 func (p *Plan) Sign() {
-	p.limits.signed.Store(true)
+	p.limits.signed = true
 	p.SendAll(Signed)
 }
 
@@ -131,10 +140,10 @@ func (p *Plan) Unsigned() int { return p.after.unsigned }
 func (p *Plan) Unsign(entries int) { p.after.unsigned = entries }
 
 // TakesUsage reports whether the upstream may be asked for a stream's usage.
-func (p *Plan) TakesUsage() bool { return !p.limits.noUsage.Load() }
+func (p *Plan) TakesUsage() bool { return !p.limits.noUsage }
 
 // RefusesUsage notes that it may not.
-func (p *Plan) RefusesUsage() { p.limits.noUsage.Store(true) }
+func (p *Plan) RefusesUsage() { p.limits.noUsage = true }
 
 func (p *Plan) none() set { return emptySet(len(p.request.Catalog.Tools)) }
 
@@ -163,7 +172,7 @@ func (p *Plan) declares(s set) int {
 }
 
 func (p *Plan) maxTools() int {
-	learnt := int(p.limits.maxTools.Load())
+	learnt := p.limits.maxTools
 	if learnt > 0 && p.terms.MaxTools > 0 {
 		return min(learnt, p.terms.MaxTools)
 	}

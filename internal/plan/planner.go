@@ -11,7 +11,6 @@ package plan
 import (
 	"context"
 	"hash/maphash"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,7 +30,7 @@ type Planner struct {
 	seed          maphash.Seed
 	mu            sync.Mutex // makes an application's creation atomic
 	apps          *lru.Cache[appKey, *app]
-	models        *lru.Cache[modelKey, *limits]
+	models        *lru.Cache[modelKey, limits]
 	conversations *lru.Cache[conversationKey, *conversation]
 }
 
@@ -41,7 +40,7 @@ func New(settings config.Config) *Planner {
 		settings:      settings,
 		seed:          maphash.MakeSeed(),
 		apps:          lru.New[appKey, *app](memoryBytes),
-		models:        lru.New[modelKey, *limits](memoryBytes / 8),
+		models:        lru.New[modelKey, limits](memoryBytes / 8),
 		conversations: lru.New[conversationKey, *conversation](memoryBytes),
 	}
 }
@@ -56,6 +55,8 @@ type Request struct {
 	MustCall bool
 	// Breakpoints is set if the client marks what the provider should cache.
 	Breakpoints bool
+	// Partial is set if the upstream holds messages that Messages lacks.
+	Partial bool
 	// Whole, if set, is a reason to send every tool.
 	Whole Reason
 	// Shadow is set if the upstream gets every tool whatever the plan.
@@ -85,7 +86,12 @@ const (
 func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	model := modelKey{r.Caller, maphash.String(p.seed, r.Model)}
 	plan := &Plan{planner: p, request: r, key: appKey{model, r.Catalog.ID}, now: time.Now(), terms: p.settings.Terms(r.Model)}
-	plan.app, plan.limits = p.state(plan.key)
+	plan.app = p.app(plan.key)
+	if plan.known, _ = p.models.Get(model); plan.now.Sub(plan.known.at) > rethink {
+		// Finding these two out again costs only a refused request.
+		plan.known.maxTools, plan.known.noUsage = 0, false
+	}
+	plan.limits = plan.known
 	plan.history = p.read(r.Messages)
 	plan.before, plan.continues = p.recall(plan.key, plan.history)
 	plan.after = plan.before
@@ -94,6 +100,8 @@ func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	switch {
 	case r.Whole != "":
 		plan.SendAll(r.Whole)
+	case r.Partial:
+		plan.SendAll(Unseen)
 	case plan.Signed():
 		plan.SendAll(Signed)
 	case plan.before.refused:
@@ -107,7 +115,7 @@ func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	return plan
 }
 
-func (p *Planner) state(key appKey) (*app, *limits) {
+func (p *Planner) app(key appKey) *app {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a, ok := p.apps.Get(key)
@@ -115,12 +123,7 @@ func (p *Planner) state(key appKey) (*app, *limits) {
 		a = newApp()
 		p.apps.Put(key, a, a.bytes())
 	}
-	l, ok := p.models.Get(key.model)
-	if !ok {
-		l = &limits{}
-		p.models.Put(modelKey{strings.Clone(key.model.caller), key.model.name}, l, 64)
-	}
-	return a, l
+	return a
 }
 
 // choose ranks the tools, and moves the conversation on in every style.

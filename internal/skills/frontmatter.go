@@ -13,6 +13,7 @@ import (
 type frontMatter struct {
 	Name           string   `yaml:"name"`
 	Namespace      string   `yaml:"namespace"`
+	Format         int      `yaml:"toolsift_format" min:"1" max:"1"` // the version of this format, if stated
 	Version        string   `yaml:"version"`
 	Description    string   `yaml:"description"` // where other skill formats keep the summary
 	Steps          []string `yaml:"steps"`

@@ -31,7 +31,9 @@ func Lint(c config.Config, tools []routing.Tool) []Finding {
 	if c.Skills != "" {
 		var errs []error
 		l.library, errs = newLibrary(scan(c.Skills))
-		l.fail(errs...)
+		if l.fail(errs...); len(l.skills)+len(errs) == 0 {
+			l.report(false, "%s: %s", c.Skills, noSkills)
+		}
 	}
 	list, stale := l.profiles()
 	l.fail(stale...)
@@ -135,10 +137,15 @@ func (l *linter) checkPointer(where, namespace, key, name string) {
 }
 
 func (l *linter) checkTools(set *profile.Set) {
-	tools := slices.Clone(l.tools)
+	tools, seen := slices.Clone(l.tools), map[[2]string]bool{}
 	for i, tool := range tools {
 		p := set.For(tool.Namespace, tool.Name)
 		tools[i].Hints = p.Hints
+		if name := [2]string{tool.Namespace, tool.Name}; seen[name] {
+			l.report(false, "tool %q: declared twice; calls are checked against the first", tool.Name)
+		} else {
+			seen[name] = true
+		}
 		if strings.TrimSpace(tool.Description+p.Hints.Summary) == "" && len(p.Hints.UseWhen) == 0 {
 			l.report(false, "tool %q: empty description", tool.Name)
 		}

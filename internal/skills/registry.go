@@ -21,6 +21,8 @@ const (
 	poll = 30 * time.Second
 )
 
+const noSkills = "the folder holds no skill; each is a file FOLDER/NAME/SKILL.md"
+
 // Registry holds the profiles of the config's rules and of a folder of skills.
 type Registry struct {
 	dir      string
@@ -62,6 +64,9 @@ func (r *Registry) load(snap *snapshot) error {
 	list, stale := lib.profiles()
 	for _, err := range stale {
 		r.logger.Warn("a composite skill is left out", "error", err)
+	}
+	if len(lib.skills) == 0 {
+		r.logger.Warn(noSkills, "dir", r.dir)
 	}
 	r.loaded = snap
 	r.profiles.Store(profile.NewSet(version, r.rules, list))

@@ -105,6 +105,7 @@ func TestARestrictionIsNeverSilentlyIgnored(t *testing.T) {
 		"---\nrisk: high\n---\n":                         "read_only, write, confirm_required",
 		"---\nrisk: write\nRisk: read_only\n---\n":       "already set",
 		"---\nmetadata:\n  Scope: [a]\n---\n":            "move it to the top level",
+		"---\ntoolsift_format: 2\n---\nText.":            "toolsift_format",
 		"---\nrisk: write\n# Title\n":                    "no closing ---",
 		"# Title\n\n---\nrisk: confirm_required\n---\n":  "at the very top",
 		"name: a\nscope: [ops]\n---\n":                   "at the very top",

@@ -85,6 +85,7 @@ func (m *Metrics) Record(r *Request) {
 	protocol := cmp.Or(r.Protocol, "other")
 	m.requests.WithLabelValues(protocol, string(r.Outcome)).Inc()
 	m.duration.WithLabelValues(protocol).Observe(r.Duration.Seconds())
+	m.invalidHistory.Add(float64(r.InvalidHistory))
 	if r.Reason == "" {
 		return
 	}
@@ -108,7 +109,6 @@ func (m *Metrics) Record(r *Request) {
 			add(m.mends, string(mend), 1)
 		}
 	}
-	m.invalidHistory.Add(float64(r.InvalidHistory))
 
 	add(m.billed, "input", float64(r.Bill.Billed.Input))
 	add(m.billed, "cache_read", float64(r.Bill.Billed.CacheRead))
@@ -125,6 +125,8 @@ func (c Call) verdict() string {
 	switch {
 	case len(c.Faults) > 0:
 		return "invalid"
+	case c.Unchecked:
+		return "unchecked"
 	case len(c.Mends) > 0:
 		return "mended"
 	}

@@ -35,7 +35,6 @@ type Request struct {
 	Protocol string // empty for a route that has no tools
 	Model    string
 	Tenant   string
-	Stream   bool
 
 	Status  int
 	Outcome Outcome
@@ -60,9 +59,10 @@ type Request struct {
 
 // Call is one call by the model.
 type Call struct {
-	Tool   string // empty if the client declared no such tool
-	Missed bool   // its tool was not in the first round
-	Repeat bool   // an earlier call of this request had the same tool
-	Mends  []guard.Mend
-	Faults []guard.Fault
+	Tool      string // empty if the client declared no such tool
+	Missed    bool   // its tool was not in the first round
+	Repeat    bool   // an earlier call of this request had the same tool
+	Unchecked bool   // its schema cannot be compiled
+	Mends     []guard.Mend
+	Faults    []guard.Fault
 }

@@ -10,7 +10,11 @@ import (
 	"toolsift/rewrite"
 )
 
-const memoryBytes = 16 << 20
+const (
+	memoryBytes = 16 << 20
+	// Of a longer request only the ids are kept, so that it does not displace other callers' chains.
+	longestLink = 1 << 20
+)
 
 // Memory is safe for concurrent use. No caller sees another's replies.
 type Memory struct {
@@ -28,6 +32,7 @@ type link struct {
 	unanswered []rewrite.Call
 	messages   []rewrite.Message
 	inline     []rewrite.Tool
+	partial    bool // messages and inline were too long to keep
 }
 
 // History is a request's conversation, as far as it is known.
@@ -54,7 +59,7 @@ func (m *Memory) Recall(caller string, r *rewrite.Request) History {
 	for id, seen := r.Previous, map[string]bool{}; id != "" && !h.Partial; {
 		l, ok := m.links.Get(key{caller, id})
 		if h.Partial = !ok || seen[id]; !h.Partial {
-			chain, seen[id], id = append(chain, l), true, l.previous
+			chain, seen[id], id, h.Partial = append(chain, l), true, l.previous, l.partial
 		}
 	}
 	if len(chain) == 0 {
@@ -111,6 +116,7 @@ func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, s
 	for _, call := range t.Unanswered {
 		l.unanswered = append(l.unanswered, rewrite.Call{ID: keep(call.ID), FreeText: call.FreeText})
 	}
+	ids := bytes
 	for _, message := range append(slices.Clip(r.Messages[r.Instructions:]), said) {
 		kept := rewrite.Message{Role: message.Role, Text: keep(message.Text), Opaque: message.Opaque}
 		for _, c := range message.Calls {
@@ -122,6 +128,9 @@ func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, s
 	}
 	for _, tool := range r.Inline {
 		l.inline = append(l.inline, rewrite.Tool{Name: keep(tool.Name), Namespace: keep(tool.Namespace), Schema: keep(tool.Schema), Opaque: tool.Opaque})
+	}
+	if bytes > longestLink {
+		l.messages, l.inline, l.partial, bytes = nil, nil, true, ids
 	}
 	for _, id := range t.IDs {
 		m.links.Put(key{caller, strings.Clone(id)}, l, bytes)
