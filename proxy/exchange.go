@@ -153,6 +153,10 @@ func (x *exchange) makePlan(shadow bool) {
 	for _, call := range x.released {
 		request.Named = append(request.Named, call.Name)
 	}
+	// The Finder's name avoids only the catalog's, and without it a dropped tool would be lost.
+	if finder := x.catalog.Finder(); finder != nil && x.inline[[2]string{"", finder.Name}].Tool != nil {
+		request.Whole = plan.NameTaken
+	}
 	if strings.EqualFold(x.header.Get(routingHeader), "off") {
 		request.Whole = plan.RoutingOff
 	}

@@ -193,6 +193,15 @@ func TestResponses(t *testing.T) {
 				s.chain(s.last.id)
 			}
 		},
+		"a tool in the input may own the search's name": func(s *scene) {
+			own := s.define(tool{"find_tools", "Find hammers in the shed.", `{"type":"object"}`})
+			s.history = []string{`{"type":"additional_tools","tools":[` + own + `]}`}
+			s.script(calling("find_tools", `{"kind":"hammer"}`))
+			reason := s.say(aboutWeather).header.Get("X-Toolsift-Reason")
+			s.expectCalls("find_tools", `{"kind":"hammer"}`)
+			s.expect(reason == "search_name_taken" && s.latest().has("send_email"), "sent %q, for %s", s.latest().tools, reason)
+			s.expect(strings.Count(s.latest().body, `"find_tools"`) == 1, "declared twice: %q", s.latest().tools)
+		},
 		"a forbidden tool cannot be declared in the input": func(s *scene) {
 			s.forbid()
 			s.history = []string{`{"type":"additional_tools","tools":[` + s.tools[2] + `]}`, `{"type":"tool_search_output","tools":` + jsonList(s.tools[1:3]...) + `}`}

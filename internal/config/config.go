@@ -5,6 +5,7 @@ package config
 import (
 	"time"
 
+	"toolsift/internal/embed"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 )
@@ -171,7 +172,7 @@ func Default() Config {
 			OnNoMatch:    SendRequired,
 			Cascade:      Cascade{Candidates: 20, Top: 5, Threshold: 0.45},
 		},
-		Embeddings: Embeddings{Enabled: true, Model: "sentence-transformers/all-MiniLM-L6-v2", Timeout: 2 * time.Second},
+		Embeddings: Embeddings{Enabled: true, Model: embed.DefaultModel, Timeout: embed.DefaultTimeout},
 		Guard:      Guard{Invented: Repair, OnFailure: Reject, History: Count},
 		Replies:    Replies{Usage: LastInput, Heartbeat: 5 * time.Second},
 		Trace:      Trace{MaxBytes: 100 << 20},
