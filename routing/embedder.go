@@ -5,8 +5,8 @@ import (
 	"errors"
 )
 
-// ErrRefused, from an Embedder, means that it works and would not take these
-// texts. Any other error makes requests do without it for a while.
+// ErrRefused means that an Embedder works and would not take these texts.
+// Any other error makes requests do without it for a while.
 var ErrRefused = errors.New("the request was refused")
 
 // Embedder turns texts into unit vectors, one for each text and all of one
