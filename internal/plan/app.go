@@ -24,6 +24,7 @@ type appKey struct {
 type app struct {
 	mu    sync.Mutex
 	cache cache
+	fit   fit
 	style style // in which conversations open
 
 	bills         [styles]tally

@@ -45,7 +45,8 @@ func (p *Plan) bill(direct, planned tally) Bill {
 	// The estimate starts from the tokens that were reported, and guesses only
 	// those of the definitions that differ.
 	estimate := func(t tally, tools set) Charge {
-		tokens := max(float64(first.usage.Input)+float64(p.size(tools)-p.size(first.tools))*p.app.cache.tokensPerByte, 0)
+		differing := float64(p.size(tools)-p.size(first.tools)) * p.app.fit.perToolByte(p.app.cache.tokensPerByte)
+		tokens := max(float64(first.usage.Input)+differing, 0)
 		tokensPerByte := tokens / float64(max(p.size(tools)+p.history.bytes, 1))
 		return Charge{
 			InputTokens: tokensPerByte * (t.written + t.within + t.across),

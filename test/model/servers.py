@@ -18,6 +18,8 @@ def llama_server(folder: Path) -> AbstractContextManager[str]:
     command = [f"{folder}/llama/bin/llama-server", "--model", f"{folder}/model.gguf", "--jinja", "--port", port]
     command += ["--parallel", "2", "--ctx-size", str(2 * CONTEXT), "--cache-ram", "0"]
     command += ["--threads", str(os.cpu_count())]
+    # conda-forge's build has no instructions for 16-bit floats, and generates three times as fast without them.
+    command += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]
     return serving(command, {}, folder / "llama.log", f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port}/health")
 
 
