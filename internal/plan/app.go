@@ -39,7 +39,9 @@ type app struct {
 	lastPrompt uint64
 }
 
-func newApp() *app { return &app{general: newHabit(0, nil), cache: cache{tokensPerByte: 0.25}} }
+func newApp() *app {
+	return &app{general: newHabit(0, nil), cache: cache{tokensPerByte: 0.25, life: shortestLife}}
+}
 
 func (a *app) bytes() int {
 	total := 1024 + a.general.bytes() + a.cache.sent.bytes()

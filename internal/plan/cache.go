@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// cacheLife is the shortest that providers keep a prefix.
-	cacheLife = 5 * time.Minute
 	// Providers cache no prefix below some length, which lies between these.
 	lowestFloor, highestFloor = 1024, 4096
 	// rethink is how long a belief stands without new evidence.
@@ -21,11 +19,12 @@ const (
 type cache struct {
 	tokensPerByte float64
 	calibrated    bool
-	reported      bool // usage has cache figures
-	unreported    int  // replies in a row that had none
-	premium       bool // writes are billed apart
-	partial       bool // the start of a tool list is reused when the rest differs
-	floor         int  // tokens that a prefix had and still was not cached
+	reported      bool          // usage has cache figures
+	unreported    int           // replies in a row that had none
+	premium       bool          // writes are billed apart
+	partial       bool          // the start of a tool list is reused when the rest differs
+	floor         int           // tokens that a prefix had and still was not cached
+	life          time.Duration // for which an unused prefix is believed to be kept
 
 	within, across belief // that a prefix is reused in a conversation, and by another
 	sent           recent // what the upstream really got

@@ -88,13 +88,15 @@ func (p *Plan) learnCache() {
 	}
 	c.reported, c.premium = c.reported && c.unreported < patience, c.premium || first.usage.CacheWrite > 0
 
+	p.learnLife(first)
+
 	observe := func(b *belief, repeated int) { c.observe(b, repeated, first.usage, p.request.Breakpoints, p.now) }
 	switch {
-	case p.continues && p.warm(p.before.at) && (p.request.Shadow || first.tools.equal(p.before.sent)):
+	case p.continues && p.surelyWarm(p.before.at) && (p.request.Shadow || first.tools.equal(p.before.sent)):
 		observe(&c.within, size+p.before.history)
-	case (p.history.opening || p.continues) && !first.tools.equal(p.before.sent) && p.warm(c.sent.since(first.tools)):
+	case (p.history.opening || p.continues) && !first.tools.equal(p.before.sent) && p.surelyWarm(c.sent.since(first.tools)):
 		observe(&c.across, size)
-	case p.history.opening && p.searchable(first.tools) && slices.ContainsFunc(c.sent, func(s sending) bool { return p.warm(s.at) }):
+	case p.history.opening && p.searchable(first.tools) && slices.ContainsFunc(c.sent, func(s sending) bool { return p.surelyWarm(s.at) }):
 		// Only the Finder was repeated. A miss says nothing of whole lists, since
 		// some providers cache no less than that.
 		if c.partial = first.usage.CacheRead > 0; c.partial {

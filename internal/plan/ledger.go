@@ -118,6 +118,3 @@ func (p *Plan) lastSent(s style, tools set) time.Time {
 	}
 	return time.Time{}
 }
-
-// warm reports whether a provider still has what was sent at the given time.
-func (p *Plan) warm(sent time.Time) bool { return p.now.Sub(sent) < cacheLife }
