@@ -58,10 +58,19 @@ func (p *Plan) bill(direct, planned tally) Bill {
 		b.With = estimate(planned, p.first)
 	case !first.tools.whole():
 		b.Without = estimate(direct, p.all())
-	case !p.request.Shadow && p.Reason == Cheaper && p.continues && !p.before.sent.whole():
-		b.Without = estimate(direct, p.all()) // the change of tools cost the conversation its cache
+	case !p.request.Shadow && p.Reason == Cheaper && p.followsFiltering():
+		b.Without = estimate(direct, p.all())
 	}
 	return b
+}
+
+// followsFiltering reports whether the whole list is new to the provider's cache
+// only because earlier requests were filtered.
+func (p *Plan) followsFiltering() bool {
+	if p.continues {
+		return !p.before.sent.whole()
+	}
+	return p.warm(p.app.allSent) && !p.warm(p.app.cache.sent.since(p.all()))
 }
 
 func (p *Plan) cost(u rewrite.Usage) float64 {
