@@ -24,7 +24,6 @@ type appKey struct {
 type app struct {
 	mu    sync.Mutex
 	cache cache
-	fit   fit
 	style style // in which conversations open
 
 	bills         [styles]tally
@@ -40,7 +39,7 @@ type app struct {
 }
 
 func newApp() *app {
-	return &app{general: newHabit(0, nil), cache: cache{tokensPerByte: 0.25, life: shortestLife}}
+	return &app{general: newHabit(0, nil), cache: cache{fit: fit{perByte: 0.25}, life: shortestLife}}
 }
 
 func (a *app) bytes() int {

@@ -17,14 +17,13 @@ const (
 // cache is what usage reports have shown of the provider's prompt cache. Until
 // they show otherwise, a provider that reports on a cache is believed to have one.
 type cache struct {
-	tokensPerByte float64
-	calibrated    bool
-	reported      bool          // usage has cache figures
-	unreported    int           // replies in a row that had none
-	premium       bool          // writes are billed apart
-	partial       bool          // the start of a tool list is reused when the rest differs
-	floor         int           // tokens that a prefix had and still was not cached
-	life          time.Duration // for which an unused prefix is believed to be kept
+	fit        fit
+	reported   bool          // usage has cache figures
+	unreported int           // replies in a row that had none
+	premium    bool          // writes are billed apart
+	partial    bool          // the start of a tool list is reused when the rest differs
+	floor      int           // tokens that a prefix had and still was not cached
+	life       time.Duration // for which an unused prefix is believed to be kept
 
 	within, across belief // that a prefix is reused in a conversation, and by another
 	sent           recent // what the upstream really got
@@ -51,18 +50,9 @@ func (b belief) chance(now time.Time) float64 {
 	return 0
 }
 
-// calibrate learns the size of a token from a prompt of text.
-func (c *cache) calibrate(tokens, bytes int) {
-	ratio := min(max(float64(tokens)/float64(max(bytes, 1)), 0.001), 2)
-	if c.calibrated {
-		ratio = 0.8*c.tokensPerByte + 0.2*ratio
-	}
-	c.tokensPerByte, c.calibrated = ratio, true
-}
-
 // observe weighs a round whose first bytes repeated an earlier prompt.
 func (c *cache) observe(b *belief, repeated int, usage rewrite.Usage, breakpoints bool, now time.Time) {
-	tokens := min(int(float64(repeated)*c.tokensPerByte), usage.Input)
+	tokens := min(int(float64(repeated)*c.fit.perByte), usage.Input)
 	switch {
 	case usage.CacheRead > 0:
 		b.observe(true, now)

@@ -27,7 +27,7 @@ func TestCacheIsLearntFromUsage(t *testing.T) {
 		{name: "short prompts that ask for a cache", repeated: short, breakpoints: true, want: true},
 		{name: "long prompts that ask for a cache", repeated: long, breakpoints: true},
 	} {
-		c := cache{tokensPerByte: 0.25, reported: true}
+		c := cache{fit: fit{perByte: 0.25}, reported: true}
 		for range 3 {
 			c.observe(&c.within, test.repeated, rewrite.Usage{Input: 9000, CacheRead: test.cached}, test.breakpoints, now)
 		}

@@ -22,19 +22,17 @@ func TestFitFindsWhatAToolCosts(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				between := func(r [2]int) int { return r[0] + random.IntN(r[1]-r[0]+1) }
 				var f fit
-				var whole cache
 				for range 100 {
 					tools, history := between(c.tools), between(c.history)
 					tokens := preamble + int(perToolByte*float64(tools)+(0.3+0.05*random.Float64())*float64(history))
 					f.observe(tools, history, tokens)
-					whole.calibrate(tokens, tools+history)
 				}
 				want := perToolByte
 				if c.wantMean {
-					want = whole.tokensPerByte
+					want = f.perByte
 				}
-				if got := f.perToolByte(whole.tokensPerByte); math.Abs(got/want-1) > 0.08 {
-					t.Fatalf("seed %d: %.3f tokens a byte, want %.3f; the mean is %.3f", seed, got, want, whole.tokensPerByte)
+				if got := f.perToolByte(); math.Abs(got/want-1) > 0.08 {
+					t.Fatalf("seed %d: %.3f tokens a byte, want %.3f; the mean is %.3f", seed, got, want, f.perByte)
 				}
 			}
 		})

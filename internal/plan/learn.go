@@ -78,8 +78,7 @@ func (p *Plan) learnCache() {
 	}
 	size := p.size(first.tools)
 	if !p.history.opaque && !p.request.Partial {
-		c.calibrate(first.usage.Input, size+p.history.bytes)
-		p.app.fit.observe(size, p.history.bytes, first.usage.Input)
+		c.fit.observe(size, p.history.bytes, first.usage.Input)
 	}
 	// One odd reply must not cost every open conversation its set.
 	const patience = 3

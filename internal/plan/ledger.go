@@ -45,7 +45,7 @@ func (p *Plan) bill(direct, planned tally) Bill {
 	// The estimate starts from the tokens that were reported, and guesses only
 	// those of the definitions that differ.
 	estimate := func(t tally, tools set) Charge {
-		differing := float64(p.size(tools)-p.size(first.tools)) * p.app.fit.perToolByte(p.app.cache.tokensPerByte)
+		differing := float64(p.size(tools)-p.size(first.tools)) * p.app.cache.fit.perToolByte()
 		tokens := max(float64(first.usage.Input)+differing, 0)
 		tokensPerByte := tokens / float64(max(p.size(tools)+p.history.bytes, 1))
 		return Charge{
@@ -111,7 +111,7 @@ func (p *Plan) lead(tools set) int {
 
 func (p *Plan) cacheable(bytes int) float64 {
 	c := &p.app.cache
-	if float64(bytes)*c.tokensPerByte <= float64(max(c.floor, lowestFloor)) {
+	if float64(bytes)*c.fit.perByte <= float64(max(c.floor, lowestFloor)) {
 		return 0
 	}
 	return float64(bytes)
