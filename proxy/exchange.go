@@ -153,8 +153,7 @@ func (x *exchange) makePlan(shadow bool) {
 	for _, call := range x.released {
 		request.Named = append(request.Named, call.Name)
 	}
-	// The Finder's name avoids only the catalog's, and without it a dropped tool would be lost.
-	if finder := x.catalog.Finder(); finder != nil && x.inline[[2]string{"", finder.Name}].Tool != nil {
+	if x.takesFindersName() {
 		request.Whole = plan.NameTaken
 	}
 	if strings.EqualFold(x.header.Get(routingHeader), "off") {
@@ -169,6 +168,16 @@ func (x *exchange) makePlan(shadow bool) {
 		x.notePlan()
 	}()
 	x.plan = x.planner.Plan(x.ctx, request)
+}
+
+// takesFindersName reports whether a tool of the history has the Finder's name,
+// which avoids only the catalog's. Without the Finder a dropped tool would be lost.
+func (x *exchange) takesFindersName() bool {
+	if len(x.inline) == 0 {
+		return false // asking for the Finder would build its index
+	}
+	finder := x.catalog.Finder()
+	return finder != nil && x.inline[[2]string{"", finder.Name}].Tool != nil
 }
 
 func (x *exchange) notePlan() { x.report.Sent, x.report.Reason = x.plan.Count(), x.plan.Reason }
