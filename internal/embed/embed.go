@@ -17,9 +17,13 @@ import (
 
 // The models that toolsift is tested with.
 const (
-	DefaultModel      = "sentence-transformers/all-MiniLM-L6-v2"
+	EnglishModel      = "sentence-transformers/all-MiniLM-L6-v2"
+	GraniteModel      = "ibm-granite/granite-embedding-107m-multilingual"
 	MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 )
+
+// DefaultModel runs when the settings name no model.
+const DefaultModel = EnglishModel
 
 // DefaultTimeout is how long a query waits for a remote model.
 const DefaultTimeout = 2 * time.Second

@@ -155,7 +155,7 @@ func (f *folder) readLength(data []byte) error {
 	if err := json.Unmarshal(data, &settings); err != nil {
 		return err
 	}
-	f.maxTokens = min(settings.MaxTokens, f.network.Positions, maxTextTokens)
+	f.maxTokens = min(settings.MaxTokens, f.network.MaxTokens(), maxTextTokens)
 	f.lowercase = settings.Lowercase
 	if f.maxTokens < 3 {
 		return fmt.Errorf("a length of %d tokens leaves no room for text", f.maxTokens)

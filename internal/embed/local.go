@@ -98,8 +98,10 @@ func (l *local) passes(texts []string) iter.Seq[pass] {
 }
 
 func (l *local) encode(text string) []int32 {
+	// sentence-transformers also trims a text before its tokenizer sees it.
+	text = strings.TrimSpace(tokenizer.Head(text, l.maxTokens))
 	if l.lowercase {
-		text = strings.ToLower(tokenizer.Head(text, l.maxTokens))
+		text = strings.ToLower(text)
 	}
 	return l.tokenizer.Encode(text, l.maxTokens)
 }

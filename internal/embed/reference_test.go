@@ -31,14 +31,14 @@ type reference struct {
 
 // TestRealModels loads each model once, as that is the slow part.
 func TestRealModels(t *testing.T) {
-	for _, model := range []string{embed.DefaultModel, embed.MultilingualModel} {
+	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
 		t.Run(path.Base(model), func(t *testing.T) {
 			var want reference
 			data, err := os.ReadFile(filepath.Join("testdata", path.Base(model)+".json"))
 			must(t, err)
 			must(t, json.Unmarshal(data, &want))
 
-			e, english := embedtest.Open(t, model), model == embed.DefaultModel
+			e, english := embedtest.Open(t, model), model == embed.EnglishModel
 			t.Run("tokens", func(t *testing.T) { testTokens(t, embed.Tokenizer(e), want) })
 			t.Run("scripts", func(t *testing.T) { testScripts(t, embed.Tokenizer(e), english) })
 			t.Run("vectors", func(t *testing.T) { testVectors(t, e, want, english) })
@@ -129,7 +129,7 @@ func testChinese(t *testing.T, e routing.Embedder) {
 func BenchmarkQueries(b *testing.B) {
 	// Each word is one token, and a text has two more.
 	words := func(n int) string { return strings.Repeat("send the report to ", n)[:n*19/4] }
-	for _, model := range []string{embed.DefaultModel, embed.MultilingualModel} {
+	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
 		b.Run(path.Base(model), func(b *testing.B) {
 			e := embedtest.Open(b, model)
 			for _, c := range []struct{ texts, words int }{{1, 8}, {1, 32}, {3, 12}, {1, 124}, {1, 1 << 20}} {

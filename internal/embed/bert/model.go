@@ -94,7 +94,7 @@ func (l *loader) positions() []float32 {
 	for i := range positions {
 		positions[i] += segments[i%l.Hidden]
 	}
-	return positions
+	return positions[l.firstPosition()*l.Hidden:]
 }
 
 func (l *loader) layer(prefix string) layer {

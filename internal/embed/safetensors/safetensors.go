@@ -1,5 +1,6 @@
-// Package safetensors reads float32 tensors from a file in the safetensors
-// format: the length of a JSON header, the header, and then the tensors' bytes.
+// Package safetensors reads float32 and bfloat16 tensors from a file in the
+// safetensors format: the length of a JSON header, the header, and then the
+// tensors' bytes.
 package safetensors
 
 import (
@@ -15,8 +16,10 @@ import (
 const (
 	prefixSize    = 8
 	maxHeaderSize = 16 << 20
-	floatSize     = 4
 )
+
+// elementSizes holds the bytes in an element of each supported type.
+var elementSizes = map[string]int64{"F32": 4, "BF16": 2}
 
 // File is a parsed header. Tensors stay in the underlying reader.
 type File struct {
@@ -48,54 +51,63 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	return f, nil
 }
 
-// Tensor is a float32 tensor that lies wholly within its file.
+// Tensor is a tensor that lies wholly within its file.
 // It is safe for concurrent use.
 type Tensor struct {
-	data *io.SectionReader
+	data        *io.SectionReader
+	elementSize int64
 }
 
 // Tensor finds a tensor, which must have the given shape.
 func (f *File) Tensor(name string, shape ...int) (Tensor, error) {
 	e, ok := f.entries[name]
 	begin, end := e.Offsets[0], e.Offsets[1]
+	elementSize := elementSizes[e.Type]
 	switch {
 	case !ok:
 		return Tensor{}, fmt.Errorf("tensor %s is missing", name)
-	case e.Type != "F32":
-		return Tensor{}, fmt.Errorf("tensor %s has type %q, and only F32 is supported", name, e.Type)
+	case elementSize == 0:
+		return Tensor{}, fmt.Errorf("tensor %s has type %q, and only F32 and BF16 are supported", name, e.Type)
 	case !slices.Equal(e.Shape, shape):
 		return Tensor{}, fmt.Errorf("tensor %s has shape %v, want %v", name, e.Shape, shape)
 	case begin < 0 || end < begin || end > f.data.Size():
 		return Tensor{}, fmt.Errorf("tensor %s lies outside the file, which may be cut short", name)
-	case !fills(shape, end-begin):
+	case !fills(shape, elementSize, end-begin):
 		return Tensor{}, fmt.Errorf("tensor %s has %d bytes, which does not fit its shape %v", name, end-begin, shape)
 	}
-	return Tensor{io.NewSectionReader(f.data, begin, end-begin)}, nil
+	return Tensor{io.NewSectionReader(f.data, begin, end-begin), elementSize}, nil
 }
 
 // fills reports whether a tensor of this shape takes exactly size bytes.
 // It divides, as a product could overflow.
-func fills(shape []int, size int64) bool {
+func fills(shape []int, elementSize, size int64) bool {
 	for _, n := range shape {
 		if n <= 0 || size%int64(n) != 0 {
 			return false
 		}
 		size /= int64(n)
 	}
-	return size == floatSize
+	return size == elementSize
 }
 
 // Len returns the number of elements.
-func (t Tensor) Len() int { return int(t.data.Size() / floatSize) }
+func (t Tensor) Len() int { return int(t.data.Size() / t.elementSize) }
 
 // Read fills dst with the elements from index first on.
 func (t Tensor) Read(dst []float32, first int) error {
-	raw := make([]byte, len(dst)*floatSize)
-	if _, err := t.data.ReadAt(raw, int64(first)*floatSize); err != nil {
+	raw := make([]byte, int64(len(dst))*t.elementSize)
+	if _, err := t.data.ReadAt(raw, int64(first)*t.elementSize); err != nil {
 		return fmt.Errorf("read tensor: %w", err)
 	}
+	if t.elementSize == elementSizes["BF16"] {
+		// A bfloat16 is the upper half of a float32.
+		for i := range dst {
+			dst[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw[2*i:])) << 16)
+		}
+		return nil
+	}
 	for i := range dst {
-		dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(raw[i*floatSize:]))
+		dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:]))
 	}
 	return nil
 }

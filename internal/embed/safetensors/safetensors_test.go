@@ -38,6 +38,17 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestReadBfloat16(t *testing.T) {
+	tensor, err := find(file(`{"t":{"dtype":"BF16","shape":[4],"data_offsets":[4,12]}}`), 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := make([]float32, 3)
+	if err := tensor.Read(got, 1); err != nil || !slices.Equal(got, []float32{1, 0, 2}) {
+		t.Errorf("got %v and error %v", got, err)
+	}
+}
+
 func TestBadFiles(t *testing.T) {
 	edit := func(old, replacement string) []byte { return file(strings.Replace(header, old, replacement, 1)) }
 	for _, c := range []struct {
@@ -49,7 +60,7 @@ func TestBadFiles(t *testing.T) {
 		{bytes.Repeat([]byte{0xff}, 20), "out of range"},
 		{file("nope"), "not a safetensors file"},
 		{edit(`"t"`, `"u"`), "missing"},
-		{edit("F32", "BF16"), "only F32"},
+		{edit("F32", "F16"), "only F32"},
 		{edit("[2,2]", "[4]"), "shape [4]"},
 		{edit("[4,20]", "[12,28]"), "outside"},
 		{edit("[4,20]", "[-4,12]"), "outside"},

@@ -33,7 +33,8 @@ func parseCharsmap(data []byte) (charsmap, error) {
 	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
 		return charsmap{}, errors.New("the precompiled normalizer is cut short")
 	}
-	size, data := binary.LittleEndian.Uint32(data), data[4:]
+	size := binary.LittleEndian.Uint32(data)
+	data = data[4:]
 	c := charsmap{make([]unit, size/4), string(data[size:])}
 	for i := range c.trie {
 		c.trie[i] = unit(binary.LittleEndian.Uint32(data[4*i:]))
@@ -60,7 +61,8 @@ func (c charsmap) normalize(text string) string {
 			}
 		}
 	}
-	return out.String()
+	// A damaged table may hold replacements that are not UTF-8.
+	return strings.ToValidUTF8(out.String(), "")
 }
 
 // lookUp returns the replacement for the shortest prefix of key that has one.

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // spec is the part of tokenizer.json that both pipelines have.
@@ -33,8 +35,9 @@ type spec struct {
 
 // step is a normalizer or a pre-tokenizer.
 type step struct {
-	Type  string `json:"type"`
-	Steps []step `json:"pretokenizers"`
+	Type          string `json:"type"`
+	Normalizers   []step `json:"normalizers"`
+	PreTokenizers []step `json:"pretokenizers"`
 
 	Clean        bool  `json:"clean_text"`
 	SplitHan     bool  `json:"handle_chinese_chars"`
@@ -43,22 +46,25 @@ type step struct {
 
 	Charsmap []byte `json:"precompiled_charsmap"`
 
+	Pattern struct{ Regex string } `json:"pattern"`
+	Content string                 `json:"content"`
+
 	Replacement   string `json:"replacement"`
 	PrefixSpace   bool   `json:"add_prefix_space"`
 	PrependScheme string `json:"prepend_scheme"`
+	Split         *bool  `json:"split"`
 }
 
+// String describes a step closely enough to tell the supported pipelines apart.
 func (s step) String() string {
-	if len(s.Steps) == 0 {
+	switch s.Type {
+	case "Sequence":
+		return fmt.Sprint(slices.Concat(s.Normalizers, s.PreTokenizers))
+	case "Replace":
+		return fmt.Sprintf("Replace(%q, %q)", s.Pattern.Regex, s.Content)
+	default:
 		return strconv.Quote(s.Type)
 	}
-	return fmt.Sprint(s.Steps)
-}
-
-// vocabulary finds the id of a token.
-type vocabulary struct {
-	ids     map[string]int32
-	unknown int32
 }
 
 // Parse reads a tokenizer.json. It refuses a pipeline that it would not follow
@@ -73,26 +79,32 @@ func Parse(data []byte) (*Tokenizer, error) {
 			return nil, fmt.Errorf("added tokens such as %q are not supported", added.Content)
 		}
 	}
-	switch pipeline := fmt.Sprintf("%v %v %q", s.Normalizer, s.PreTokenizer, s.Model.Type); pipeline {
+	if len(s.Normalizer.PreTokenizers) > 0 || len(s.PreTokenizer.Normalizers) > 0 {
+		return nil, errors.New("a sequence mixes normalizers and pre-tokenizers")
+	}
+	pipeline := fmt.Sprintf("%v %v %q", s.Normalizer, s.PreTokenizer, s.Model.Type)
+	switch pipeline {
 	case `"BertNormalizer" "BertPreTokenizer" "WordPiece"`:
 		return parseWordPiece(&s)
 	case `"Precompiled" ["WhitespaceSplit" "Metaspace"] "Unigram"`:
-		return parseUnigram(&s)
+		return parseUnigram(&s, s.Normalizer, s.PreTokenizer.PreTokenizers[1], strings.FieldsSeq)
+	case `["Precompiled" Replace(" {2,}", " ")] "Metaspace" "Unigram"`:
+		return parseUnigram(&s, s.Normalizer.Normalizers[0], s.PreTokenizer, mergeSpaces)
 	default:
 		return nil, fmt.Errorf("the pipeline %s is not supported", pipeline)
 	}
 }
 
 // assemble completes a tokenizer from a pipeline and its vocabulary.
-func (s *spec) assemble(split func([]int32, string) []int32, tokens []string, v vocabulary) (*Tokenizer, error) {
-	if v.unknown < 0 || int(v.unknown) >= len(tokens) {
+func (s *spec) assemble(p pipeline, v *vocabulary, unknown int32) (*Tokenizer, error) {
+	if unknown < 0 || int(unknown) >= v.size() {
 		return nil, errors.New("the unknown token is not in the vocabulary")
 	}
 	if template := s.PostProcessor.Single; len(template) == 3 {
-		first, hasFirst := v.ids[template[0].SpecialToken.ID]
-		last, hasLast := v.ids[template[2].SpecialToken.ID]
+		first, hasFirst := v.id(template[0].SpecialToken.ID)
+		last, hasLast := v.id(template[2].SpecialToken.ID)
 		if hasFirst && hasLast {
-			return &Tokenizer{split, first, last, classify(tokens, v.unknown)}, nil
+			return &Tokenizer{pipeline: p, first: first, last: last, kinds: classify(v, unknown)}, nil
 		}
 	}
 	return nil, errors.New("the post-processor must be a template with one special token on each side of a text")

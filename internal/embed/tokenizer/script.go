@@ -10,9 +10,10 @@ import (
 type kind uint8
 
 const (
-	neutral kind = iota // no letters
-	native              // letters of a script that the vocabulary covers
-	foreign             // letters of another script, or the unknown token
+	blank   kind = iota // The token only marks the start of a word.
+	neutral             // The token has no letters.
+	native              // Its letters are of a script that the vocabulary covers.
+	foreign             // Its letters are of another script, or it is the unknown token.
 )
 
 // minScriptTokens is how many tokens a vocabulary must spend on a script to
@@ -30,28 +31,32 @@ func (t *Tokenizer) Readable(ids []int32) bool {
 	for _, id := range text {
 		count[t.kinds[id]]++
 	}
-	return len(text) > 0 && count[foreign] <= count[native]
+	return len(text) > count[blank] && count[foreign] <= count[native]
 }
 
 // classify returns the kind of each token, going by its first letter.
-func classify(tokens []string, unknown int32) []kind {
-	scripts := make([]*unicode.RangeTable, len(tokens))
+func classify(v *vocabulary, unknown int32) []kind {
+	scripts := make([]*unicode.RangeTable, v.size())
 	count := map[*unicode.RangeTable]int{}
 	seen := map[rune]*unicode.RangeTable{}
-	for id, token := range tokens {
-		letter, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(token, notLetter))
-		if _, ok := seen[letter]; !ok {
-			seen[letter] = scriptOf(letter)
+	for id := range scripts {
+		letter, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(v.token(id), notLetter))
+		script, ok := seen[letter]
+		if !ok {
+			script = scriptOf(letter)
+			seen[letter] = script
 		}
-		scripts[id] = seen[letter]
-		count[scripts[id]]++
+		scripts[id] = script
+		count[script]++
 	}
-	kinds := make([]kind, len(tokens))
+	kinds := make([]kind, v.size())
 	for id, script := range scripts {
 		switch {
+		case v.token(id) == wordStart:
+			kinds[id] = blank
 		case script == nil:
 			kinds[id] = neutral
-		case count[script] >= min(minScriptTokens, len(tokens)/4):
+		case count[script] >= min(minScriptTokens, v.size()/4):
 			kinds[id] = native
 		default:
 			kinds[id] = foreign

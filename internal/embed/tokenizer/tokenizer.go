@@ -4,6 +4,7 @@
 package tokenizer
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -12,13 +13,20 @@ import (
 // blanks or one endless word. Prose takes about five.
 const maxBytesPerToken = 64
 
+// pipeline is the part of tokenizing in which WordPiece and Unigram differ.
+type pipeline interface {
+	// words normalizes text, and cuts it into the pieces that no token crosses.
+	words(text string) iter.Seq[string]
+
+	// appendTokens appends the tokens of one word to ids.
+	appendTokens(ids []int32, word string) []int32
+}
+
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	// split appends the tokens of a stretch of text that ends between words.
-	split func(ids []int32, text string) []int32
-
-	first, last int32  // the special tokens around every text
-	kinds       []kind // by token id
+	pipeline    pipeline
+	first, last int32  // The special tokens around every text.
+	kinds       []kind // The kind of each token, by id.
 }
 
 // Size returns the number of tokens in the vocabulary. Every id is below it.
@@ -33,17 +41,14 @@ func Head(text string, limit int) string {
 // special tokens around them. limit is at least 2. Text that spells a special
 // token is plain text, and bytes that are not UTF-8 are dropped.
 func (t *Tokenizer) Encode(text string, limit int) []int32 {
-	text = Head(text, limit)
 	ids := []int32{t.first}
-	for text != "" && len(ids) < limit-1 {
-		end := strings.IndexByte(text[1:], ' ') + 1
-		if end == 0 {
-			end = len(text)
+	for word := range t.pipeline.words(Head(text, limit)) {
+		ids = t.pipeline.appendTokens(ids, word)
+		if len(ids) >= limit-1 {
+			// The copy frees the tokens of a long word that lie past the limit.
+			ids = slices.Clone(ids[:limit-1])
+			break
 		}
-		ids, text = t.split(ids, text[:end]), text[end:]
-	}
-	if len(ids) >= limit {
-		ids = slices.Clone(ids[:limit-1]) // do not hold on to a long tail
 	}
 	return append(ids, t.last)
 }

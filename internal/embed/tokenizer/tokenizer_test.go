@@ -27,6 +27,16 @@ func unigramJSON(charsmap []byte) string {
 		"vocab": [["<s>", 0], ["</s>", 0], ["<unk>", 0], ["▁", -1], ["▁a", -2], ["▁ab", -3], ["bc", -2], ["c", -5]]}}`
 }
 
+// mergingJSON has the pipeline that merges spaces, in place of cutting at them.
+func mergingJSON() string {
+	return strings.NewReplacer(
+		`{"type": "Precompiled"`, `{"type": "Sequence", "normalizers": [{"type": "Precompiled"`,
+		`"pre_tokenizer": {"type": "Sequence", "pretokenizers": [`, `{"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]},`,
+		`{"type": "WhitespaceSplit"},`, `"pre_tokenizer":`,
+		`true}]}`, `true}`,
+	).Replace(unigramJSON(bang()))
+}
+
 // bang is a charsmap that turns "!" into "bc".
 func bang() []byte {
 	trie := make([]uint32, 64)
@@ -47,6 +57,7 @@ func parse(t testing.TB, spec string) *Tokenizer {
 
 func TestEncode(t *testing.T) {
 	wordPiece, unigram := parse(t, wordPieceJSON), parse(t, unigramJSON(bang()))
+	merging := parse(t, mergingJSON())
 	for _, c := range []struct {
 		tokenizer *Tokenizer
 		text      string
@@ -64,6 +75,9 @@ func TestEncode(t *testing.T) {
 		{unigram, " ab\n\na! ", []int32{5, 4, 6}},
 		{unigram, "xyzc", []int32{3, 2, 7}},
 		{unigram, "a▁▁a", []int32{4, 3, 4}},
+		{merging, "", nil},
+		{merging, "  a   ab  ", []int32{4, 5, 3}},
+		{merging, "a\ta", []int32{4, 2}},
 	} {
 		want := slices.Concat([]int32{0}, c.want, []int32{1})
 		if got := c.tokenizer.Encode(c.text, 8); !slices.Equal(got, want) {
@@ -82,6 +96,8 @@ func TestParseRefusesWhatItCannotFollow(t *testing.T) {
 		{wordPieceJSON, `{}, `, ``, "post-processor"},
 		{unigram, `"unk_id": 2`, `"unk_id": 99`, "unknown token"},
 		{unigram, `"unk_id": 2`, `"byte_fallback": true`, "byte fallback"},
+		{mergingJSON(), `{2,}`, `{3,}`, "not supported"},
+		{unigram, `true`, `true, "split": false`, "start each word"},
 		{unigram, `true`, `false`, "start each word"},
 		{unigram, `["c", -5]`, `["c"]`, "entry 7"},
 		{unigramJSON(bang()[:100]), "", "", "cut short"},

@@ -1,12 +1,15 @@
 package tokenizer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -20,86 +23,102 @@ const (
 // unigram is SentencePiece's pipeline: it covers each word with the tokens
 // whose scores have the highest sum.
 type unigram struct {
-	vocabulary
-	charsmap     charsmap
-	scores       []float64 // by id
-	unknownScore float64
-	maxRunes     int // of any token
+	charsmap charsmap
+	fields   func(normalized string) iter.Seq[string]
+
+	vocabulary    *vocabulary
+	scores        []float64 // The score of each token, by id.
+	unknown       int32
+	unknownScore  float64
+	maxTokenBytes int
 }
 
-func parseUnigram(s *spec) (*Tokenizer, error) {
-	meta := s.PreTokenizer.Steps[1]
-	if meta.Replacement != wordStart || !meta.PrefixSpace && meta.PrependScheme != "always" || s.Model.ByteFallback {
+func parseUnigram(s *spec, precompiled, metaspace step, fields func(string) iter.Seq[string]) (*Tokenizer, error) {
+	prefixed := metaspace.PrefixSpace || metaspace.PrependScheme == "always"
+	splits := metaspace.Split == nil || *metaspace.Split
+	if metaspace.Replacement != wordStart || !prefixed || !splits || s.Model.ByteFallback {
 		return nil, errors.New("a Unigram model must start each word with " + wordStart + " and have no byte fallback")
 	}
-	chars, err := parseCharsmap(s.Normalizer.Charsmap)
+	chars, err := parseCharsmap(precompiled.Charsmap)
 	if err != nil {
 		return nil, err
 	}
-	var entries [][2]any
-	if err := json.Unmarshal(s.Model.Vocabulary, &entries); err != nil {
-		return nil, fmt.Errorf("vocabulary: %w", err)
-	}
-	u := &unigram{
-		vocabulary: vocabulary{make(map[string]int32, len(entries)), s.Model.UnknownID},
-		charsmap:   chars,
-		scores:     make([]float64, len(entries)),
-	}
-	tokens := make([]string, len(entries))
-	for id, entry := range entries {
-		token, isToken := entry[0].(string)
-		score, isScore := entry[1].(float64)
-		if !isToken || !isScore {
-			return nil, fmt.Errorf("vocabulary: entry %d is not a token and its score", id)
+	u := &unigram{charsmap: chars, fields: fields, unknown: s.Model.UnknownID, maxTokenBytes: utf8.UTFMax}
+	var tokens []string
+	for _, entry := range gjson.ParseBytes(s.Model.Vocabulary).ForEach {
+		token := entry.Get("0")
+		score := entry.Get("1")
+		if token.Type != gjson.String || score.Type != gjson.Number {
+			return nil, fmt.Errorf("vocabulary: entry %d is not a token and its score", len(tokens))
 		}
-		tokens[id], u.scores[id], u.ids[token] = token, score, int32(id)
-		u.unknownScore = min(u.unknownScore, score-unknownPenalty)
-		u.maxRunes = max(u.maxRunes, utf8.RuneCountInString(token))
+		tokens = append(tokens, token.Str)
+		u.scores = append(u.scores, score.Num)
+		u.unknownScore = min(u.unknownScore, score.Num-unknownPenalty)
+		u.maxTokenBytes = max(u.maxTokenBytes, len(token.Str))
 	}
-	return s.assemble(u.split, tokens, u.vocabulary)
+	u.vocabulary = newVocabulary(tokens)
+	return s.assemble(u, u.vocabulary, u.unknown)
 }
 
-func (u *unigram) split(ids []int32, text string) []int32 {
-	for field := range strings.FieldsSeq(u.charsmap.normalize(text)) {
-		for word := range strings.SplitSeq(strings.TrimPrefix(field, wordStart), wordStart) {
-			ids = u.cover(ids, wordStart+word)
+// mergeSpaces yields a text that is not empty as one field, with wordStart in
+// place of each run of spaces. A run at the end thus becomes a token.
+func mergeSpaces(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if text != "" {
+			yield(spaces.ReplaceAllLiteralString(text, wordStart))
 		}
 	}
-	return ids
 }
 
-// path is the best way yet found to cover a word up to some byte.
+var spaces = regexp.MustCompile(" +")
+
+func (u *unigram) words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for field := range u.fields(u.charsmap.normalize(text)) {
+			for word := range strings.SplitSeq(strings.TrimPrefix(field, wordStart), wordStart) {
+				if !yield(wordStart + word) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// path is the best sequence of tokens yet found for a word up to some byte.
 type path struct {
 	score float64
-	id    int32 // its last token
-	size  int   // that token's bytes; 0 if there is no way yet
+	id    int32 // The last token.
+	size  int32 // The last token's bytes, or 0 if no sequence has been found.
 }
 
-func (p *path) offer(other path) {
+func (p *path) keepBetter(other path) {
 	if p.size == 0 || other.score > p.score {
 		*p = other
 	}
 }
 
-// cover appends a word's best tokens, found by the Viterbi algorithm.
+// appendTokens finds a word's best tokens by the Viterbi algorithm.
 // A run of unknown characters is one token.
-func (u *unigram) cover(ids []int32, word string) []int32 {
+func (u *unigram) appendTokens(ids []int32, word string) []int32 {
 	best := make([]path, len(word)+1)
 	for start := range word {
-		end := start
-		for runes := 0; end < len(word) && runes < max(u.maxRunes, 1); runes++ {
-			_, size := utf8.DecodeRuneInString(word[end:])
-			end += size
-			if id, ok := u.ids[word[start:end]]; ok {
-				best[end].offer(path{best[start].score + u.scores[id], id, end - start})
-			} else if runes == 0 {
-				best[end].offer(path{best[start].score + u.unknownScore, u.unknown, size})
+		for offset, r := range word[start:] {
+			size := offset + utf8.RuneLen(r)
+			if size > u.maxTokenBytes {
+				break
+			}
+			end := start + size
+			if id, ok := u.vocabulary.id(word[start:end]); ok {
+				best[end].keepBetter(path{best[start].score + u.scores[id], id, int32(size)})
+			} else if offset == 0 {
+				best[end].keepBetter(path{best[start].score + u.unknownScore, u.unknown, int32(size)})
 			}
 		}
 	}
 	before := len(ids)
-	for end := len(word); end > 0; end -= best[end].size {
-		if id := best[end].id; id != u.unknown || len(ids) == before || ids[len(ids)-1] != id {
+	for end := len(word); end > 0; end -= int(best[end].size) {
+		id := best[end].id
+		if id != u.unknown || len(ids) == before || ids[len(ids)-1] != id {
 			ids = append(ids, id)
 		}
 	}

@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,8 +14,9 @@ import (
 // wordPiece is BERT's pipeline: it cuts text at blanks and punctuation, and
 // covers each word greedily with the longest tokens.
 type wordPiece struct {
-	vocabulary
-	prefix       string // marks a token that continues a word
+	vocabulary   *vocabulary
+	unknown      int32
+	prefix       string // It marks a token that continues a word.
 	maxWordRunes int
 
 	clean, splitHan, stripAccents, lowercase bool
@@ -29,38 +31,44 @@ func parseWordPiece(s *spec) (*Tokenizer, error) {
 	if n.StripAccents != nil {
 		w.stripAccents = *n.StripAccents
 	}
-	if err := json.Unmarshal(s.Model.Vocabulary, &w.ids); err != nil {
+	var ids map[string]int
+	if err := json.Unmarshal(s.Model.Vocabulary, &ids); err != nil {
 		return nil, fmt.Errorf("vocabulary: %w", err)
 	}
-	w.unknown = -1
-	tokens := make([]string, len(w.ids))
-	for token, id := range w.ids {
-		if id < 0 || int(id) >= len(tokens) {
+	tokens := make([]string, len(ids))
+	for token, id := range ids {
+		if id < 0 || id >= len(tokens) {
 			return nil, fmt.Errorf("vocabulary: id %d is out of range", id)
 		}
 		tokens[id] = token
-		if token == s.Model.UnknownToken {
-			w.unknown = id
-		}
 	}
-	return s.assemble(w.split, tokens, w.vocabulary)
+	w.vocabulary = newVocabulary(tokens)
+	w.unknown, _ = w.vocabulary.id(s.Model.UnknownToken)
+	return s.assemble(w, w.vocabulary, w.unknown)
 }
 
-func (w *wordPiece) split(ids []int32, text string) []int32 {
+func (w *wordPiece) words(text string) iter.Seq[string] {
 	text = w.normalize(text)
-	start := 0
-	for i, r := range text {
-		blank := unicode.IsSpace(r)
-		if !blank && !isPunctuation(r) && (!w.splitHan || !unicode.Is(ideographs, r)) {
-			continue
+	return func(yield func(string) bool) {
+		start := 0
+		for i, r := range text {
+			blank := unicode.IsSpace(r)
+			if !blank && !w.standsAlone(r) {
+				continue
+			}
+			end := i + utf8.RuneLen(r)
+			if !yield(text[start:i]) || !blank && !yield(text[i:end]) {
+				return
+			}
+			start = end
 		}
-		ids = w.cover(ids, text[start:i])
-		start = i + utf8.RuneLen(r)
-		if !blank {
-			ids = w.cover(ids, text[i:start])
-		}
+		yield(text[start:])
 	}
-	return w.cover(ids, text[start:])
+}
+
+// standsAlone reports whether a character is a word of its own.
+func (w *wordPiece) standsAlone(r rune) bool {
+	return isPunctuation(r) || w.splitHan && unicode.Is(ideographs, r)
 }
 
 func (w *wordPiece) normalize(text string) string {
@@ -76,8 +84,8 @@ func (w *wordPiece) normalize(text string) string {
 	return text
 }
 
-// cover appends a word's tokens, or one unknown token if they cannot spell it.
-func (w *wordPiece) cover(ids []int32, word string) []int32 {
+// appendTokens appends a word's tokens, or one unknown token if they cannot spell it.
+func (w *wordPiece) appendTokens(ids []int32, word string) []int32 {
 	if word != "" && utf8.RuneCountInString(word) > w.maxWordRunes {
 		return append(ids, w.unknown)
 	}
@@ -87,7 +95,8 @@ func (w *wordPiece) cover(ids []int32, word string) []int32 {
 		if size == 0 {
 			return append(ids[:before], w.unknown)
 		}
-		ids, word = append(ids, id), word[size:]
+		ids = append(ids, id)
+		word = word[size:]
 	}
 	return ids
 }
@@ -96,7 +105,7 @@ func (w *wordPiece) cover(ids []int32, word string) []int32 {
 func (w *wordPiece) longest(prefix, word string) (id int32, size int) {
 	marked := prefix + word
 	for size := len(word); size > 0; size-- {
-		if id, ok := w.ids[marked[:len(prefix)+size]]; ok {
+		if id, ok := w.vocabulary.id(marked[:len(prefix)+size]); ok {
 			return id, size
 		}
 	}
