@@ -53,57 +53,6 @@ func readChatMessage(message gjson.Result) Message {
 	return m
 }
 
-// wrapFunction gives a legacy function_call the shape of a tool call.
-func wrapFunction(call string) string { return `{"function":` + call + `}` }
-
-// readChatCall reads a whole call, or a fragment of one.
-func readChatCall(call gjson.Result) Call {
-	if !call.IsObject() {
-		return Call{wire: "{}"}
-	}
-	c := Call{wire: call.Raw}
-	for key, value := range call.ForEach {
-		switch {
-		case key.Str == "id":
-			c.ID = value.Str
-		case key.Str == "function" && value.IsObject():
-			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, argumentsOf(value.Get("arguments")), false
-		case key.Str == "custom" && value.IsObject():
-			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, value.Get("input").Str, true
-		}
-	}
-	return c
-}
-
-// writeChatCall returns c's own JSON, with only what differs replaced.
-func writeChatCall(c Call) string {
-	kind, arguments := "function", "function.arguments"
-	if c.FreeText {
-		kind, arguments = "custom", "custom.input"
-	}
-	if !gjson.Get(c.wire, kind).IsObject() {
-		c.wire = set(c.wire, kind, "{}")
-	}
-	call := setString(setString(c.wire, kind+".name", c.Name), arguments, c.Arguments)
-	return setString(setString(call, "id", c.ID), "type", kind)
-}
-
-// withChatCalls returns message, or a delta, with exactly these calls.
-func (r *Request) withChatCalls(message string, calls []string) string {
-	switch {
-	case len(calls) == 0:
-		return remove(message, "tool_calls", "function_call")
-	case r.legacy():
-		if hasElements(gjson.Get(message, "tool_calls")) {
-			message = remove(message, "tool_calls")
-		}
-		return set(message, "function_call", gjson.Get(calls[0], "function").Raw)
-	case gjson.Get(message, "function_call").IsObject():
-		message = remove(message, "function_call")
-	}
-	return set(message, "tool_calls", array(calls))
-}
-
 func (chat) define(r *Request, d *Definition) string {
 	if r.legacy() {
 		return `{` + d.fields + `,"parameters":` + d.schema + `}`
@@ -136,9 +85,7 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		for _, answer := range e.Hidden {
-			list = extend(list, r.chatAnswer(answer)...)
-		}
+		list = r.withHiddenTurns(list, e.Hidden)
 		list = e.withoutReasoning(list, func(message gjson.Result) string { return remove(message.Raw, reasoningKeys...) })
 		if e.Instruction != "" {
 			list = withSystemMessage(list, e.Instruction)
@@ -154,34 +101,4 @@ func withSystemMessage(list, text string) string {
 		return set(list, "0.content", withText(first.Get("content"), text))
 	}
 	return prepend(list, `{"role":"system","content":`+quote(text)+`}`)
-}
-
-// chatAnswer returns the messages of a hidden turn.
-func (r *Request) chatAnswer(a Answer) []string {
-	message := `{"role":"assistant","content":null}`
-	if a.Turn.Text != "" {
-		message = setString(message, "content", a.Turn.Text)
-	}
-	// Providers refuse a call that is replayed without its reasoning or signature.
-	said := gjson.Get(a.Turn.parts[0], "message")
-	for _, key := range append([]string{"extra_content"}, reasoningKeys...) {
-		if value := said.Get(key); value.Type != gjson.Null {
-			message = set(message, key, value.Raw)
-		}
-	}
-	var calls, results []string
-	for i, call := range a.Turn.Calls {
-		call = r.replayable(call)
-		calls = append(calls, remove(writeChatCall(call), "index"))
-		sender := `"role":"tool","tool_call_id":` + quote(call.ID)
-		if r.legacy() {
-			sender = `"role":"function","name":` + quote(call.Name)
-		}
-		results = append(results, `{`+sender+`,"content":`+quote(a.Results[i])+`}`)
-	}
-	return append([]string{r.withChatCalls(message, calls)}, results...)
-}
-
-func (chat) errorBody(e *Error) string {
-	return `{"error":` + openAIError(e) + `}`
 }

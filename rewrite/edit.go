@@ -1,9 +1,7 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -134,25 +132,4 @@ func (e Edit) withoutReasoning(history string, strip func(entry gjson.Result) st
 		}
 		return strip(entry)
 	})
-}
-
-// replayable returns a call as the history of a hidden round can hold it.
-// Upstreams refuse arguments that do not parse and names that no tool could
-// have, which are the very things that a hidden round corrects.
-func (r *Request) replayable(c Call) Call {
-	if !c.FreeText && !isObject(c.Arguments) {
-		c.Arguments = "{}"
-	}
-	const longest = 64
-	legal := strings.Map(func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, c.Name[:min(len(c.Name), longest)])
-	named := func(t Tool) bool { return t.Name == c.Name }
-	if c.Name == "" || legal != c.Name && !slices.ContainsFunc(r.Toolset.Tools, named) && !slices.ContainsFunc(r.Inline, named) {
-		c.Name = cmp.Or(legal, "unnamed")
-	}
-	return c
 }

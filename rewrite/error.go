@@ -62,3 +62,23 @@ func openAIError(e *Error) string {
 	}
 	return cmp.Or(e.upstream, fmt.Sprintf(`{"message":%s,"type":%q,"param":null,"code":%s}`, quote(e.Message), kind, quote(e.Code)))
 }
+
+func (chat) errorBody(e *Error) string {
+	return `{"error":` + openAIError(e) + `}`
+}
+
+func (responses) errorBody(e *Error) string { return chat{}.errorBody(e) }
+
+func (messages) errorBody(e *Error) string {
+	kind := "invalid_request_error"
+	switch {
+	case e.Status == http.StatusForbidden:
+		kind = "permission_error"
+	case e.Status == http.StatusRequestEntityTooLarge:
+		kind = "request_too_large"
+	case e.Status >= http.StatusInternalServerError:
+		kind = "api_error"
+	}
+	detail := fmt.Sprintf(`{"type":%q,"code":%s,"message":%s}`, kind, quote(e.Code), quote(e.Message))
+	return `{"type":"error","error":` + cmp.Or(e.upstream, detail) + `}`
+}

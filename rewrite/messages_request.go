@@ -1,12 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
-	"fmt"
-	"net/http"
-	"slices"
-	"strings"
-
 	"github.com/tidwall/gjson"
 )
 
@@ -32,9 +26,10 @@ func (messages) readRequest(r *Request) {
 func (r *Request) readBlocks(role Role, content gjson.Result) {
 	m, results := readContent(role, content), false
 	for _, block := range elements(content) {
-		switch block.Get("type").Str {
-		case "tool_use":
+		if isCallBlock(block) {
 			m.Calls = append(m.Calls, readToolUse(block))
+		}
+		switch block.Get("type").Str {
 		case "tool_result":
 			output := block.Get("content")
 			r.Messages, results = append(r.Messages, readContent(Result, output)), true
@@ -58,21 +53,6 @@ func (r *Request) readReferences(blocks gjson.Result) {
 	}
 }
 
-func readToolUse(block gjson.Result) Call {
-	return Call{
-		ID: block.Get("id").Str, Name: block.Get("name").Str, Namespace: block.Get("toolset_name").Str,
-		Arguments: block.Get("input").Raw, wire: block.Raw,
-	}
-}
-
-// writeToolUse returns c's block. That can hold only an object as its input.
-func writeToolUse(c Call) string {
-	if !isObject(c.Arguments) {
-		c.Arguments = "{}"
-	}
-	return set(withName(setString(c.wire, "id", c.ID), "toolset_name", c), "input", c.Arguments)
-}
-
 func isThinking(block string) bool {
 	kind := gjson.Get(block, "type").Str
 	return kind == "thinking" || kind == "redacted_thinking"
@@ -90,9 +70,7 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		for _, answer := range e.Hidden {
-			list = extend(list, r.messagesAnswer(answer)...)
-		}
+		list = r.withHiddenTurns(list, e.Hidden)
 		return e.withoutReasoning(list, withoutThinking)
 	})
 }
@@ -108,37 +86,4 @@ func withoutThinking(message gjson.Result) string {
 		return ""
 	}
 	return set(message.Raw, "content", kept)
-}
-
-// messagesAnswer returns the two messages of a hidden turn.
-func (r *Request) messagesAnswer(a Answer) []string {
-	blocks := slices.Clone(a.Turn.parts)
-	var results []string
-	for i, call := range a.Turn.Calls {
-		blocks[call.slot] = writeToolUse(r.replayable(call))
-		result := `{"type":"tool_result","tool_use_id":` + quote(call.ID) + `,"content":` + quote(a.Results[i]) + `}`
-		if call.Namespace != "" {
-			result = setString(result, "toolset_name", call.Namespace)
-		}
-		results = append(results, result)
-	}
-	// The API sends blank text blocks, and refuses to take them back.
-	blocks = slices.DeleteFunc(blocks, func(block string) bool {
-		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
-	})
-	return []string{`{"role":"assistant","content":` + array(blocks) + `}`, `{"role":"user","content":` + array(results) + `}`}
-}
-
-func (messages) errorBody(e *Error) string {
-	kind := "invalid_request_error"
-	switch {
-	case e.Status == http.StatusForbidden:
-		kind = "permission_error"
-	case e.Status == http.StatusRequestEntityTooLarge:
-		kind = "request_too_large"
-	case e.Status >= http.StatusInternalServerError:
-		kind = "api_error"
-	}
-	detail := fmt.Sprintf(`{"type":%q,"code":%s,"message":%s}`, kind, quote(e.Code), quote(e.Message))
-	return `{"type":"error","error":` + cmp.Or(e.upstream, detail) + `}`
 }

@@ -33,7 +33,7 @@ func responsesRound(body string, items []string) *Round {
 	for slot, raw := range items {
 		item := gjson.Parse(raw)
 		switch kind := item.Get("type").Str; {
-		case isCallItem(kind):
+		case isCallItem(item):
 			call := readCallItem(item)
 			call.slot, call.ID = slot, cmp.Or(call.ID, newID())
 			t.Calls = append(t.Calls, call)
@@ -53,7 +53,7 @@ func (t *Turn) dropped() []bool {
 	for slot, item := range slices.Backward(t.parts) {
 		_, kept, _ := t.callAt(slot)
 		kind := gjson.Get(item, "type").Str
-		dropped[slot] = isCallItem(kind) && !kept || kind == "reasoning" && dropped[slot+1]
+		dropped[slot] = isCallItem(gjson.Parse(item)) && !kept || kind == "reasoning" && dropped[slot+1]
 	}
 	return dropped
 }

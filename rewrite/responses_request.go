@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (responses) readRequest(r *Request) {
 
 func (r *Request) readItem(item gjson.Result) {
 	switch kind, id := itemKind(item), item.Get("id").Str; {
-	case isCallItem(kind):
+	case isCallItem(item):
 		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
 	case declaresTools(item):
 		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.maxTools-len(r.Inline)).Tools...)
@@ -75,38 +74,9 @@ func (r *Request) addAssistant(m Message) {
 	r.Messages[last].Calls = append(r.Messages[last].Calls, m.Calls...)
 }
 
-func isCallItem(kind string) bool { return kind == "function_call" || kind == "custom_tool_call" }
-
 func declaresTools(item gjson.Result) bool {
 	kind := item.Get("type").Str
 	return (kind == "additional_tools" || kind == "tool_search_output") && item.Get("tools").IsArray()
-}
-
-func readCallItem(item gjson.Result) Call {
-	c := Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Namespace: item.Get("namespace").Str, wire: item.Raw}
-	c.FreeText = item.Get("type").Str == "custom_tool_call"
-	c.Arguments = argumentsOf(item.Get(c.argumentsKey()))
-	return c
-}
-
-func (c Call) argumentsKey() string {
-	if c.FreeText {
-		return "input"
-	}
-	return "arguments"
-}
-
-// writeCallItem returns c's own item, with only what differs replaced.
-func writeCallItem(c Call) string {
-	return setString(withName(setString(c.wire, "call_id", c.ID), "namespace", c), c.argumentsKey(), c.Arguments)
-}
-
-func resultItem(c Call, result string) string {
-	kind := "function_call_output"
-	if c.FreeText {
-		kind = "custom_tool_call_output"
-	}
-	return `{"type":"` + kind + `","call_id":` + quote(c.ID) + `,"output":` + quote(result) + `}`
 }
 
 // stored reports whether the upstream keeps the reply.
@@ -155,10 +125,7 @@ func (r *Request) extendInput(input gjson.Result, e Edit) string {
 		results[i] = resultItem(call, "This call was not run.")
 	}
 	list = prepend(list, results...)
-	for _, answer := range e.Hidden {
-		list = extend(list, r.responsesAnswer(answer)...)
-	}
-	return list
+	return r.withHiddenTurns(list, e.Hidden)
 }
 
 // editItem returns nothing for an item of the history that e removes.
@@ -186,43 +153,4 @@ func editItem(item gjson.Result, e Edit) string {
 	return item.Raw
 }
 
-// responsesAnswer returns the items of a hidden turn.
-func (r *Request) responsesAnswer(a Answer) []string {
-	items := slices.Clone(a.Turn.parts)
-	for i, call := range a.Turn.Calls {
-		items[call.slot] = writeCallItem(r.replayable(call))
-		items = append(items, resultItem(call, a.Results[i]))
-	}
-	// Reasoning that was neither stored nor returned cannot be replayed, and
-	// without it the upstream refuses the ids of the items that followed.
-	lost := func(item string) bool { return isReasoning(item) && gjson.Get(item, "encrypted_content").Str == "" }
-	if !r.stored() && slices.ContainsFunc(items, lost) {
-		items = slices.DeleteFunc(items, lost)
-		for i, item := range items {
-			if !isReasoning(item) {
-				items[i] = remove(item, "id")
-			}
-		}
-	}
-	return items
-}
-
 func isReasoning(item string) bool { return gjson.Get(item, "type").Str == "reasoning" }
-
-// Retractions returns the paths, relative to the request's own, whose deletion
-// takes out of a Shared history what t put there and the client did not get.
-// With all set, the client got nothing of t.
-func (r *Request) Retractions(t *Turn, all bool) []string {
-	conversation := r.body.get("conversation")
-	id := conversation.Str + conversation.Get("id").Str
-	var paths []string
-	dropped := t.dropped()
-	for slot, item := range t.parts {
-		if itemID := gjson.Get(item, "id").Str; itemID != "" && (all || dropped[slot]) {
-			paths = append(paths, "conversations/"+url.PathEscape(id)+"/items/"+url.PathEscape(itemID))
-		}
-	}
-	return paths
-}
-
-func (responses) errorBody(e *Error) string { return chat{}.errorBody(e) }

@@ -110,7 +110,7 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 		if !json.IsObject() || len(s.items) == mostParts {
 			return "", brokenReply("the upstream continued an output item that it had not added, or added more than %d", mostParts)
 		}
-		it = &item{index: index, position: -1, call: isCallItem(json.Get("type").Str)}
+		it = &item{index: index, position: -1, call: isCallItem(json)}
 		it.withheld = s.hidden() && s.source.Signed && isReasoning(json.Raw)
 		s.items, s.holding = append(s.items, it), s.holding || it.call
 		if kind != "response.output_item.added" {
@@ -118,7 +118,7 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 		}
 	}
 	if json.IsObject() {
-		if it.call != isCallItem(json.Get("type").Str) {
+		if it.call != isCallItem(json) {
 			return "", brokenReply("the upstream changed the type of an output item")
 		}
 		if it.call && it.json != "" && gjson.Get(it.json, "[name,namespace]").Raw != json.Get("[name,namespace]").Raw {
@@ -223,10 +223,10 @@ func (s *responsesSplicer) end() (*Round, error) {
 	for i, final := range elements(response.Get("output")) {
 		it := s.itemAt(int64(i))
 		if it == nil && final.IsObject() && len(s.items) < mostParts {
-			it = &item{index: int64(i), position: -1, call: isCallItem(final.Get("type").Str)}
+			it = &item{index: int64(i), position: -1, call: isCallItem(final)}
 			s.items = append(s.items, it)
 		}
-		if it != nil && !it.done && final.IsObject() && it.call == isCallItem(final.Get("type").Str) {
+		if it != nil && !it.done && final.IsObject() && it.call == isCallItem(final) {
 			it.json, it.done = final.Raw, true
 			it.backlog.spoil()
 		}

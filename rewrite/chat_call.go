@@ -1,0 +1,56 @@
+package rewrite
+
+import (
+	"github.com/tidwall/gjson"
+)
+
+// wrapFunction gives a legacy function_call the shape of a tool call.
+func wrapFunction(call string) string { return `{"function":` + call + `}` }
+
+// readChatCall reads a whole call, or a fragment of one.
+func readChatCall(call gjson.Result) Call {
+	if !call.IsObject() {
+		return Call{wire: "{}"}
+	}
+	c := Call{wire: call.Raw}
+	for key, value := range call.ForEach {
+		switch {
+		case key.Str == "id":
+			c.ID = value.Str
+		case key.Str == "function" && value.IsObject():
+			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, argumentsOf(value.Get("arguments")), false
+		case key.Str == "custom" && value.IsObject():
+			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, value.Get("input").Str, true
+		}
+	}
+	return c
+}
+
+// writeChatCall returns c's own JSON, with only what differs replaced.
+func writeChatCall(c Call) string {
+	kind, arguments := "function", "function.arguments"
+	if c.FreeText {
+		kind, arguments = "custom", "custom.input"
+	}
+	if !gjson.Get(c.wire, kind).IsObject() {
+		c.wire = set(c.wire, kind, "{}")
+	}
+	call := setString(setString(c.wire, kind+".name", c.Name), arguments, c.Arguments)
+	return setString(setString(call, "id", c.ID), "type", kind)
+}
+
+// withChatCalls returns message, or a delta, with exactly these calls.
+func (r *Request) withChatCalls(message string, calls []string) string {
+	switch {
+	case len(calls) == 0:
+		return remove(message, "tool_calls", "function_call")
+	case r.legacy():
+		if hasElements(gjson.Get(message, "tool_calls")) {
+			message = remove(message, "tool_calls")
+		}
+		return set(message, "function_call", gjson.Get(calls[0], "function").Raw)
+	case gjson.Get(message, "function_call").IsObject():
+		message = remove(message, "function_call")
+	}
+	return set(message, "tool_calls", array(calls))
+}
