@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/policy"
 	"toolsift/rewrite"
 )
@@ -51,9 +52,19 @@ func (v *visit) read(body []byte, tenant *policy.Tenant) (*exchange, error) {
 			return nil, err
 		}
 	}
-	request, tools, known, err := v.catalogs.Read(v.protocol, body, tenant)
+	var tools *catalog.Catalog
+	request, err := v.protocol.ReadRequest(body, v.settings.Limits.Request(), func(rest []byte) *rewrite.Toolset {
+		if tools = v.catalogs.Recognise(rest, tenant); tools == nil {
+			return nil
+		}
+		return tools.Toolset()
+	})
 	if err != nil {
 		return nil, err
+	}
+	known := tools != nil && tools.Toolset() == request.Toolset
+	if !known {
+		tools = v.catalogs.Of(request.Toolset, tenant)
 	}
 	x := newExchange(v, request, tools)
 	x.sharesTools = known

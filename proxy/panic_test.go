@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
 )
 
@@ -30,11 +30,7 @@ func TestPanicEndsOneRequestOnly(t *testing.T) {
 
 	settings, logger := config.Default(), slog.New(slog.DiscardHandler)
 	settings.Upstream, settings.Embeddings.Enabled = upstream.URL, false
-	catalogs, err := catalog.Open(settings, logger, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer catalogs.Close()
+	catalogs := catalogtest.Open(t, settings, logger)
 	s, err := newServer(t.Context(), settings, catalogs, logger)
 	if err != nil {
 		t.Fatal(err)

@@ -17,7 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
 	"toolsift/internal/telemetry"
 	"toolsift/proxy"
@@ -66,10 +66,7 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	}
 	r := &rig{t: t, log: &logBuffer{}, client: &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}}}
 	logger := telemetry.NewLogger(r.log, slog.LevelInfo)
-	catalogs, err := catalog.Open(settings, logger, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	catalogs := catalogtest.Open(t, settings, logger)
 	traffic, admin := listen(t), listen(t)
 	r.url, r.admin = "http://"+traffic.Addr().String(), "http://"+admin.Addr().String()
 
@@ -77,7 +74,6 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	served := make(chan error, 1)
 	go func() { served <- proxy.Serve(ctx, settings, catalogs, logger, traffic, admin) }()
 	r.stop = sync.OnceValue(func() error {
-		defer catalogs.Close()
 		r.client.CloseIdleConnections()
 		cancel()
 		return <-served

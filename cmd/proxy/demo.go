@@ -19,7 +19,12 @@ func newDemoCommand() *cobra.Command {
 			out := cmd.OutOrStdout()
 			// A Windows console prints escape sequences unless it is told not to.
 			colour := telemetry.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && runtime.GOOS != "windows"
-			return demo.Run(cmd.Context(), out, colour)
+			catalogs, err := openCatalogs(cmd, demo.Settings())
+			if err != nil {
+				return err
+			}
+			defer catalogs.Close()
+			return demo.Run(cmd.Context(), catalogs, out, colour)
 		},
 	}
 }

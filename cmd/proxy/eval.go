@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
 	"toolsift/internal/eval"
 )
 
@@ -31,9 +33,8 @@ DIR holds tools.json, and one or both of:
 			if err != nil {
 				return err
 			}
-			report, err := eval.Run(cmd.Context(), args[0], eval.Options{
-				Settings: settings, Logger: newLogger(cmd, settings), Progress: progressWriter(cmd),
-			})
+			open := func(settings config.Config) (*catalog.Store, error) { return openCatalogs(cmd, settings) }
+			report, err := eval.Run(cmd.Context(), args[0], eval.Options{Settings: settings, OpenCatalogs: open, Progress: progressWriter(cmd)})
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/telemetry"
 )
@@ -51,9 +50,4 @@ func progressWriter(cmd *cobra.Command) io.Writer {
 		return cmd.ErrOrStderr()
 	}
 	return nil
-}
-
-// openCatalogs returns a store that the caller must close.
-func openCatalogs(cmd *cobra.Command, settings config.Config) (*catalog.Store, error) {
-	return catalog.Open(settings, newLogger(cmd, settings), progressWriter(cmd))
 }

@@ -153,6 +153,9 @@ func (c *Catalog) Keep(sent func(position int) bool, canAsk bool) []bool {
 	return keep
 }
 
+// Toolset returns the tool list that the catalog was made from.
+func (c *Catalog) Toolset() *rewrite.Toolset { return c.toolset }
+
 // Guidance returns the text for a rewrite.Edit to add to descriptions.
 func (c *Catalog) Guidance() map[int]string { return c.guidance }
 

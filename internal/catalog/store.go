@@ -5,9 +5,6 @@ package catalog
 
 import (
 	"context"
-	"io"
-	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,7 +14,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/config"
-	"toolsift/internal/embed"
 	"toolsift/internal/policy"
 	"toolsift/internal/skills"
 	"toolsift/rewrite"
@@ -42,35 +38,10 @@ type Store struct {
 	lengths []int // of the lists seen last, oldest first
 }
 
-// Open reads the skills and starts to load the embedding model, whose download
-// shows on progress unless that is nil.
-func Open(settings config.Config, logger *slog.Logger, progress io.Writer) (*Store, error) {
-	registry, err := skills.Open(settings.Skills, settings.Tools, logger)
-	if err != nil {
-		return nil, err
-	}
-	cache, err := ristretto.NewCache(&ristretto.Config[uint64, *Catalog]{NumCounters: 1e4, MaxCost: cacheBytes, BufferItems: 64})
-	if err != nil {
-		return nil, err
-	}
-	options := routing.Options{
-		TopK:        settings.Routing.TopK,
-		TokenBudget: settings.Routing.TokenBudget,
-		Synonyms:    settings.Routing.Synonyms,
-		Patience:    settings.Embeddings.Timeout,
-		Logger:      logger,
-	}
-	if cascade := routing.Cascade(settings.Routing.Cascade); settings.Routing.Strategy == config.StrictCascade {
-		options.Cascade = &cascade
-	}
-	if e := settings.Embeddings; e.Enabled {
-		options.Open = func(ctx context.Context) (routing.Embedder, error) {
-			return embed.Open(ctx, embed.Options{
-				Model: e.Model, URL: e.URL, APIKey: os.Getenv(e.APIKeyEnv), Timeout: e.Timeout, Progress: progress, Logger: logger,
-			})
-		}
-	}
-	return &Store{settings: settings, skills: registry, router: routing.NewRouter(options), cache: cache}, nil
+// NewStore returns an empty Store. It closes router when it is closed itself.
+func NewStore(settings config.Config, registry *skills.Registry, router *routing.Router) *Store {
+	cache, _ := ristretto.NewCache(&ristretto.Config[uint64, *Catalog]{NumCounters: 1e4, MaxCost: cacheBytes, BufferItems: 64}) // It fails only on a zero size.
+	return &Store{settings: settings, skills: registry, router: router, cache: cache}
 }
 
 // Watch reloads the skills as they change, until ctx is done.
@@ -86,25 +57,6 @@ func (s *Store) Wait(ctx context.Context) { s.router.Wait(ctx) }
 func (s *Store) Close() {
 	s.router.Close()
 	s.cache.Close()
-}
-
-// Read reads a request, and returns it with the catalog of its tools as tenant
-// may use them. A tool list that is known is neither scanned nor copied.
-func (s *Store) Read(protocol rewrite.Protocol, body []byte, tenant *policy.Tenant) (r *rewrite.Request, c *Catalog, known bool, err error) {
-	limits := rewrite.Limits{Depth: s.settings.Limits.JSONDepth, Tools: s.settings.Limits.Tools}
-	r, err = protocol.ReadRequest(body, limits, func(rest []byte) *rewrite.Toolset {
-		if c = s.recognise(unsafe.String(unsafe.SliceData(rest), len(rest)), tenant); c == nil {
-			return nil
-		}
-		return c.toolset
-	})
-	if err != nil {
-		return nil, nil, false, err
-	}
-	if known = c != nil && c.toolset == r.Toolset; !known {
-		c = s.Of(r.Toolset, tenant)
-	}
-	return r, c, known, nil
 }
 
 // Of returns the catalog of a tool list as tenant may use it. A nil tenant may
@@ -128,9 +80,11 @@ func (s *Store) Of(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 	return c
 }
 
-// recognise finds the catalog whose list opens rest. Where a list ends is not
-// known without scanning it, so this tries the lengths seen before.
-func (s *Store) recognise(rest string, tenant *policy.Tenant) *Catalog {
+// Recognise returns the known catalog whose tool list opens body, or nil. It
+// neither scans nor keeps body. Where a list ends is not known without a scan,
+// so it tries the lengths seen before.
+func (s *Store) Recognise(body []byte, tenant *policy.Tenant) *Catalog {
+	rest := unsafe.String(unsafe.SliceData(body), len(body))
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, length := range slices.Backward(s.lengths) {

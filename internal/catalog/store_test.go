@@ -9,17 +9,19 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/policy"
+	"toolsift/internal/skills"
 	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
 func open(t *testing.T) *Store {
 	t.Helper()
-	settings := config.Default()
-	settings.Embeddings.Enabled = false
-	s, err := Open(settings, slog.New(slog.DiscardHandler), nil)
+	settings, logger := config.Default(), slog.New(slog.DiscardHandler)
+	registry, err := skills.Open("", nil, logger)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s := NewStore(settings, registry, routing.NewRouter(routing.Options{Logger: logger}))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -28,14 +30,24 @@ func list(names ...string) string {
 	return `[{"name":"` + strings.Join(names, `"},{"name":"`) + `"}]`
 }
 
+func parse(s *Store, body []byte, tenant *policy.Tenant) (*rewrite.Request, error) {
+	return rewrite.Messages.ReadRequest(body, s.settings.Limits.Request(), func(rest []byte) *rewrite.Toolset {
+		if known := s.Recognise(rest, tenant); known != nil {
+			return known.Toolset()
+		}
+		return nil
+	})
+}
+
 // read overwrites the body afterwards, as the proxy's buffer pool will.
 func read(t *testing.T, s *Store, body string, tenant *policy.Tenant) *Catalog {
 	t.Helper()
 	buffer := []byte(body)
-	_, c, _, err := s.Read(rewrite.Messages, buffer, tenant)
+	request, err := parse(s, buffer, tenant)
 	if err != nil {
 		t.Fatal(err)
 	}
+	c := s.Of(request.Toolset, tenant)
 	clear(buffer)
 	return c
 }
@@ -61,7 +73,7 @@ func TestCatalogIsRecognisedByItsBytes(t *testing.T) {
 	if again := read(t, s, `{"model":"m", "tools" : `+list("a", "b")+` ,"stream":true}`, nil); again != first || names(again) != "[a b]" {
 		t.Errorf("the same list gave another catalog, of %s", names(again))
 	}
-	if _, _, _, err := s.Read(rewrite.Messages, []byte(`{"tools":`+list("a", "b")+`]}`), nil); err == nil {
+	if _, err := parse(s, []byte(`{"tools":`+list("a", "b")+`]}`), nil); err == nil {
 		t.Error("a known list hid malformed JSON after it")
 	}
 }

@@ -30,10 +30,17 @@ type take struct {
 	delivered call
 }
 
+// Settings returns the settings of the demo's proxy, which needs no model.
+func Settings() config.Config {
+	settings := config.Default()
+	settings.Embeddings.Enabled = false
+	return settings
+}
+
 // Run plays every scene and writes what happened to out, in colour if asked.
-// It reads no settings, and needs nothing but the loopback interface.
-func Run(ctx context.Context, out io.Writer, colour bool) error {
-	takes, err := perform(ctx)
+// catalogs is a store made from Settings. Run uses only the loopback interface.
+func Run(ctx context.Context, catalogs *catalog.Store, out io.Writer, colour bool) error {
+	takes, err := perform(ctx, catalogs)
 	if err != nil {
 		return err
 	}
@@ -41,7 +48,7 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 	return err
 }
 
-func perform(ctx context.Context) ([]take, error) {
+func perform(ctx context.Context, catalogs *catalog.Store) ([]take, error) {
 	var listeners [3]net.Listener
 	for i := range listeners {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -58,14 +65,9 @@ func perform(ctx context.Context) ([]take, error) {
 	defer server.Close()
 	go func() { _ = server.Serve(api) }() // if it fails, so does the first request
 
-	settings := config.Default()
-	settings.Upstream, settings.Embeddings.Enabled = "http://"+api.Addr().String()+"/v1", false
+	settings := Settings()
+	settings.Upstream = "http://" + api.Addr().String() + "/v1"
 	logger := slog.New(slog.DiscardHandler)
-	catalogs, err := catalog.Open(settings, logger, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer catalogs.Close()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -84,7 +86,7 @@ func perform(ctx context.Context) ([]take, error) {
 		}
 		return nil
 	})
-	err = group.Wait()
+	err := group.Wait()
 	return takes, err
 }
 

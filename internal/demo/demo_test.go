@@ -2,14 +2,22 @@ package demo
 
 import (
 	"context"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 )
 
+func openCatalogs(t *testing.T) *catalog.Store {
+	return catalogtest.Open(t, Settings(), slog.New(slog.DiscardHandler))
+}
+
 func TestEachSceneShowsWhatItsTitleSays(t *testing.T) {
-	takes, err := perform(t.Context())
+	takes, err := perform(t.Context(), openCatalogs(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +40,7 @@ func TestEachSceneShowsWhatItsTitleSays(t *testing.T) {
 
 func TestTheTourFitsAScreenAndSaysWhatIsScripted(t *testing.T) {
 	var out strings.Builder
-	if err := Run(t.Context(), &out, false); err != nil {
+	if err := Run(t.Context(), openCatalogs(t), &out, false); err != nil {
 		t.Fatal(err)
 	}
 	tour := out.String()
@@ -95,7 +103,7 @@ func TestAnInterruptedTourIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var out strings.Builder
-	if err := Run(ctx, &out, false); err == nil || out.Len() > 0 {
+	if err := Run(ctx, openCatalogs(t), &out, false); err == nil || out.Len() > 0 {
 		t.Errorf("got %v and %q", err, out.String())
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"log/slog"
 	"path/filepath"
 	"slices"
 
@@ -21,8 +20,9 @@ import (
 // Options configure a run.
 type Options struct {
 	Settings config.Config
-	Logger   *slog.Logger
-	Progress io.Writer // takes progress bars, unless nil
+	// OpenCatalogs returns a store for some settings. Run closes it.
+	OpenCatalogs func(config.Config) (*catalog.Store, error)
+	Progress     io.Writer // takes progress bars, unless nil
 }
 
 // Run measures the cases in dir, with the given settings and with each baseline.
@@ -64,7 +64,7 @@ type run struct {
 
 // each routes every step under settings, adds it to result, and shows it to visit, if any.
 func (r run) each(ctx context.Context, result *Result, settings config.Config, visit func(*catalog.Catalog, step, explain.Choice)) error {
-	store, err := catalog.Open(settings, r.Logger, r.Progress)
+	store, err := r.OpenCatalogs(settings)
 	if err != nil {
 		return err
 	}

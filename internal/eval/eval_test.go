@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
 	"toolsift/internal/embed"
 	"toolsift/internal/embed/embedtest"
@@ -40,7 +42,10 @@ func evaluate(t *testing.T, settings config.Config, file, text string) (*Report,
 		}
 	}
 	settings.Routing.SmallCatalog = 0
-	return Run(t.Context(), dir, Options{Settings: settings, Logger: slog.New(slog.DiscardHandler)})
+	open := func(settings config.Config) (*catalog.Store, error) {
+		return catalogtest.Open(t, settings, slog.New(slog.DiscardHandler)), nil
+	}
+	return Run(t.Context(), dir, Options{Settings: settings, OpenCatalogs: open})
 }
 
 func mustEvaluate(t *testing.T, settings config.Config, file, text string) *Report {

@@ -83,7 +83,7 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 
 // ReadRequest reads a request body, whose protocol it tells from its shape.
 func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
-	limits := rewrite.Limits{Depth: settings.Limits.JSONDepth, Tools: settings.Limits.Tools}
+	limits := settings.Limits.Request()
 	protocol := protocolOf(gjson.Parse(body))
 	request, err := protocol.ReadRequest([]byte(body), limits, nil)
 	if err != nil || request.HasTools() {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
 )
 
@@ -25,11 +25,7 @@ func explained(t *testing.T, settings config.Config, shape, body string) string 
 	if err != nil {
 		t.Fatal(err)
 	}
-	store, err := catalog.Open(settings, slog.New(slog.DiscardHandler), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
+	store := catalogtest.Open(t, settings, slog.New(slog.DiscardHandler))
 	var out strings.Builder
 	if err := Choose(t.Context(), settings, store.Of(request.Toolset, nil), request).Write(&out, true); err != nil {
 		t.Fatal(err)

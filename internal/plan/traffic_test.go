@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
 	"toolsift/rewrite"
 )
@@ -43,20 +44,16 @@ type traffic struct {
 func newTraffic(t *testing.T) *traffic {
 	settings := config.Default()
 	settings.Embeddings.Enabled = false
-	store, err := catalog.Open(settings, slog.New(slog.DiscardHandler), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(store.Close)
+	store := catalogtest.Open(t, settings, slog.New(slog.DiscardHandler))
 	var tools []string
 	for i := range 30 {
 		tools = append(tools, fmt.Sprintf(`{"name":"get_item%c%c","description":"%s"}`, 'a'+i/6, 'a'+i%6, strings.Repeat(" .", 500)))
 	}
-	_, c, _, err := store.Read(rewrite.Messages, []byte(`{"tools":[`+strings.Join(tools, ",")+`]}`), nil)
+	toolset, err := rewrite.ReadTools("[" + strings.Join(tools, ",") + "]")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &traffic{t, New(settings), c, provider{used: map[string]time.Time{}}, provider{used: map[string]time.Time{}}}
+	return &traffic{t, New(settings), store.Of(toolset, nil), provider{used: map[string]time.Time{}}, provider{used: map[string]time.Time{}}}
 }
 
 // converse opens n conversations, each after a pause. It returns their bill, and
