@@ -19,8 +19,9 @@ type Catalog struct {
 	sizes     []int    // by tool
 	allowance int      // bytes that an adaptive pick aims to stay within
 	positions map[string]int
-	steps     [][]int // by workflow
-	families  [][]int // those of two or more tools, newest first
+	servers   []string // by entry
+	steps     [][]int  // by workflow
+	families  [][]int  // those of two or more tools, newest first
 	redirects []redirect
 	scripts   terms.Scripts
 	routed    bool // whether any tool has a route key
@@ -59,6 +60,7 @@ func (r *Router) Catalog(tools []Tool, workflows []Workflow) *Catalog {
 	}
 	c.allowance = max(int(allowanceShare*float32(total)), allowanceMinBytes)
 	c.scripts = commonScripts(c.entries)
+	c.servers = findServers(c.entries)
 	c.findFamilies()
 	c.buildIndexes()
 	c.refreshSpace()

@@ -1,46 +1,52 @@
 package routing
 
 import (
-	"encoding/binary"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"weak"
-
-	"github.com/tidwall/gjson"
-	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/bm25"
+	"toolsift/internal/passage"
 	"toolsift/internal/terms"
 )
 
-// How much of one tool is read, in bytes and in levels of its schema.
+// These limits say how many bytes of one tool are read for keywords, and for one of its vectors.
 const (
-	maxToolText    = 8 << 10
-	maxSchemaDepth = 12
-	maxViewText    = 1 << 10
+	maxToolText = 8 << 10
+	maxViewText = 1 << 10
 )
 
-// keywordWeights weigh the fields of entry.keywords: the name and the operator's
-// keywords, the description, the operator's uses and examples, the parameters.
-var keywordWeights = [bm25.Fields]float32{1.5, 0.7, 1.2, 0.3}
+// minPreamble is the length from which a shared sentence describes a product
+// and is not a mere label, such as "Args:".
+const minPreamble = 40
 
-// entry is the work on one tool that depends on no catalog. It holds no
-// reference to the Tool that it was made from.
+// These are the fields of entry.keywords.
+const (
+	nameField = iota // The operator's keywords count as part of the name.
+	descriptionField
+	usesField
+	parameterField // Sentences that many tools share count as lightly as parameters.
+)
+
+var keywordWeights = [bm25.Fields]float32{nameField: 1.5, descriptionField: 0.7, usesField: 1.2, parameterField: 0.3}
+
+// entry is the analysed form of one tool. It holds no reference to the Tool
+// that it was made from, and catalogs that have the same tool share it.
 type entry struct {
-	name        string
-	description string
-	requires    []string
 	relations
+	outline  *outline // The entry keeps its outline in the router's table.
+	name     string
+	gist     string // The first sentence of the description that is the tool's own.
+	preamble string // The first long sentence that it shares with other tools, if any.
+	requires []string
 	keywords bm25.Document
 	tags     bm25.Document
 	tagList  []tag
 	avoid    []rule
 	scripts  terms.Scripts
 	views    []view
-	vector   atomic.Pointer[[]float32] // nil until embedded; points to nil if no view is readable
+	// vector is nil until the tool is embedded. It points to nil if the model can read no view.
+	vector atomic.Pointer[[]float32]
 }
 
 // rule is an Avoid, less the terms that also describe the tool itself.
@@ -49,24 +55,56 @@ type rule struct {
 	instead string
 }
 
-func newEntry(tool *Tool) *entry {
-	hints := &tool.Hints
+// toolText is a tool's definition as prose, with its own words apart from those that it shares.
+type toolText struct {
+	description, parameters string
+	sharedDescription       string
+	gist, preamble          string
+}
+
+func readTool(tool *Tool, shared []passage.Hash) toolText {
+	own, common := passage.Split(passage.OfDescription(prose(tool.Hints.Summary, tool.Description)), shared)
+	text := toolText{description: join(own), sharedDescription: join(common)}
+	if i := slices.IndexFunc(own, func(p passage.Passage) bool { return !strings.HasSuffix(p.Text, ":") }); i >= 0 {
+		text.gist = own[i].Text
+	}
+	if i := slices.IndexFunc(common, func(p passage.Passage) bool { return len(p.Text) >= minPreamble }); i >= 0 {
+		text.preamble = common[i].Text
+	}
+
+	// Of a shared parameter only the name is kept, and of its parts nothing.
+	parameters, common := passage.Split(passage.OfSchema(tool.Schema), shared)
+	for _, p := range common {
+		if !p.Nested {
+			parameters = append(parameters, passage.Passage{Parameter: p.Parameter})
+		}
+	}
+	text.parameters = prose(tool.Hints.Parameters, join(parameters))
+	return text
+}
+
+// newEntry analyses a tool. The passages in shared count for little or nothing.
+func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
+	hints, text := &tool.Hints, readTool(tool, shared)
 	name := strings.Join(terms.Words(terms.Head(tool.Namespace+" "+tool.Name, maxViewText)), " ")
-	description := prose(hints.Summary, tool.Description)
 	uses := prose(slices.Concat(hints.UseWhen, hints.Examples)...)
-	parameters := prose(hints.Parameters, schemaProse(tool.Schema))
 	e := &entry{
-		name:        strings.Clone(tool.Name),
-		description: strings.Clone(terms.Head(description, maxViewText)),
-		relations:   relationsOf(tool),
-		scripts:     terms.ScriptsOf(description) | terms.ScriptsOf(uses+prose(hints.Keywords...)),
-		keywords: bm25.NewDocument(terms.Of(prose(tool.Namespace, tool.Name, prose(hints.Keywords...))),
-			terms.Of(description), terms.Of(uses), terms.Of(parameters)),
+		relations: relationsOf(tool),
+		outline:   o,
+		name:      strings.Clone(tool.Name),
+		gist:      strings.Clone(terms.Head(text.gist, maxGist)),
+		preamble:  strings.Clone(terms.Head(text.preamble, maxGist)),
+		scripts:   terms.ScriptsOf(text.description) | terms.ScriptsOf(uses+prose(hints.Keywords...)),
+		keywords: bm25.NewDocument(
+			terms.Of(prose(tool.Namespace, tool.Name, prose(hints.Keywords...))),
+			terms.Of(text.description),
+			terms.Of(uses),
+			terms.Of(prose(text.parameters, text.sharedDescription))),
 	}
 	if e.scripts == 0 {
 		e.scripts = terms.ScriptsOf(name)
 	}
-	e.tagList = tagsOf(tool, e.group, parameters)
+	e.tagList = tagsOf(tool, e.group, text.parameters)
 	e.tags = tagDocument(e.tagList)
 	for _, name := range hints.Requires {
 		e.requires = append(e.requires, strings.Clone(name))
@@ -75,18 +113,23 @@ func newEntry(tool *Tool) *entry {
 		when := slices.DeleteFunc(terms.Of(prose(avoid.When)), e.keywords.Has)
 		e.avoid = append(e.avoid, rule{bm25.NewDocument(nil, nil, when), strings.Clone(avoid.Instead)})
 	}
-	for _, v := range []view{{name, nameWeight}, {prose(name+": "+description, parameters), wholeWeight}, {uses, usesWeight}} {
-		if v.text = strings.Clone(terms.Head(v.text, maxViewText)); v.text != "" {
-			e.views = append(e.views, v)
-		}
-	}
+	e.addView(name, nameWeight)
+	e.addView(prose(name+": "+text.description, text.parameters), wholeWeight)
+	e.addView(uses, usesWeight)
+	e.addView(text.sharedDescription, sharedWeight)
 	return e
+}
+
+func (e *entry) addView(text string, weight float32) {
+	if text != "" {
+		e.views = append(e.views, view{strings.Clone(terms.Head(text, maxViewText)), weight})
+	}
 }
 
 // bytes is the memory that e holds once it is embedded, for a usual model.
 func (e *entry) bytes() int {
-	const overhead, vector = 600, 4 * 384
-	size := overhead + vector + len(e.name) + len(e.description) + e.keywords.Bytes() + e.tags.Bytes()
+	const overhead, vector = 700, 4 * 384
+	size := overhead + vector + len(e.name) + len(e.gist) + len(e.preamble) + 8*len(e.outline.passages) + e.keywords.Bytes() + e.tags.Bytes()
 	for _, v := range e.views {
 		size += len(v.text)
 	}
@@ -107,104 +150,16 @@ func prose(parts ...string) string {
 	return text.String()
 }
 
-// schemaProse returns what a JSON Schema says in words: the names, descriptions
-// and listed values of its parameters.
-func schemaProse(schema string) string {
+// join writes passages as one line. A parameter's name is split into words and ends with a colon.
+func join(passages []passage.Passage) string {
 	var parts []string
-	var walk func(node gjson.Result, depth int)
-	walk = func(node gjson.Result, depth int) {
-		if node.Type == gjson.String {
-			parts = append(parts, node.Str)
+	for _, p := range passages {
+		if p.Parameter != "" {
+			parts = append(parts, strings.Join(terms.Words(p.Parameter), " ")+":")
 		}
-		if node.Type != gjson.JSON || depth == maxSchemaDepth {
-			return
+		if p.Text != "" {
+			parts = append(parts, p.Text)
 		}
-		node.ForEach(func(key, value gjson.Result) bool {
-			switch key.Str {
-			case "properties", "$defs", "definitions":
-				value.ForEach(func(name, property gjson.Result) bool {
-					parts = append(parts, strings.Join(terms.Words(name.Str), " ")+":")
-					walk(property, depth+1)
-					return true
-				})
-			case "", "description", "enum", "const", "items", "anyOf", "oneOf", "allOf": // "" is an array's element
-				walk(value, depth+1)
-			}
-			return true
-		})
 	}
-	walk(gjson.Parse(terms.Head(schema, 8*maxToolText)), 0)
 	return strings.Join(parts, " ")
-}
-
-// entries finds the entry of a tool by its content. An entry lives for as long
-// as a catalog has it, so whoever bounds the catalogs bounds the entries.
-type entries struct {
-	mu     sync.Mutex
-	byHash map[xxh3.Uint128]weak.Pointer[entry]
-	latest atomic.Pointer[[]*entry] // outlive their catalog, for the next one that is nearly the same
-}
-
-func (s *entries) of(tools []Tool) []*entry {
-	list := make([]*entry, len(tools))
-	var content []byte
-	for i := range tools {
-		content = appendContent(content[:0], &tools[i])
-		hash := xxh3.Hash128(content)
-		s.mu.Lock()
-		list[i] = s.byHash[hash].Value()
-		s.mu.Unlock()
-		if list[i] == nil {
-			list[i] = s.add(hash, newEntry(&tools[i]))
-		}
-	}
-	s.latest.Store(&list)
-	return list
-}
-
-// add returns e, or the equal entry that another goroutine added first.
-func (s *entries) add(hash xxh3.Uint128, e *entry) *entry {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if first := s.byHash[hash].Value(); first != nil {
-		return first
-	}
-	if s.byHash == nil {
-		s.byHash = map[xxh3.Uint128]weak.Pointer[entry]{}
-	}
-	s.byHash[hash] = weak.Make(e)
-	// The cleanup holds s weakly, or s.latest would keep e alive for ever.
-	runtime.AddCleanup(e, func(owner weak.Pointer[entries]) {
-		if s := owner.Value(); s != nil {
-			s.forget(hash)
-		}
-	}, weak.Make(s))
-	return e
-}
-
-func (s *entries) forget(hash xxh3.Uint128) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byHash[hash].Value() == nil {
-		delete(s.byHash, hash)
-	}
-}
-
-// appendContent appends all that an entry depends on, unambiguously.
-func appendContent(b []byte, tool *Tool) []byte {
-	h := &tool.Hints
-	add := func(texts ...string) {
-		b = binary.AppendUvarint(b, uint64(len(texts)))
-		for _, text := range texts {
-			b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
-		}
-	}
-	add(tool.Name, tool.Namespace, tool.Description, tool.Schema, h.Summary, h.Route, h.Family, h.Version, h.Parameters)
-	for _, list := range [...][]string{h.Tags.Domain, h.Tags.Capability, h.Tags.Input, h.Tags.Risk, h.Keywords, h.UseWhen, h.Examples, h.Requires} {
-		add(list...)
-	}
-	for _, avoid := range h.Avoid {
-		add(avoid.When, avoid.Instead)
-	}
-	return b
 }

@@ -11,8 +11,8 @@ import (
 	"toolsift/internal/terms"
 )
 
-// boilerplate is how many descriptions must share a sentence for it to say nothing of any.
-const boilerplate = 3
+// maxGist is the most bytes that the index says about one tool, and a few to find the end of a word.
+const maxGist = 96
 
 // Index lists what exists, within a budget of four bytes a token: names with a
 // few words each where that fits, else names alone, else groups with their
@@ -20,7 +20,7 @@ const boilerplate = 3
 func (c *Catalog) Index(budgetTokens int) string {
 	budget := 4 * budgetTokens
 	tools := slices.SortedFunc(slices.Values(c.tools()), func(a, b *entry) int {
-		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.description, b.description))
+		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.gist, b.gist))
 	})
 	names := make([]string, len(tools))
 	for i, e := range tools {
@@ -30,11 +30,10 @@ func (c *Catalog) Index(budgetTokens int) string {
 	if len(bare) > budget {
 		return c.groupIndex(budget)
 	}
-	gists := gistsOf(tools)
 	for _, size := range []int{80, 56} {
 		lines := slices.Clone(names)
-		for i, gist := range gists {
-			if gist = shorten(gist, size); gist != "" {
+		for i, e := range tools {
+			if gist := shorten(strings.Join(strings.Fields(e.gist), " "), size); gist != "" {
 				lines[i] += ": " + gist
 			}
 		}
@@ -43,26 +42,6 @@ func (c *Catalog) Index(budgetTokens int) string {
 		}
 	}
 	return bare
-}
-
-// gistsOf returns the first sentence of each description that is the tool's own.
-func gistsOf(tools []*entry) []string {
-	sentences := make([][]string, len(tools))
-	shared := map[string]int{}
-	for i, e := range tools {
-		// A label, as in "Summary: Sends mail", counts as a sentence of its own.
-		sentences[i] = terms.Sentences(strings.ReplaceAll(e.description, ": ", ":\n"))
-		for _, sentence := range sentences[i] {
-			shared[sentence]++
-		}
-	}
-	gists := make([]string, len(tools))
-	for i, list := range sentences {
-		if own := slices.IndexFunc(list, func(s string) bool { return shared[s] < boilerplate }); own >= 0 {
-			gists[i] = strings.Join(strings.Fields(list[own]), " ")
-		}
-	}
-	return gists
 }
 
 // shorten cuts text to size bytes, at a space if one is near.
@@ -109,9 +88,9 @@ func (c *Catalog) groupIndex(budget int) string {
 func (c *Catalog) groups() []string {
 	groups := make([]string, len(c.sizes))
 	for i, e := range c.tools() {
-		groups[i] = e.group
+		groups[i] = c.servers[i]
 		for _, word := range terms.Words(e.name) {
-			if verb, _ := capabilityOf(word); groups[i] == "" && verb == "" && len(terms.Of(word)) > 0 {
+			if groups[i] == "" && !hasVerb(word) && len(terms.Of(word)) > 0 {
 				groups[i] = strings.ToLower(word)
 			}
 		}

@@ -192,7 +192,7 @@ func (m matcher) siblings(tool int) *match {
 		if cosines != nil {
 			logits[e] += siblingCosineGain * cosines[e]
 		}
-		if self.group != "" && m.entries[e].group == self.group {
+		if m.related(tool, e) {
 			logits[e] += siblingGroupGain
 		}
 	}

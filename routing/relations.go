@@ -12,6 +12,10 @@ type relations struct {
 	group   string // the route, the namespace or the server that its name shows; may be empty
 	family  string // never empty: a tool without versions is a family of one
 	version []int
+
+	// prefix is the part of the name before its first underscore, unless that is a verb.
+	prefix          string
+	verbAfterPrefix bool
 }
 
 var (
@@ -27,6 +31,9 @@ func relationsOf(tool *Tool) relations {
 	r := relations{
 		group:  strings.Clone(cmp.Or(routeKey(tool.Hints.Route), tool.Namespace, server(tool.Name))),
 		family: tool.Namespace + "\x00" + base,
+	}
+	if prefix, rest, found := strings.Cut(tool.Name, "_"); found && !hasVerb(prefix) {
+		r.prefix, r.verbAfterPrefix = strings.Clone(prefix), hasVerb(rest)
 	}
 	if tool.Hints.Family != "" {
 		r.family = "\x01" + strings.ToLower(tool.Hints.Family)

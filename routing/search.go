@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -12,34 +13,24 @@ import (
 )
 
 const (
-	maxNames   = 64  // names that one search looks up
-	maxNameLen = 256 // bytes of a name that are compared
-	maxGuesses = 4   // names of one search that may be misspelt: each costs a ranking
-	searchHits = 20  // tools that a query finds
-	guessHits  = 5   // tools that the words of an unknown name find
+	maxNames   = 64  // One search looks up this many names.
+	maxNameLen = 256 // This many bytes of a name are compared.
+	searchHits = 20  // A query finds this many tools.
+	guessHits  = 5   // The words of an unknown name find this many tools.
 )
 
 // Search answers a model that looks for tools: first those that it names, then
 // a generous list for the query, best first. A name may differ in case and
 // punctuation, lack its server's prefix, hold a typing error, or be a route key
-// or a group from the Index.
+// or a group from the Index. Any other name finds only tools whose names have
+// its subject, as "hail_taxi" finds "order_taxi".
 func (c *Catalog) Search(ctx context.Context, query string, names []string) []int {
 	var found []int
-	var lookup *nameLookup
-	guesses := 0
+	lookup := sync.OnceValue(c.newNameLookup)
 	for _, name := range names[:min(len(names), maxNames)] {
-		if i, ok := c.positions[name]; ok {
-			found = append(found, i)
-			continue
-		}
-		if lookup == nil {
-			lookup = c.newNameLookup()
-		}
-		name = terms.Head(name, maxNameLen)
-		hits := lookup.byKey[fold(name)]
-		if len(hits) == 0 && guesses < maxGuesses {
-			guesses++
-			hits = append(lookup.near(fold(name)), c.find(ctx, strings.Join(terms.Words(name), " "), guessHits)...)
+		hits := c.named(name, lookup)
+		if len(hits) == 0 {
+			hits = c.guess(terms.Head(name, maxNameLen))
 		}
 		found = append(found, hits...)
 	}
@@ -50,6 +41,55 @@ func (c *Catalog) Search(ctx context.Context, query string, names []string) []in
 		chosen.add(tool, asked)
 	}
 	return chosen.tools
+}
+
+// Unknown returns those of names that stand for no tool, in any spelling that Search accepts.
+func (c *Catalog) Unknown(names []string) []string {
+	var unknown []string
+	lookup := sync.OnceValue(c.newNameLookup)
+	for _, name := range names[:min(len(names), maxNames)] {
+		if fold(name) != "" && len(c.named(name, lookup)) == 0 {
+			unknown = append(unknown, name)
+		}
+	}
+	return unknown
+}
+
+// named returns the tools that name stands for.
+func (c *Catalog) named(name string, lookup func() *nameLookup) []int {
+	if i, ok := c.positions[name]; ok {
+		return []int{i}
+	}
+	key := fold(terms.Head(name, maxNameLen))
+	if hits := lookup().byKey[key]; len(hits) > 0 {
+		return hits
+	}
+	return lookup().near(key)
+}
+
+// guess returns the tools whose names have the last noun of an unknown name,
+// and at least half of its words. A name from another server has none.
+func (c *Catalog) guess(name string) []int {
+	words := terms.Words(name)
+	nouns := terms.Of(strings.Join(slices.DeleteFunc(slices.Clone(words), hasVerb), " "))
+	if len(nouns) == 0 {
+		return nil
+	}
+	all, from := terms.Of(strings.Join(words, " ")), server(name)
+	scores := make([]float32, len(c.sizes))
+	for i, e := range c.tools() {
+		if !e.keywords.HasIn(nameField, nouns[len(nouns)-1]) || from != "" && from != c.servers[i] {
+			continue
+		}
+		if shared := e.keywords.CountIn(nameField, all); 2*shared >= len(all) {
+			scores[i] = float32(shared)
+		}
+	}
+	var found []int
+	for _, hit := range best(scores, guessHits) {
+		found = append(found, hit.position())
+	}
+	return found
 }
 
 // find returns the n best tools for query, however poor.
@@ -77,8 +117,7 @@ func (c *Catalog) newNameLookup() *nameLookup {
 	for i, e := range c.tools() {
 		l.names = append(l.names, fold(e.name))
 		route, _, _ := strings.Cut(e.group, ".")
-		bare := e.name[strings.LastIndex(e.name, "__")+1:]
-		for _, key := range append(routePrefixes(e.group), e.name, bare, route, groups[i]) {
+		for _, key := range append(routePrefixes(e.group), e.name, c.bareName(i), route, groups[i]) {
 			if key = fold(key); key != "" && !slices.Contains(l.byKey[key][max(len(l.byKey[key])-1, 0):], i) {
 				l.byKey[key] = append(l.byKey[key], i)
 			}

@@ -65,3 +65,27 @@ func TestIndexShrinksToItsBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownNameFindsNoUnrelatedTool(t *testing.T) {
+	f := newFixture(t, with(&concepts{}), office())
+	names := []string{"mcp__github__get_issue", "mcp__drive__read_file", "delete_branch", "NotebookEdit"}
+	if got := f.Search(t.Context(), "", names); len(got) > 0 {
+		t.Errorf("found %v", f.names(got))
+	}
+	if got := f.Unknown(append([]string{"order_taxi", "Ordr-Taxi", " "}, names...)); !slices.Equal(got, names) {
+		t.Errorf("the unknown names are %v", got)
+	}
+}
+
+func TestAServerMayBeJoinedByOneUnderscore(t *testing.T) {
+	names := strings.Fields("jira_add_watcher jira_close jira_rank jira_transition")
+	var extra []routing.Tool
+	for _, name := range names {
+		extra = append(extra, tool(name, "", routing.Hints{}))
+	}
+	f := keywordsOnly(t, extra...)
+	if unknown := f.Unknown([]string{"add_watcher", "transition"}); len(unknown) > 0 {
+		t.Errorf("%v are unknown without their server", unknown)
+	}
+	wantAll(t, f.picked(user("go on"), f.call("jira_close"), result("ok")), names...)
+}

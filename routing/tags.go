@@ -87,7 +87,12 @@ func capabilityOf(name string) (capability, risk string) {
 	return "", ""
 }
 
-// inputsOf reads schemaProse, where a colon ends the name of each parameter.
+func hasVerb(name string) bool {
+	capability, _ := capabilityOf(name)
+	return capability != ""
+}
+
+// inputsOf reads the prose of a schema, where a colon ends the name of each parameter.
 func inputsOf(parameters string) []string {
 	parameters = strings.ToLower(parameters)
 	return slices.DeleteFunc(slices.Clone(inputs), func(input string) bool { return !strings.Contains(parameters, input+":") })

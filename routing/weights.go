@@ -16,9 +16,10 @@ const (
 
 // How the views of a tool blend into its vector.
 const (
-	nameWeight  float32 = 0.4
-	wholeWeight float32 = 0.6
-	usesWeight  float32 = 0.6
+	nameWeight   float32 = 0.4
+	wholeWeight  float32 = 0.6
+	usesWeight   float32 = 0.6
+	sharedWeight float32 = 0.15
 )
 
 // How much each source of evidence counts, where the latest user message is 1.

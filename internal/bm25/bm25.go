@@ -59,8 +59,29 @@ func NewDocument(fields ...[]terms.Term) Document {
 
 // Has reports whether any field holds term.
 func (d Document) Has(term terms.Term) bool {
-	_, found := slices.BinarySearchFunc(d.counts, term, func(c count, t terms.Term) int { return cmp.Compare(c.term, t) })
+	_, found := d.search(term)
 	return found
+}
+
+// HasIn reports whether one field holds term.
+func (d Document) HasIn(field int, term terms.Term) bool {
+	i, found := d.search(term)
+	return found && d.counts[i].inField[field] > 0
+}
+
+// CountIn returns how many terms of list one field holds.
+func (d Document) CountIn(field int, list []terms.Term) int {
+	count := 0
+	for _, term := range list {
+		if d.HasIn(field, term) {
+			count++
+		}
+	}
+	return count
+}
+
+func (d Document) search(term terms.Term) (int, bool) {
+	return slices.BinarySearchFunc(d.counts, term, func(c count, t terms.Term) int { return cmp.Compare(c.term, t) })
 }
 
 // Query returns a query for documents like d, in its first n fields.
