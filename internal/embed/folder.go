@@ -36,8 +36,8 @@ type folder struct {
 	network   bert.Config
 	tokenizer *tokenizer.Tokenizer
 	maxTokens int
-	lowercase bool // before the tokenizer sees the text
-	meanPool  bool // otherwise the first token stands for the text
+	lowercase bool // Text is lowercased before the tokenizer sees it.
+	pooling   bert.Pooling
 }
 
 // source returns the path of one of a model's files.
@@ -143,7 +143,9 @@ func (f *folder) readPooling(data []byte) error {
 	if len(modes) != 1 || modes[0] != "mean_tokens" && modes[0] != "cls_token" {
 		return fmt.Errorf("the pooling is %q, and only one of mean_tokens and cls_token is supported", modes)
 	}
-	f.meanPool = modes[0] == "mean_tokens"
+	if modes[0] == "cls_token" {
+		f.pooling = bert.CLSPooling
+	}
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 
 // revision is part of a local model's version. Raise it with any change of
 // code that changes vectors by more than rounding.
-const revision = 1
+const revision = 2
 
 // maxWorkspaces bounds the passes that queries run at once on a large machine.
 const maxWorkspaces = 16
@@ -68,6 +68,6 @@ func (l *local) readWeights(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.model, err = bert.Load(ctx, l.network, tensors)
+	l.model, err = bert.Load(ctx, l.network, l.pooling, tensors)
 	return err
 }

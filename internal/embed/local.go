@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -119,31 +118,15 @@ func (l *local) run(ctx context.Context, lane lane, p pass, vectors [][]float32)
 		w = l.model.NewWorkspace(l.maxTokens)
 		w.Background = lane == l.tools
 	}
-	states, err := w.Encode(ctx, p.texts)
+	pooled, err := w.Encode(ctx, p.texts)
 	if err != nil {
 		return err
 	}
-	for i, ids := range p.texts {
-		size := len(ids) * l.network.Hidden
-		vector := l.pool(states[:size])
+	for i, vector := range pooled {
 		if !normalize(vector) {
 			return errors.New("the embedding model's weights are damaged: a vector has no finite length")
 		}
-		vectors[p.places[i]], states = vector, states[size:]
+		vectors[p.places[i]] = vector
 	}
 	return nil
-}
-
-// pool turns the states of a text's tokens into one vector, of any length.
-func (l *local) pool(states []float32) []float32 {
-	sum := make([]float32, l.network.Hidden)
-	if !l.meanPool {
-		states = states[:len(sum)]
-	}
-	for state := range slices.Chunk(states, len(sum)) {
-		for i, v := range state {
-			sum[i] += v
-		}
-	}
-	return sum
 }

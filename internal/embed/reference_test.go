@@ -29,6 +29,10 @@ type reference struct {
 	}
 }
 
+// maxDistance is how far rounding to 8 bits may move a vector from the
+// reference. It is a cosine of 0.993. Unrelated texts lie about 1 apart.
+const maxDistance = 0.12
+
 // TestRealModels loads each model once, as that is the slow part.
 func TestRealModels(t *testing.T) {
 	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
@@ -100,7 +104,7 @@ func testVectors(t *testing.T, e routing.Embedder, want reference, english bool)
 	got, err := e.EmbedQueries(t.Context(), texts)
 	must(t, err)
 	for i, text := range texts {
-		if d := distance(got[i], vectors[i]); !(d < 2e-5) {
+		if d := distance(got[i], vectors[i]); !(d < maxDistance) {
 			t.Errorf("%.40q is %g from the reference", text, d)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package bert owns the BERT encoder: it loads the weights, and turns token
-// ids into one state for each token.
+// ids into one vector for each text.
 package bert
 
 import (
@@ -11,30 +11,34 @@ import (
 	"toolsift/internal/embed/safetensors"
 )
 
+// Pooling is how the final states of a text's tokens become one vector.
+type Pooling int
+
+// The supported kinds of pooling.
+const (
+	MeanPooling Pooling = iota // The vector is the mean of all the states.
+	CLSPooling                 // The vector is the first token's state.
+)
+
 // Model holds a network's weights. It never changes, so any number of
 // workspaces may share it.
 type Model struct {
 	Config
+	pooling Pooling
 
 	// words stays in the file: it is most of a model, and a text needs few rows.
 	words safetensors.Tensor
 
-	positions []float32 // with the first segment's embedding added
+	positions []float32 // Each has the first segment's embedding added.
 	inputNorm norm
 	layers    []layer
 }
 
 type layer struct {
-	query, key, value, merge linear
-	attentionNorm            norm
-	expand, shrink           linear
-	outputNorm               norm
-}
-
-type linear struct {
-	in, out int
-	weights kernel.Matrix
-	bias    []float32
+	query, key, value, attentionOutput *kernel.Weights
+	attentionNorm                      norm
+	intermediate, output               *kernel.Weights
+	outputNorm                         norm
 }
 
 type norm struct {
@@ -44,11 +48,12 @@ type norm struct {
 
 // Load reads a network whose config has passed Check. The model goes on
 // reading from f.
-func Load(ctx context.Context, c Config, f *safetensors.File) (*Model, error) {
+func Load(ctx context.Context, c Config, pooling Pooling, f *safetensors.File) (*Model, error) {
 	words, err := f.Tensor("embeddings.word_embeddings.weight", c.Vocabulary, c.Hidden)
 	l := loader{Config: c, file: f, err: err}
 	m := &Model{
 		Config:    c,
+		pooling:   pooling,
 		words:     words,
 		positions: l.positions(),
 		inputNorm: l.norm("embeddings.LayerNorm"),
@@ -101,30 +106,29 @@ func (l *loader) layer(prefix string) layer {
 	// Scaling the queries once spares scaling every attention score.
 	queryScale := float32(1 / math.Sqrt(float64(l.Hidden/l.Heads)))
 	return layer{
-		query:         l.linear(prefix+"attention.self.query", l.Hidden, l.Hidden, queryScale),
-		key:           l.linear(prefix+"attention.self.key", l.Hidden, l.Hidden, 1),
-		value:         l.linear(prefix+"attention.self.value", l.Hidden, l.Hidden, 1),
-		merge:         l.linear(prefix+"attention.output.dense", l.Hidden, l.Hidden, 1),
-		attentionNorm: l.norm(prefix + "attention.output.LayerNorm"),
-		expand:        l.linear(prefix+"intermediate.dense", l.Hidden, l.Intermediate, 1),
-		shrink:        l.linear(prefix+"output.dense", l.Intermediate, l.Hidden, 1),
-		outputNorm:    l.norm(prefix + "output.LayerNorm"),
+		query:           l.linear(prefix+"attention.self.query", l.Hidden, l.Hidden, queryScale),
+		key:             l.linear(prefix+"attention.self.key", l.Hidden, l.Hidden, 1),
+		value:           l.linear(prefix+"attention.self.value", l.Hidden, l.Hidden, 1),
+		attentionOutput: l.linear(prefix+"attention.output.dense", l.Hidden, l.Hidden, 1),
+		attentionNorm:   l.norm(prefix + "attention.output.LayerNorm"),
+		intermediate:    l.linear(prefix+"intermediate.dense", l.Hidden, l.Intermediate, 1),
+		output:          l.linear(prefix+"output.dense", l.Intermediate, l.Hidden, 1),
+		outputNorm:      l.norm(prefix + "output.LayerNorm"),
 	}
 }
 
-func (l *loader) linear(name string, in, out int, scale float32) linear {
+// linear reads a linear layer, multiplies it by scale and quantizes it.
+func (l *loader) linear(name string, in, out int, scale float32) *kernel.Weights {
 	weights, bias := l.floats(name+".weight", out, in), l.floats(name+".bias", out)
 	if l.err != nil {
-		return linear{}
+		return nil
 	}
 	for _, values := range [][]float32{weights, bias} {
 		for i := range values {
 			values[i] *= scale
 		}
 	}
-	result := linear{in: in, out: out, bias: bias}
-	result.weights.SetTransposed(weights, in, in, out)
-	return result
+	return kernel.NewWeights(weights, bias)
 }
 
 func (l *loader) norm(name string) norm {

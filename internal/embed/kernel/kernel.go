@@ -1,24 +1,40 @@
-// Package kernel owns the float32 arithmetic of a transformer: matrix
-// products, GELU, softmax and layer normalisation. Each has a portable form,
-// which assembly replaces on processors that allow it.
+// Package kernel owns the arithmetic of a transformer: 8-bit products for its
+// linear layers, float products for attention, GELU, softmax and layer
+// normalisation. Each has a portable form, which assembly replaces on
+// processors that allow it.
 package kernel
 
-// A product is computed one tile of TileRows by TileCols results at a time.
-// The assembly is written for these values.
+// A float product is computed one tile of TileRows by TileCols results at a
+// time. The assembly is written for these values.
 const (
 	TileRows = 6
 	TileCols = 32
 )
+
+const signBit = 1 << 31
 
 // routines is the arithmetic for one instruction set. The assembly checks no
 // bounds: the exported functions do so before they call it.
 type routines struct {
 	name string
 
-	// tile sets one tile of c to a·panel + bias. While it works, it may ask
-	// the processor for the memory from panel[ahead] on, advancing by step
-	// elements for each row of the panel.
-	tile func(c []float32, cStride int, a []float32, aStride int, panel, bias []float32, ahead, step int)
+	// mulPanel sets TileCols columns in each row of c to a·panel + bias. All
+	// instruction sets give the same bits. It may prefetch the memory after the
+	// panel, advancing by step bytes for each group of weights that it reads.
+	mulPanel func(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, step int)
+
+	// rowsPerPass is how many rows mulPanel computes for one reading of a panel.
+	rowsPerPass int
+
+	// bounds returns the least and the greatest of zero and the elements of x.
+	bounds func(x []float32) (low, high float32)
+
+	// quantize sets each byte of dst to x·factor, rounded to even, plus zero.
+	// Results outside a byte's range are clamped.
+	quantize func(dst []uint8, x []float32, factor float32, zero int32)
+
+	// tile sets one tile of c to a·panel + bias.
+	tile func(c []float32, cStride int, a []float32, aStride int, panel, bias []float32)
 
 	gelu    func(x []float32)
 	softmax func(x []float32)

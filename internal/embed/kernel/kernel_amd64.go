@@ -1,26 +1,61 @@
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
 
 // accelerated lists the sets that this processor runs, fastest first.
 func accelerated() []routines {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return nil
 	}
-	avx2 := routines{"avx2", tileAVX2, geluAVX2, softmaxAVX2, addNormAVX2}
-	if !cpu.X86.HasAVX512F {
-		return []routines{avx2}
+	set := routines{
+		name: "avx2", mulPanel: mulPanelAVX2, rowsPerPass: 4, bounds: boundsAVX2, quantize: quantizeAVX2,
+		tile: tileAVX2, gelu: geluAVX2, softmax: softmaxAVX2, addNorm: addNormAVX2,
 	}
-	avx512 := avx2
-	avx512.name, avx512.tile = "avx512", tileAVX512
-	return []routines{avx512, avx2}
+	sets := []routines{set}
+	if cpu.X86.HasAVXVNNI {
+		set.name, set.mulPanel = "avx-vnni", mulPanelAVXVNNI
+		sets = append(sets, set)
+	}
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW {
+		set.name, set.mulPanel, set.rowsPerPass = "avx512", mulPanelAVX512, 8
+		set.tile = tileAVX512
+		sets = append(sets, set)
+		if cpu.X86.HasAVX512VNNI {
+			set.name, set.mulPanel = "avx512-vnni", mulPanelAVX512VNNI
+			sets = append(sets, set)
+		}
+	}
+	slices.Reverse(sets)
+	return sets
 }
 
 //go:noescape
-func tileAVX512(c []float32, cStride int, a []float32, aStride int, panel, bias []float32, ahead, step int)
+func mulPanelAVX512VNNI(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, step int)
 
 //go:noescape
-func tileAVX2(c []float32, cStride int, a []float32, aStride int, panel, bias []float32, ahead, step int)
+func mulPanelAVX512(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, step int)
+
+//go:noescape
+func mulPanelAVXVNNI(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, step int)
+
+//go:noescape
+func mulPanelAVX2(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, step int)
+
+//go:noescape
+func boundsAVX2(x []float32) (low, high float32)
+
+//go:noescape
+func quantizeAVX2(dst []uint8, x []float32, factor float32, zero int32)
+
+//go:noescape
+func tileAVX512(c []float32, cStride int, a []float32, aStride int, panel, bias []float32)
+
+//go:noescape
+func tileAVX2(c []float32, cStride int, a []float32, aStride int, panel, bias []float32)
 
 //go:noescape
 func geluAVX2(x []float32)

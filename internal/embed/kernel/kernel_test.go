@@ -132,22 +132,3 @@ func TestAddNorm(t *testing.T) {
 		}
 	})
 }
-
-// BenchmarkMul does as much work, on as many weights, as the default model's
-// products for 36 tokens.
-func BenchmarkMul(b *testing.B) {
-	const tokens, in, out = 36, 384, 1536
-	r := rand.New(rand.NewPCG(1, 2))
-	a, c, weights := random(r, tokens*in, 1), make([]float32, tokens*out), random(r, in*out, 1)
-	matrices := make([]Matrix, 18)
-	for i := range matrices {
-		matrices[i].Set(weights, out, in, out)
-	}
-	eachSet(b, func(b *testing.B) {
-		for b.Loop() {
-			for i := range matrices {
-				matrices[i].Mul(c, out, a, in, tokens, weights)
-			}
-		}
-	})
-}

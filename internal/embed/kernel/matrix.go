@@ -1,10 +1,10 @@
 package kernel
 
-// Matrix is the right-hand side of a product, laid out in panels of TileCols
-// columns so that a tile reads it in order. The zero value is ready to be set,
-// and setting it again reuses its memory.
+// Matrix is the right-hand side of a float product, laid out in panels of
+// TileCols columns so that a tile reads it in order. The zero value is ready to
+// be set, and setting it again reuses its memory.
 type Matrix struct {
-	rows, cols int // cols is a multiple of TileCols
+	rows, cols int // cols is a multiple of TileCols.
 	panels     []float32
 }
 
@@ -46,21 +46,13 @@ func (m *Matrix) SetTransposed(src []float32, stride, rows, cols int) {
 func (m *Matrix) Mul(c []float32, cStride int, a []float32, aStride, n int, bias []float32) {
 	n = RoundUp(n, TileRows)
 	size := m.rows * TileCols
-
-	// A model's weights outgrow the processor's caches, so each tile of a
-	// panel fetches its share of the next one.
-	tiles := n / TileRows
-	step := (TileCols + tiles - 1) / tiles
-
 	for col := 0; col < m.cols; col += TileCols {
 		panel := m.panels[col*m.rows:][:size]
-		ahead := size
 		for row := 0; row < n; row += TileRows {
 			active.tile(
 				c[row*cStride+col:][:(TileRows-1)*cStride+TileCols], cStride,
 				a[row*aStride:][:(TileRows-1)*aStride+m.rows], aStride,
-				panel, bias[col:][:TileCols], ahead, step)
-			ahead += step * m.rows
+				panel, bias[col:][:TileCols])
 		}
 	}
 }

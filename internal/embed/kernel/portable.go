@@ -5,10 +5,64 @@ import (
 	"slices"
 )
 
-var portable = routines{"portable", tileGo, geluGo, softmaxGo, addNormGo}
+var portable = routines{
+	name: "portable", mulPanel: mulPanelGo, rowsPerPass: 2, bounds: boundsGo, quantize: quantizeGo,
+	tile: tileGo, gelu: geluGo, softmax: softmaxGo, addNorm: addNormGo,
+}
+
+// mulPanelGo computes two rows with each multiplication, by keeping one in the
+// lower half of a 64-bit integer and the other in the upper half.
+func mulPanelGo(c []float32, cStride int, a []uint8, rows []rowScale, panel []int8, columns *panelColumns, _ int) {
+	depth := len(panel) / TileCols
+	for row := 0; row < len(rows); row += 2 {
+		lower, upper := a[row*depth:][:depth], a[(row+1)*depth:][:depth]
+		both := func(k int) int64 { return int64(lower[k]) | int64(upper[k])<<32 }
+		var sums [TileCols]int64
+		for k := 0; k < depth; k += groupDepth {
+			a0, a1, a2, a3 := both(k), both(k+1), both(k+2), both(k+3)
+			group := (*[groupDepth * TileCols]int8)(panel[k*TileCols:])
+			for col := range sums {
+				w := group[col*groupDepth:][:groupDepth]
+				sums[col] += a0*int64(w[0]) + a1*int64(w[1]) + a2*int64(w[2]) + a3*int64(w[3])
+			}
+		}
+		for col, sum := range sums {
+			low := int32(sum)
+			high := int32((sum - int64(low)) >> 32)
+			c[row*cStride+col] = columns.result(col, low, rows[row])
+			c[(row+1)*cStride+col] = columns.result(col, high, rows[row+1])
+		}
+	}
+}
+
+// result turns the integer sum of a row and a column into a float. The outer
+// conversion keeps the compiler from fusing the product with the addition,
+// which would round differently from one processor to another.
+func (p *panelColumns) result(col int, sum int32, row rowScale) float32 {
+	return float32(float32(sum-row.zero*p.sum[col])*(row.scale*p.scale[col])) + p.bias[col]
+}
+
+func boundsGo(x []float32) (low, high float32) {
+	for _, v := range x {
+		if v < low {
+			low = v
+		}
+		if v > high {
+			high = v
+		}
+	}
+	return low, high
+}
+
+func quantizeGo(dst []uint8, x []float32, factor float32, zero int32) {
+	for i, v := range x {
+		q := int32(math.RoundToEven(float64(v*factor))) + zero
+		dst[i] = uint8(min(max(q, 0), math.MaxUint8))
+	}
+}
 
 // tileGo works on eight columns at a time, which fit in registers.
-func tileGo(c []float32, cStride int, a []float32, aStride int, panel, bias []float32, _, _ int) {
+func tileGo(c []float32, cStride int, a []float32, aStride int, panel, bias []float32) {
 	depth := len(panel) / TileCols
 	for row := range TileRows {
 		in := a[row*aStride:][:depth]
@@ -37,7 +91,7 @@ func tileGo(c []float32, cStride int, a []float32, aStride int, panel, bias []fl
 // Abramowitz and Stegun, erfc(t) is p(t)^-16 within 3e-7.
 func geluGo(x []float32) {
 	for i, v := range x {
-		abs := math.Float32frombits(math.Float32bits(v) &^ (1 << 31))
+		abs := math.Float32frombits(math.Float32bits(v) &^ signBit)
 		t := abs * (1 / math.Sqrt2)
 		p := 1 + t*(0.0705230784+t*(0.0422820123+t*(0.0092705272+t*(0.0001520143+t*(0.0002765672+t*0.0000430638)))))
 		p *= p

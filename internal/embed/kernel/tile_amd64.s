@@ -7,7 +7,6 @@
 //	DX       rows 3 to 5 of a
 //	BX, CX   the panel's current row, and its end
 //	AX       bias
-//	R10, R11 the address to prefetch, and its step in bytes
 
 #define ARGUMENTS \
 	MOVQ c_base+0(FP), DI      \
@@ -21,11 +20,7 @@
 	MOVQ panel_base+64(FP), BX \
 	MOVQ panel_len+72(FP), CX  \
 	LEAQ (BX)(CX*4), CX        \
-	MOVQ bias_base+88(FP), AX  \
-	MOVQ ahead+112(FP), R10    \
-	LEAQ (BX)(R10*4), R10      \
-	MOVQ step+120(FP), R11     \
-	SHLQ $2, R11
+	MOVQ bias_base+88(FP), AX
 
 // START sets a row's sums to the bias. width is a register's size in bytes.
 #define START(width, sum0, sum1) \
@@ -40,8 +35,6 @@
 
 // NEXT moves to the panel's next row and compares it with the end.
 #define NEXT \
-	PREFETCHT1 (R10)    \
-	ADDQ       R11, R10 \
 	ADDQ       $4, SI   \
 	ADDQ       $4, DX   \
 	ADDQ       $128, BX \
@@ -79,7 +72,7 @@ loop:                                    \
 	STORE(width, s8, s9)                    \
 	STORE(width, s10, s11)
 
-TEXT ·tileAVX512(SB), NOSPLIT, $0-128
+TEXT ·tileAVX512(SB), NOSPLIT, $0-112
 	ARGUMENTS
 	SWEEP(64, Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14)
 	VZEROUPPER
@@ -87,7 +80,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-128
 
 // With registers half as wide, the tile takes two passes. R12 is the offset of
 // the current half, in bytes.
-TEXT ·tileAVX2(SB), NOSPLIT, $0-128
+TEXT ·tileAVX2(SB), NOSPLIT, $0-112
 	XORQ R12, R12
 
 half:

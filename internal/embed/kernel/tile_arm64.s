@@ -7,7 +7,6 @@
 //	R6, R7   c, and its stride in bytes
 //	R8, R9   the panel's current row, and its end
 //	R10      bias
-//	R11, R12 the address to prefetch, and its step in bytes
 //	R13      the offset of the current half, in bytes
 //	R14      the size of a panel's row in bytes
 
@@ -19,7 +18,7 @@
 	VFMLA   V26.S4, tmp.S4, sum2.S4 \
 	VFMLA   V27.S4, tmp.S4, sum3.S4
 
-TEXT ·tileNEON(SB), NOSPLIT, $0-128
+TEXT ·tileNEON(SB), NOSPLIT, $0-112
 	MOVD $0, R13
 	MOVD $128, R14
 
@@ -38,10 +37,6 @@ half:
 	MOVD panel_len+72(FP), R9
 	ADD  R9<<2, R8, R9
 	MOVD bias_base+88(FP), R10
-	MOVD ahead+112(FP), R11
-	ADD  R11<<2, R8, R11
-	MOVD step+120(FP), R12
-	LSL  $2, R12
 	ADD  R13, R6
 	ADD  R13, R8
 	ADD  R13, R10
@@ -61,8 +56,6 @@ loop:
 	ROW(R3, V28, V12, V13, V14, V15)
 	ROW(R4, V29, V16, V17, V18, V19)
 	ROW(R5, V30, V20, V21, V22, V23)
-	PRFM   (R11), PLDL2KEEP
-	ADD    R12, R11
 	CMP    R9, R8
 	BLO    loop
 

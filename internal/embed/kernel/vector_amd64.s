@@ -163,3 +163,68 @@ scale:
 	REPEAT(scale)
 	VZEROUPPER
 	RET
+
+TEXT ·boundsAVX2(SB), NOSPLIT, $0-32
+	MOVQ   x_base+0(FP), SI
+	MOVQ   x_len+8(FP), CX
+	VXORPS Y0, Y0, Y0       // low
+	VXORPS Y1, Y1, Y1       // high
+	XORQ   AX, AX
+
+loop:
+	VMOVUPS (SI)(AX*4), Y2
+	VMOVUPS 64(SI)(AX*4), Y3
+	VMINPS  32(SI)(AX*4), Y2, Y4
+	VMAXPS  32(SI)(AX*4), Y2, Y2
+	VMINPS  96(SI)(AX*4), Y3, Y5
+	VMAXPS  96(SI)(AX*4), Y3, Y3
+	VMINPS  Y4, Y5, Y4
+	VMAXPS  Y2, Y3, Y2
+	VMINPS  Y4, Y0, Y0
+	VMAXPS  Y2, Y1, Y1
+	ADDQ    $32, AX
+	CMPQ    AX, CX
+	JB      loop
+	REDUCE(VMINPS, Y0, Y2)
+	REDUCE(VMAXPS, Y1, Y2)
+	VMOVSS  X0, low+24(FP)
+	VMOVSS  X1, high+28(FP)
+	VZEROUPPER
+	RET
+
+#define ROUND(at, y) \
+	VMULPS    at(SI)(AX*4), Y4, y \
+	VCVTPS2DQ y, y
+
+TEXT ·quantizeAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         x_base+24(FP), SI
+	MOVQ         x_len+32(FP), CX
+	VBROADCASTSS factor+48(FP), Y4
+	MOVL         zero+52(FP), AX
+	VMOVD        AX, X5
+	VPBROADCASTW X5, Y5
+
+	// Packing works within each half of a register. Y6 restores the order.
+	MOVQ      $0x0703060205010400, AX
+	VMOVQ     AX, X6
+	VPMOVZXBD X6, Y6
+	XORQ      AX, AX
+
+loop:
+	ROUND(0, Y0)
+	ROUND(32, Y1)
+	ROUND(64, Y2)
+	ROUND(96, Y3)
+	VPACKSSDW Y1, Y0, Y0
+	VPACKSSDW Y3, Y2, Y2
+	VPADDW    Y5, Y0, Y0
+	VPADDW    Y5, Y2, Y2
+	VPACKUSWB Y2, Y0, Y0
+	VPERMD    Y0, Y6, Y0
+	VMOVDQU   Y0, (DI)(AX*1)
+	ADDQ      $32, AX
+	CMPQ      AX, CX
+	JB        loop
+	VZEROUPPER
+	RET
