@@ -42,6 +42,7 @@ type Catalog struct {
 	workflows []workflow
 	guidance  map[int]string // by position in toolset
 	names     func() *guard.Names
+	keys      func() toolKeys
 	finder    func() *Finder
 	traced    func() *trace.Catalog
 }
@@ -88,6 +89,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		return &trace.Catalog{ID: strconv.FormatUint(c.ID, 16), Tools: c.Tools}
 	})
 	c.names = sync.OnceValue(c.newNames)
+	c.keys = sync.OnceValue(c.newKeys)
 	c.finder = sync.OnceValue(func() *Finder {
 		if c.Ranker == nil || s.settings.Limits.Searches == 0 {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -29,10 +30,36 @@ type Finder struct {
 	Name       string
 	Definition *rewrite.Definition
 	Bytes      int
+
+	descriptionBytes int
+	shortened        atomic.Pointer[shortFinder]
+}
+
+// shortFinder is the Finder for an upstream that limits descriptions.
+type shortFinder struct {
+	maxDescription int
+	finder         *Finder
 }
 
 // Finder returns nil if searching is off or the catalog passes whole.
 func (c *Catalog) Finder() *Finder { return c.finder() }
+
+// FinderWithin returns the Finder with a description of at most maxDescription
+// characters, or with its whole description if that is 0. Its index gives way first.
+func (c *Catalog) FinderWithin(maxDescription int) *Finder {
+	whole := c.Finder()
+	if whole == nil || maxDescription == 0 || whole.descriptionBytes <= maxDescription {
+		return whole
+	}
+	if short := whole.shortened.Load(); short != nil && short.maxDescription == maxDescription {
+		return short.finder
+	}
+	description := finderDescription[:min(len(finderDescription), maxDescription)]
+	description += c.Ranker.Index((maxDescription - len(description)) / 4)
+	finder := defineFinder(whole.Name, description)
+	whole.shortened.Store(&shortFinder{maxDescription, finder})
+	return finder
+}
 
 func (c *Catalog) newFinder(maxTokens int) *Finder {
 	name := "find_tools"
@@ -41,8 +68,16 @@ func (c *Catalog) newFinder(maxTokens int) *Finder {
 		name = "find_tools_" + strconv.Itoa(n)
 	}
 	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/4)))
-	description := finderDescription + c.Ranker.Index(budget)
-	return &Finder{name, rewrite.Define(name, description, finderSchema), len(description) + len(finderSchema)}
+	return defineFinder(name, finderDescription+c.Ranker.Index(budget))
+}
+
+func defineFinder(name, description string) *Finder {
+	return &Finder{
+		Name:             name,
+		Definition:       rewrite.Define(name, description, finderSchema),
+		Bytes:            len(description) + len(finderSchema),
+		descriptionBytes: len(description),
+	}
 }
 
 // Search answers a call to the Finder. It makes what it can of any arguments,
