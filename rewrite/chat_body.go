@@ -1,12 +1,10 @@
 package rewrite
 
 import (
-	"slices"
-
 	"github.com/tidwall/gjson"
 )
 
-func (chat) readBody(body string) *Round {
+func (chat) readBody(_ *Request, body string) *Round {
 	round := &Round{body: body}
 	if usage := gjson.Get(body, "usage"); usage.IsObject() {
 		round.usage = usage.Raw
@@ -20,9 +18,7 @@ func (chat) readBody(body string) *Round {
 
 func chatTurn(index int, message Message, finish, choice string) *Turn {
 	for i := range message.Calls {
-		if message.Calls[i].slot = i; message.Calls[i].ID == "" {
-			message.Calls[i].ID = newID()
-		}
+		message.Calls[i].slot = i
 	}
 	cut := finish == "length" || finish == "content_filter"
 	return &Turn{Choice: index, Text: message.Text, Calls: message.Calls, Cut: cut, parts: []string{choice}}
@@ -63,13 +59,11 @@ func (chat) writeBody(r *Reply, turns []*Turn) string {
 // chatChoice returns the choice that the client gets for t.
 func (r *Reply) chatChoice(t *Turn) string {
 	choice := t.parts[0]
-	// A call that arrived with no id, or with arguments that are not a string,
-	// is written anew even if it was not mended.
-	calls := make([]string, len(t.Calls))
-	for i, call := range t.Calls {
-		calls[i] = writeChatCall(call)
-	}
-	if t.edited() || !slices.EqualFunc(calls, t.Calls, func(call string, c Call) bool { return call == c.wire }) {
+	if t.rewritten(writeChatCall) {
+		calls := make([]string, len(t.Calls))
+		for i, call := range t.Calls {
+			calls[i] = writeChatCall(call)
+		}
 		message := r.request.withChatCalls(gjson.Get(choice, "message").Raw, calls)
 		if t.Note != "" {
 			message = set(message, "content", withText(gjson.Get(message, "content"), t.Note))

@@ -1,8 +1,13 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 )
+
+// chatCallTypes are the types of call that OpenAI defines.
+var chatCallTypes = []string{"function", "custom"}
 
 // wrapFunction gives a legacy function_call the shape of a tool call.
 func wrapFunction(call string) string { return `{"function":` + call + `}` }
@@ -13,21 +18,30 @@ func readChatCall(call gjson.Result) Call {
 		return Call{wire: "{}"}
 	}
 	c := Call{wire: call.Raw}
+	described := false
 	for key, value := range call.ForEach {
 		switch {
 		case key.Str == "id":
 			c.ID = value.Str
 		case key.Str == "function" && value.IsObject():
-			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, argumentsOf(value.Get("arguments")), false
+			c.Name, c.Arguments = value.Get("name").Str, argumentsOf(value.Get("arguments"))
+			c.FreeText, described = false, true
 		case key.Str == "custom" && value.IsObject():
-			c.Name, c.Arguments, c.FreeText = value.Get("name").Str, value.Get("input").Str, true
+			c.Name, c.Arguments = value.Get("name").Str, value.Get("input").Str
+			c.FreeText, described = true, true
 		}
+	}
+	if kind := call.Get("type").Str; !described && kind != "" && !slices.Contains(chatCallTypes, kind) {
+		c.Unknown, c.Name, c.Arguments = true, kind, actionOf(call, "")
 	}
 	return c
 }
 
 // writeChatCall returns c's own JSON, with only what differs replaced.
 func writeChatCall(c Call) string {
+	if c.Unknown {
+		return c.wire
+	}
 	kind, arguments := "function", "function.arguments"
 	if c.FreeText {
 		kind, arguments = "custom", "custom.input"
@@ -36,7 +50,13 @@ func writeChatCall(c Call) string {
 		c.wire = set(c.wire, kind, "{}")
 	}
 	call := setString(setString(c.wire, kind+".name", c.Name), arguments, c.Arguments)
-	return setString(setString(call, "id", c.ID), "type", kind)
+	call = setString(call, "id", c.ID)
+	// A vendor's own type stays, such as Kimi's builtin_function:
+	// https://platform.moonshot.ai/docs/guide/use-web-search.
+	if given := gjson.Get(call, "type").Str; given != "" && !slices.Contains(chatCallTypes, given) {
+		return call
+	}
+	return setString(call, "type", kind)
 }
 
 // withChatCalls returns message, or a delta, with exactly these calls.

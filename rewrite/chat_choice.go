@@ -42,6 +42,14 @@ type reasoningDetail struct {
 func (c *chatChoice) addFragment(fragment gjson.Result) (regular bool) {
 	piece, index := readChatCall(fragment), fragment.Get("index")
 	regular = index.Type == gjson.Number && fragment.Get("function.arguments").Str+fragment.Get("custom.input").Str == piece.Arguments
+	if unknown := c.unknownAt(index); unknown != nil && (piece.Unknown || piece.Name == "") && (piece.ID == "" || piece.ID == unknown.ID) {
+		unknown.Call = readChatCall(gjson.Parse(joinFragments(unknown.wire, fragment)))
+		return piece.Unknown || piece.Arguments == ""
+	}
+	if piece.Unknown {
+		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
+		return index.Type == gjson.Number && int(index.Int()) == len(c.calls)-1
+	}
 	at := c.continued(piece, index)
 	switch {
 	case at < 0 && piece.ID+piece.Name+piece.Arguments == "": // Qwen ends with one
@@ -67,6 +75,8 @@ func (c *chatChoice) continued(piece Call, index gjson.Result) int {
 			continue
 		}
 		switch {
+		case call.Unknown:
+			return -1
 		case piece.Name == "" || call.Name == "" || piece.ID != "" && piece.ID == call.ID:
 			return at
 		case piece.ID != "" && call.ID != "":
@@ -80,6 +90,37 @@ func (c *chatChoice) continued(piece Call, index gjson.Result) int {
 		}
 	}
 	return -1
+}
+
+// unknownAt returns the latest call, if it has this index and an unknown type.
+func (c *chatChoice) unknownAt(index gjson.Result) *chatCall {
+	if len(c.calls) == 0 {
+		return nil
+	}
+	latest := c.calls[len(c.calls)-1]
+	if !latest.Unknown || latest.index.Raw != index.Raw {
+		return nil
+	}
+	return latest
+}
+
+// joinFragments adds a fragment to a call of an unknown type as SDKs do: the
+// strings of its nested objects are continued.
+func joinFragments(call string, fragment gjson.Result) string {
+	for key, object := range fragment.ForEach {
+		if !object.IsObject() {
+			continue
+		}
+		for member, value := range object.ForEach {
+			path := gjson.Escape(key.Str) + "." + gjson.Escape(member.Str)
+			if value.Type == gjson.String {
+				call = setString(call, path, gjson.Get(call, path).Str+value.Str)
+			} else if value.Type != gjson.Null {
+				call = set(call, path, value.Raw)
+			}
+		}
+	}
+	return call
 }
 
 // merge takes all but the arguments from a later fragment.
@@ -140,7 +181,9 @@ func (c *chatChoice) turn(index int) *Turn {
 	}
 	message := Message{Text: c.text.String()}
 	for _, call := range c.calls {
-		call.Arguments = call.arguments.String()
+		if !call.Unknown {
+			call.Arguments = call.arguments.String()
+		}
 		message.Calls = append(message.Calls, call.Call)
 	}
 	return chatTurn(index, message, c.finish, `{"message":`+said+`,"finish_reason":`+quote(c.finish)+`}`)

@@ -228,7 +228,11 @@ func (s *chatSplicer) end() (*Round, error) {
 	}
 	round := &Round{usage: s.usage}
 	for _, index := range slices.Sorted(slices.Values(s.seen)) {
-		round.add(s.choices[index].turn(index))
+		turn := s.choices[index].turn(index)
+		round.add(turn)
+		if !slices.EqualFunc(turn.Calls, s.choices[index].calls, func(a Call, b *chatCall) bool { return a.ID == b.ID }) && !s.request.legacy() {
+			s.backlog.spoil()
+		}
 	}
 	return round, nil
 }

@@ -9,9 +9,61 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// withHiddenTurns returns the history, a JSON array, with the hidden turns appended.
+func (r *Request) withHiddenTurns(history string, hidden []Answer) string {
+	if len(hidden) == 0 {
+		return history
+	}
+	// Some upstreams number their calls anew in each round.
+	ids := idSet{}
+	for _, m := range r.Messages {
+		for _, call := range m.Calls {
+			ids[call.ID] = true
+		}
+	}
+	var entries []string
+	for _, answer := range hidden {
+		turn := r.replay(answer, ids)
+		switch r.Protocol {
+		case Chat:
+			entries = append(entries, r.chatEntries(turn)...)
+		case Responses:
+			entries = append(entries, r.responsesEntries(turn)...)
+		case Messages:
+			entries = append(entries, messagesEntries(turn)...)
+		}
+	}
+	return extend(history, entries...)
+}
+
+// hiddenTurn is an Answer in a form that the upstream takes back.
+type hiddenTurn struct {
+	*Turn
+	results []string // one for each call
+	// remark is a message to the model with the results that have no place of their own.
+	remark string
+}
+
+// replay leaves out the calls of unknown types, since nobody knows what would answer them.
+func (r *Request) replay(a Answer, ids idSet) hiddenTurn {
+	var calls []Call
+	var results, remarks []string
+	for i, call := range a.Turn.Calls {
+		if call.Unknown || !strings.Contains(resultTemplate(call), "$text") {
+			remarks = append(remarks, "Result of your call of "+call.Name+": "+a.Results[i])
+		}
+		if !call.Unknown {
+			call.ID = ids.claim(call.ID)
+			calls, results = append(calls, r.replayable(call)), append(results, a.Results[i])
+		}
+	}
+	return hiddenTurn{a.Turn.withCalls(calls), results, strings.Join(remarks, "\n\n")}
+}
+
 // replayable returns a call as the history of a hidden round can hold it.
 // Upstreams refuse arguments that do not parse and names that no tool could
-// have, which are the very things that a hidden round corrects.
+// have, which are the very things that a hidden round corrects:
+// https://github.com/vllm-project/vllm/issues/43995.
 func (r *Request) replayable(c Call) Call {
 	if !c.FreeText && !isObject(c.Arguments) {
 		c.Arguments = "{}"
@@ -30,57 +82,65 @@ func (r *Request) replayable(c Call) Call {
 	return c
 }
 
-// chatAnswer returns the messages of a hidden turn.
-func (r *Request) chatAnswer(a Answer) []string {
+func userMessage(text string) string { return `{"role":"user","content":` + quote(text) + `}` }
+
+// chatEntries returns the messages of a hidden turn.
+func (r *Request) chatEntries(t hiddenTurn) []string {
 	message := `{"role":"assistant","content":null}`
-	if a.Turn.Text != "" {
-		message = setString(message, "content", a.Turn.Text)
+	if t.Text != "" || len(t.Calls) == 0 {
+		message = setString(message, "content", t.Text)
 	}
-	// Providers refuse a call that is replayed without its reasoning or signature.
-	said := gjson.Get(a.Turn.parts[0], "message")
+	// Providers refuse a call that is replayed without its reasoning or signature:
+	// https://github.com/continuedev/continue/issues/11600.
+	said := gjson.Get(t.parts[0], "message")
 	for _, key := range append([]string{"extra_content"}, reasoningKeys...) {
 		if value := said.Get(key); value.Type != gjson.Null {
 			message = set(message, key, value.Raw)
 		}
 	}
 	var calls, results []string
-	for i, call := range a.Turn.Calls {
-		call = r.replayable(call)
+	for i, call := range t.Calls {
 		calls = append(calls, remove(writeChatCall(call), "index"))
 		sender := `"role":"tool","tool_call_id":` + quote(call.ID)
 		if r.legacy() {
 			sender = `"role":"function","name":` + quote(call.Name)
 		}
-		results = append(results, `{`+sender+`,"content":`+quote(a.Results[i])+`}`)
+		results = append(results, `{`+sender+`,"content":`+quote(t.results[i])+`}`)
+	}
+	if t.remark != "" {
+		results = append(results, userMessage(t.remark))
 	}
 	return append([]string{r.withChatCalls(message, calls)}, results...)
 }
 
-// messagesAnswer returns the two messages of a hidden turn.
-func (r *Request) messagesAnswer(a Answer) []string {
-	blocks := slices.Clone(a.Turn.parts)
+// messagesEntries returns the messages of a hidden turn.
+func messagesEntries(t hiddenTurn) []string {
 	var results []string
-	for i, call := range a.Turn.Calls {
-		blocks[call.slot] = writeToolUse(r.replayable(call))
-		result := `{"type":"tool_result","tool_use_id":` + quote(call.ID) + `,"content":` + quote(a.Results[i]) + `}`
-		if call.Namespace != "" {
-			result = setString(result, "toolset_name", call.Namespace)
-		}
-		results = append(results, result)
+	for i, call := range t.Calls {
+		results = append(results, resultBlock(call, t.results[i]))
 	}
+	if t.remark != "" {
+		results = append(results, textPart(t.remark))
+	}
+	answer := `{"role":"user","content":` + array(results) + `}`
 	// The API sends blank text blocks, and refuses to take them back.
-	blocks = slices.DeleteFunc(blocks, func(block string) bool {
+	blocks := slices.DeleteFunc(t.blocks(), func(block string) bool {
 		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
 	})
-	return []string{`{"role":"assistant","content":` + array(blocks) + `}`, `{"role":"user","content":` + array(results) + `}`}
+	if len(blocks) == 0 {
+		return []string{answer}
+	}
+	return []string{`{"role":"assistant","content":` + array(blocks) + `}`, answer}
 }
 
-// responsesAnswer returns the items of a hidden turn.
-func (r *Request) responsesAnswer(a Answer) []string {
-	items := slices.Clone(a.Turn.parts)
-	for i, call := range a.Turn.Calls {
-		items[call.slot] = writeCallItem(r.replayable(call))
-		items = append(items, resultItem(call, a.Results[i]))
+// responsesEntries returns the items of a hidden turn.
+func (r *Request) responsesEntries(t hiddenTurn) []string {
+	items := t.items()
+	for i, item := range items {
+		// Only the user can acknowledge a safety check, and the call does not run anyway.
+		if hasElements(gjson.Get(item, "pending_safety_checks")) {
+			items[i] = set(item, "pending_safety_checks", "[]")
+		}
 	}
 	// Reasoning that was neither stored nor returned cannot be replayed, and
 	// without it the upstream refuses the ids of the items that followed.
@@ -88,10 +148,16 @@ func (r *Request) responsesAnswer(a Answer) []string {
 	if !r.stored() && slices.ContainsFunc(items, lost) {
 		items = slices.DeleteFunc(items, lost)
 		for i, item := range items {
-			if !isReasoning(item) {
+			if !isReasoning(item) && callIDKey(gjson.Get(item, "type").Str) != "id" {
 				items[i] = remove(item, "id")
 			}
 		}
+	}
+	for i, call := range t.Calls {
+		items = append(items, resultItem(call, t.results[i]))
+	}
+	if t.remark != "" {
+		items = append(items, userMessage(t.remark))
 	}
 	return items
 }
@@ -110,19 +176,4 @@ func (r *Request) Retractions(t *Turn, all bool) []string {
 		}
 	}
 	return paths
-}
-
-// withHiddenTurns returns the history, a JSON array, with the hidden turns appended.
-func (r *Request) withHiddenTurns(history string, hidden []Answer) string {
-	for _, answer := range hidden {
-		switch r.Protocol {
-		case Chat:
-			history = extend(history, r.chatAnswer(answer)...)
-		case Responses:
-			history = extend(history, r.responsesAnswer(answer)...)
-		case Messages:
-			history = extend(history, r.messagesAnswer(answer)...)
-		}
-	}
-	return history
 }

@@ -1,13 +1,12 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
 )
 
-func (messages) readBody(body string) *Round {
+func (messages) readBody(_ *Request, body string) *Round {
 	round := &Round{body: body}
 	if usage := gjson.Get(body, "usage"); usage.IsObject() {
 		round.usage = usage.Raw
@@ -22,16 +21,15 @@ func messagesTurn(content gjson.Result, stop string) *Turn {
 	t := &Turn{Text: readContent(Assistant, content).Text}
 	t.Cut = stop == "max_tokens" || stop == "refusal" || stop == "model_context_window_exceeded"
 	for slot, block := range content.Array() {
-		if t.parts = append(t.parts, block.Raw); isToolUse(block.Raw) {
+		t.parts = append(t.parts, block.Raw)
+		if isCallBlock(block) {
 			call := readToolUse(block)
-			call.slot, call.ID = slot, cmp.Or(call.ID, newID())
+			call.slot = slot
 			t.Calls = append(t.Calls, call)
 		}
 	}
 	return t
 }
-
-func isToolUse(block string) bool { return gjson.Get(block, "type").Str == "tool_use" }
 
 // withStopReason corrects the stop reason at path in doc for what was done to t.
 func withStopReason(doc, path string, t *Turn) string {
@@ -46,7 +44,7 @@ func withStopReason(doc, path string, t *Turn) string {
 
 func (messages) writeBody(r *Reply, turns []*Turn) string {
 	t, first := turns[0], r.rounds[0].Turns[0]
-	if t == first && !t.edited() {
+	if t == first && !t.rewritten(writeToolUse) {
 		return t.round.body
 	}
 	var blocks []string
@@ -55,9 +53,9 @@ func (messages) writeBody(r *Reply, turns []*Turn) string {
 		blocks = slices.DeleteFunc(slices.Clone(first.parts), func(block string) bool { return !isThinking(block) })
 	}
 	for slot, block := range t.parts {
-		if call, kept, _ := t.callAt(slot); kept {
+		if call, kept := t.callAt(slot); kept {
 			blocks = append(blocks, writeToolUse(call))
-		} else if !isToolUse(block) && (!replaceThinking || !isThinking(block)) {
+		} else if !t.hadCallAt(slot) && (!replaceThinking || !isThinking(block)) {
 			blocks = append(blocks, block)
 		}
 	}
@@ -65,4 +63,17 @@ func (messages) writeBody(r *Reply, turns []*Turn) string {
 		blocks = append(blocks, textPart(r.note(t)))
 	}
 	return r.withUsage(withStopReason(set(t.round.body, "content", array(blocks)), "stop_reason", t))
+}
+
+// blocks returns the turn's content, with the calls that the client gets.
+func (t *Turn) blocks() []string {
+	var blocks []string
+	for slot, block := range t.parts {
+		if call, kept := t.callAt(slot); kept {
+			blocks = append(blocks, writeToolUse(call))
+		} else if !t.hadCallAt(slot) {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
 }

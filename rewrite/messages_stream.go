@@ -30,6 +30,7 @@ type block struct {
 	start    string // its JSON in content_block_start
 	position int    // the client's index; -1 until it has one
 	withheld bool   // the client never gets it
+	call     bool
 	closed   bool
 	backlog  backlog
 
@@ -144,7 +145,9 @@ func (s *messagesSplicer) startBlock(index int64, content gjson.Result) error {
 	}
 	b := &block{index: index, start: content.Raw, position: -1}
 	b.withheld = s.hidden() && s.source.Signed && isThinking(b.start)
-	if s.holding = s.holding || isToolUse(b.start); !s.holding && !b.withheld {
+	b.call = isCallBlock(content)
+	s.holding = s.holding || b.call
+	if !s.holding && !b.withheld {
 		b.position, s.shown = s.shown, s.shown+1
 	}
 	s.blocks = append(s.blocks, b)
@@ -191,7 +194,7 @@ func (b *block) whole() string {
 	if b.citations != nil {
 		content = set(content, "citations", array(b.citations))
 	}
-	if isObject(b.input.String()) {
+	if isObject(b.input.String()) && classifyBlock(gjson.Parse(b.start)) != unknownPart {
 		content = set(content, "input", b.input.String())
 	}
 	return content
@@ -208,7 +211,7 @@ func (s *messagesSplicer) end() (*Round, error) {
 	}
 	turn := messagesTurn(gjson.Parse(array(content)), stop)
 	for i, call := range turn.Calls {
-		if input := s.blocks[call.slot].input.String(); input != "" {
+		if input := s.blocks[call.slot].input.String(); input != "" && !call.Unknown {
 			turn.Calls[i].Arguments = input
 		}
 	}
@@ -221,17 +224,19 @@ func (s *messagesSplicer) end() (*Round, error) {
 func (s *messagesSplicer) release(t *Turn) string {
 	var frames strings.Builder
 	for slot, b := range s.blocks {
-		call, kept, mended := t.callAt(slot)
-		if b.position >= 0 || b.withheld || isToolUse(b.start) && !kept {
+		call, kept := t.callAt(slot)
+		if b.position >= 0 || b.withheld || b.call && !kept {
 			continue
 		}
+		asked, _ := findSlot(t.asked, slot)
+		mended := kept && !call.Unknown && (call != asked || call.ID != gjson.Get(b.start, "id").Str)
 		switch {
 		case !mended && b.closed && !b.backlog.spoilt:
 			b.position, s.shown = s.shown, s.shown+1
 			for _, e := range b.backlog.events {
 				frames.WriteString(b.frame(e))
 			}
-		case kept:
+		case kept && !call.Unknown:
 			start := set(writeToolUse(call), "input", "{}")
 			frames.WriteString(s.newBlock(start, `{"type":"input_json_delta","partial_json":`+quote(call.Arguments)+`}`))
 		default:

@@ -26,7 +26,7 @@ type format interface {
 	define(r *Request, d *Definition) string
 	// writeRequest applies to body all of e but its choice of tools.
 	writeRequest(r *Request, body *object, e Edit)
-	readBody(body string) *Round
+	readBody(r *Request, body string) *Round
 	writeBody(r *Reply, turns []*Turn) string
 	newSplicer(r *Reply) splicer
 	errorBody(e *Error) string

@@ -89,7 +89,7 @@ func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
 	if !isObject(body) {
 		return nil, brokenReply("the upstream's reply is not a JSON object")
 	}
-	round := formats[r.request.Protocol].readBody(body)
+	round := formats[r.request.Protocol].readBody(r.request, body)
 	r.source, r.held = source, 0
 	for _, turn := range round.Turns {
 		if len(round.Turns) > mostParts || len(turn.Calls) > mostParts {

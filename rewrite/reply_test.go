@@ -162,7 +162,11 @@ func checkReply(t *testing.T, p Protocol, reply string, streamed bool, choices u
 		}
 		for i := range turn.Calls {
 			// Only a call that passes the guard is ever left as it is.
-			if c := &turn.Calls[i]; choices&mend != 0 || !isObject(c.Arguments) || c.Name != "put" || c.Namespace != "" {
+			c := &turn.Calls[i]
+			if c.Builtin || c.Unknown {
+				continue
+			}
+			if choices&mend != 0 || !isObject(c.Arguments) || c.Name != "put" || c.Namespace != "" {
 				c.Namespace, c.Name, c.Arguments = "", "mended", "{\n}"
 			}
 		}

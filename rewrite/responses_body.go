@@ -9,51 +9,55 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func (responses) readBody(body string) *Round {
+func (responses) readBody(r *Request, body string) *Round {
 	output := gjson.Get(body, "output")
 	if !output.IsArray() {
 		return &Round{body: body}
 	}
-	var items []string
-	for _, item := range output.ForEach {
-		items = append(items, item.Raw)
-	}
-	return responsesRound(body, items)
+	return r.responsesRound(body, output.Array())
 }
 
 // responsesRound reads a response object whose output is items.
-func responsesRound(body string, items []string) *Round {
+func (r *Request) responsesRound(body string, items []gjson.Result) *Round {
 	round := &Round{body: body}
 	if usage := gjson.Get(body, "usage"); usage.IsObject() {
 		round.usage = usage.Raw
 	}
 	status := gjson.Get(body, "status").Str
-	t := &Turn{parts: items, Cut: status == "incomplete" || status == "failed"}
+	t := &Turn{Cut: status == "incomplete" || status == "failed"}
 	var text strings.Builder
-	for slot, raw := range items {
-		item := gjson.Parse(raw)
+	answered := map[string]bool{}
+	for slot, item := range items {
+		t.parts = append(t.parts, item.Raw)
 		switch kind := item.Get("type").Str; {
 		case isCallItem(item):
 			call := readCallItem(item)
-			call.slot, call.ID = slot, cmp.Or(call.ID, newID())
+			call.slot = slot
 			t.Calls = append(t.Calls, call)
 		case kind == "message":
 			text.WriteString(readContent(Assistant, item.Get("content")).Text)
+		case strings.HasSuffix(kind, "_output"):
+			answered[kind+item.Get("call_id").Str] = true
 		}
 	}
+	// A provider's tool whose output is in the same reply was run by the upstream.
+	t.Calls = slices.DeleteFunc(t.Calls, func(c Call) bool {
+		return (c.Builtin || c.Unknown) && c.ID != "" && answered[gjson.Get(c.wire, "type").Str+"_output"+c.ID]
+	})
+	r.nameComputerCalls(Message{Calls: t.Calls})
 	t.Text = text.String()
 	round.add(t)
 	return round
 }
 
 // dropped says for each item whether it is a call that was removed, or the
-// reasoning that led to one. Replayed alone, that would be refused.
+// reasoning that led to one. The API refuses reasoning that is replayed without
+// the item after it: https://github.com/continuedev/continue/issues/8933.
 func (t *Turn) dropped() []bool {
 	dropped := make([]bool, len(t.parts)+1)
 	for slot, item := range slices.Backward(t.parts) {
-		_, kept, _ := t.callAt(slot)
-		kind := gjson.Get(item, "type").Str
-		dropped[slot] = isCallItem(gjson.Parse(item)) && !kept || kind == "reasoning" && dropped[slot+1]
+		_, kept := t.callAt(slot)
+		dropped[slot] = t.hadCallAt(slot) && !kept || isReasoning(item) && dropped[slot+1]
 	}
 	return dropped
 }
@@ -70,14 +74,14 @@ func (r *Reply) noteItem(t *Turn) string {
 func (responses) writeBody(r *Reply, turns []*Turn) string {
 	t, first := turns[0], r.rounds[0].Turns[0]
 	body := t.round.body
-	if replaceReasoning := r.source.Signed && t != first; t.edited() || replaceReasoning {
+	if replaceReasoning := r.source.Signed && t != first; t.rewritten(writeCallItem) || replaceReasoning {
 		var items []string
 		if replaceReasoning {
 			items = slices.DeleteFunc(slices.Clone(first.parts), func(item string) bool { return !isReasoning(item) })
 		}
 		dropped := t.dropped()
 		for slot, item := range t.parts {
-			if call, kept, _ := t.callAt(slot); kept {
+			if call, kept := t.callAt(slot); kept {
 				items = append(items, writeCallItem(call))
 			} else if !dropped[slot] && (!replaceReasoning || !isReasoning(item)) {
 				items = append(items, item)
@@ -96,10 +100,8 @@ func (r *Reply) lastResponse(response string, t *Turn) string {
 	if id := gjson.Get(response, "id").Str; r.request.stored() && id != "" {
 		r.thread.IDs = append(r.thread.IDs, id)
 	}
-	for _, call := range t.asked {
-		if _, kept, _ := t.callAt(call.slot); !kept {
-			r.thread.Unanswered = append(r.thread.Unanswered, call)
-		}
+	if withheld := t.withheld(); len(withheld) > 0 {
+		r.thread.Unanswered = withheld
 	}
 	if t.Cut && !t.cut {
 		response = set(setString(response, "status", "incomplete"), "incomplete_details", `{"reason":"max_output_tokens"}`)
@@ -116,4 +118,18 @@ func (r *Reply) withClientFields(response string) string {
 		}
 	}
 	return response
+}
+
+// items returns the turn's output, with the calls that the client gets.
+func (t *Turn) items() []string {
+	var items []string
+	dropped := t.dropped()
+	for slot, item := range t.parts {
+		if call, kept := t.callAt(slot); kept {
+			items = append(items, writeCallItem(call))
+		} else if !dropped[slot] {
+			items = append(items, item)
+		}
+	}
+	return items
 }

@@ -25,7 +25,7 @@ func itemEvents(json string) []event {
 	started := setString(json, "status", "in_progress")
 
 	switch kind := item.Get("type").Str; {
-	case isCallItem(item):
+	case classifyItem(item) == declaredCall:
 		call := readCallItem(item)
 		key, family := call.argumentsKey(), kind+"_"+call.argumentsKey()
 		add("output_item.added", `,"item":`+setString(started, key, ""))

@@ -28,6 +28,7 @@ func (responses) readRequest(r *Request) {
 		r.readItem(item)
 		r.Entries++
 	}
+	r.nameComputerCalls(r.Messages...)
 }
 
 func (r *Request) readItem(item gjson.Result) {

@@ -26,6 +26,7 @@ type responsesSplicer struct {
 	items    []*item
 	holding  bool
 	terminal event
+	turn     *Turn // nil until it is complete
 }
 
 // mostOpening bounds the opening events that wait. The API sends three at most.
@@ -43,19 +44,34 @@ type item struct {
 	arguments strings.Builder
 }
 
+// admits reports whether json can be a later form of the item. A call may turn
+// out to be one that the upstream ran, but nothing else may turn into a call.
+func (it *item) admits(json gjson.Result) bool {
+	if !it.call {
+		return !isCallItem(json)
+	}
+	return it.json == "" || json.Get("type").Str == gjson.Get(it.json, "type").Str
+}
+
+// streamsArguments reports whether the item is a call whose deltas are its arguments.
+func (it *item) streamsArguments() bool {
+	return it.call && classifyItem(gjson.Parse(it.json)) == declaredCall
+}
+
 func (responses) newSplicer(r *Reply) splicer { return &responsesSplicer{Reply: r} }
 
 func (s *responsesSplicer) begin() string {
-	frames, abandoned := "", &Turn{}
+	frames := ""
 	for _, it := range s.items {
-		if abandoned.parts = append(abandoned.parts, it.json); it.position >= 0 && !it.done { // an error broke it off
+		if it.position >= 0 && !it.done { // an error broke it off
 			e, _ := newEvent("response.output_item.done", `,"item":`+it.json)
 			frames += s.itemFrame(it, e)
 		}
 	}
-	if s.terminal.data != "" {
-		frames += s.release(abandoned)
+	if s.turn != nil {
+		frames += s.release(s.turn.withCalls(nil))
 	}
+	s.turn = nil
 	s.opening, s.again, s.items, s.holding, s.terminal = nil, true, nil, false, event{}
 	return frames
 }
@@ -118,7 +134,7 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 		}
 	}
 	if json.IsObject() {
-		if it.call != isCallItem(json) {
+		if !it.admits(json) {
 			return "", brokenReply("the upstream changed the type of an output item")
 		}
 		if it.call && it.json != "" && gjson.Get(it.json, "[name,namespace]").Raw != json.Get("[name,namespace]").Raw {
@@ -134,7 +150,7 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 	}
 	it.backlog.add(e)
 	delta := data.Get("delta").Str
-	if it.call {
+	if it.streamsArguments() {
 		it.arguments.WriteString(delta)
 		// Clients differ in which of the copies of the arguments they read.
 		if repeated := firstOf(data, "arguments", "input"); repeated.Exists() && repeated.Str != it.arguments.String() {
@@ -226,20 +242,24 @@ func (s *responsesSplicer) end() (*Round, error) {
 			it = &item{index: int64(i), position: -1, call: isCallItem(final)}
 			s.items = append(s.items, it)
 		}
-		if it != nil && !it.done && final.IsObject() && it.call == isCallItem(final) {
+		if it != nil && !it.done && final.IsObject() && it.admits(final) {
 			it.json, it.done = final.Raw, true
 			it.backlog.spoil()
 		}
 	}
-	parts := make([]string, len(s.items))
+	parts := make([]gjson.Result, len(s.items))
 	for i, it := range s.items {
-		if it.call && !it.done {
+		if it.streamsArguments() && !it.done {
 			it.json = setString(it.json, readCallItem(gjson.Parse(it.json)).argumentsKey(), it.arguments.String())
+		}
+		if it.call && !it.done {
 			it.backlog.spoil()
 		}
-		parts[i] = it.json
+		parts[i] = gjson.Parse(it.json)
 	}
-	return responsesRound(response.Raw, parts), nil
+	round := s.request.responsesRound(response.Raw, parts)
+	s.turn = round.Turns[0]
+	return round, nil
 }
 
 // release returns the items that wait, with those calls that t still has.
@@ -255,9 +275,12 @@ func (s *responsesSplicer) release(t *Turn) string {
 		if drop || it.position >= 0 || it.withheld {
 			continue
 		}
-		if call, kept, mended := t.callAt(slot); kept && (mended || call.Arguments != it.arguments.String()) {
-			it.json = writeCallItem(call)
-			it.backlog.spoil()
+		if call, kept := t.callAt(slot); kept {
+			written := writeCallItem(call)
+			if written != it.json || it.streamsArguments() && call.Arguments != it.arguments.String() {
+				it.json = written
+				it.backlog.spoil()
+			}
 		}
 		frames.WriteString(s.show(it))
 	}
@@ -280,7 +303,7 @@ func (s *responsesSplicer) finish(turns []*Turn) string {
 		frames += s.show(&item{json: s.noteItem(t), backlog: backlog{spoilt: true}})
 	}
 	response := t.round.body
-	if s.again || t.edited() || contradicts(response, t) {
+	if s.again || t.rewritten(writeCallItem) || s.contradicts(response, t) {
 		response = set(response, "output", s.shownItems())
 	}
 	response = s.lastResponse(response, t)
@@ -300,8 +323,8 @@ func (s *responsesSplicer) finish(turns []*Turn) string {
 
 // contradicts reports whether response has other calls than were streamed. Some
 // upstreams repeat none.
-func contradicts(response string, t *Turn) bool {
-	repeated := responses{}.readBody(response).Turns
+func (s *responsesSplicer) contradicts(response string, t *Turn) bool {
+	repeated := responses{}.readBody(s.request, response).Turns
 	return len(repeated) == 1 && len(repeated[0].Calls) > 0 && !slices.EqualFunc(repeated[0].Calls, t.Calls, func(a, b Call) bool {
 		return a.Name == b.Name && a.Namespace == b.Namespace && a.Arguments == b.Arguments
 	})

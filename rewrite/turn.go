@@ -1,23 +1,6 @@
 package rewrite
 
-import (
-	"crypto/rand"
-	"slices"
-
-	"github.com/tidwall/gjson"
-)
-
-// Call is a model's call of a tool.
-type Call struct {
-	ID        string
-	Name      string
-	Namespace string
-	Arguments string
-	FreeText  bool // Arguments is a custom tool's input, and need not be JSON
-
-	slot int    // its place among the turn's parts
-	wire string // its JSON, as the upstream sent it
-}
+import "slices"
 
 // Round is one reply of the upstream.
 type Round struct {
@@ -47,8 +30,12 @@ type Turn struct {
 	parts []string
 }
 
-// add appends t, which is complete, to the round.
+// add appends t, which is complete, to the round. It gives each call an id of its own.
 func (r *Round) add(t *Turn) {
+	ids := idSet{}
+	for i, call := range t.Calls {
+		t.Calls[i].ID = ids.claim(call.ID)
+	}
 	t.round, t.asked, t.cut = r, slices.Clone(t.Calls), t.Cut
 	r.Turns = append(r.Turns, t)
 }
@@ -58,36 +45,40 @@ func (t *Turn) edited() bool {
 	return t.Note != "" || t.Cut != t.cut || !slices.Equal(t.Calls, t.asked)
 }
 
-// callAt returns what has become of the call that arrived at slot.
-func (t *Turn) callAt(slot int) (c Call, kept, mended bool) {
-	bySlot := func(c Call, slot int) int { return c.slot - slot }
-	i, kept := slices.BinarySearchFunc(t.Calls, slot, bySlot)
-	if !kept {
-		return Call{}, false, false
-	}
-	j, _ := slices.BinarySearchFunc(t.asked, slot, bySlot)
-	return t.Calls[i], true, t.Calls[i] != t.asked[j]
+// rewritten is like edited, and also true if write would change a call that
+// was not mended, such as one that arrived without an id.
+func (t *Turn) rewritten(write func(Call) string) bool {
+	return t.edited() || slices.ContainsFunc(t.Calls, func(c Call) bool { return write(c) != c.wire })
 }
 
-// withName returns the JSON of a call with c's name, and its namespace at key.
-func withName(call, key string, c Call) string {
-	if c.Namespace != gjson.Get(call, key).Str {
-		if call = remove(call, key); c.Namespace != "" {
-			call = setString(call, key, c.Namespace)
-		}
-	}
-	return setString(call, "name", c.Name)
+// callAt returns the call that the client gets for the part at slot, if any.
+func (t *Turn) callAt(slot int) (Call, bool) { return findSlot(t.Calls, slot) }
+
+// hadCallAt reports whether the part at slot arrived as a call.
+func (t *Turn) hadCallAt(slot int) bool {
+	_, found := findSlot(t.asked, slot)
+	return found
 }
 
-// newID returns nine alphanumerics: the only form that every upstream accepts
-// as a call's id.
-func newID() string { return rand.Text()[:9] }
+// withheld returns the calls that arrived, and that the client does not get.
+func (t *Turn) withheld() []Call {
+	return slices.DeleteFunc(slices.Clone(t.asked), func(c Call) bool {
+		_, kept := t.callAt(c.slot)
+		return kept
+	})
+}
 
-// argumentsOf reads arguments that are a string, as they should be, or the
-// value itself.
-func argumentsOf(value gjson.Result) string {
-	if value.Type == gjson.String || value.Type == gjson.Null {
-		return value.Str
+// withCalls returns a copy of t in which the client gets these calls.
+func (t *Turn) withCalls(calls []Call) *Turn {
+	edited := *t
+	edited.Calls = calls
+	return &edited
+}
+
+func findSlot(calls []Call, slot int) (Call, bool) {
+	i, found := slices.BinarySearchFunc(calls, slot, func(c Call, slot int) int { return c.slot - slot })
+	if !found {
+		return Call{}, false
 	}
-	return value.Raw
+	return calls[i], true
 }
