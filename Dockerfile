@@ -18,7 +18,7 @@ RUN --mount=type=cache,target=/root/.cache \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o out/toolsift ./cmd/proxy
 
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM gcr.io/distroless/static-debian13:nonroot
 COPY --from=build /src/out/models /models
 COPY --from=build --chown=65532:65532 /src/out/cache /cache
 COPY --from=build /src/out/toolsift /usr/local/bin/toolsift
