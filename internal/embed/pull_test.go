@@ -75,8 +75,9 @@ func startHub(t *testing.T, model files) *fakeHub {
 	t.Setenv("HF_ENDPOINT", server.URL+"/")
 	t.Setenv("HF_HOME", h.home)
 	t.Setenv("HF_TOKEN", "hub-token\n")
-	t.Setenv("HF_HUB_CACHE", "")
-	t.Setenv("HF_HUB_OFFLINE", "")
+	for _, name := range []string{"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN_PATH", "HUGGING_FACE_HUB_TOKEN"} {
+		t.Setenv(name, "")
+	}
 	return h
 }
 

@@ -18,7 +18,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -37,15 +36,15 @@ func IsName(name string) bool { return namePattern.MatchString(name) }
 // Repo is one model in the cache. It is not safe for concurrent use, but any
 // number of Repos and processes may share a cache.
 type Repo struct {
-	Progress io.Writer // takes a bar for each download, unless nil
+	Progress io.Writer // It gets a progress bar for each download, unless it is nil.
 	Offline  bool
 
 	name     string
 	dir      string
-	commit   string // empty until the first download
+	commit   string // It is empty until the first download.
 	endpoint string
 	token    string
-	stall    time.Duration // how long the hub may stay silent
+	stall    time.Duration // It is how long the hub may stay silent.
 	log      *slog.Logger
 }
 
@@ -57,11 +56,11 @@ func Open(name string, log *slog.Logger) (*Repo, error) {
 		return nil, err
 	}
 	r := &Repo{
-		Offline:  slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(env("HF_HUB_OFFLINE"))),
+		Offline:  isTrue(env("HF_HUB_OFFLINE")),
 		name:     name,
 		dir:      filepath.Join(cache, "models--"+strings.Replace(name, "/", "--", 1)),
 		endpoint: strings.TrimRight(cmp.Or(env("HF_ENDPOINT"), "https://huggingface.co"), "/"),
-		token:    env("HF_TOKEN"),
+		token:    findToken(),
 		stall:    time.Minute,
 		log:      log,
 	}
@@ -69,25 +68,6 @@ func Open(name string, log *slog.Logger) (*Repo, error) {
 		r.commit = commitPattern.FindString(strings.TrimSpace(string(ref)))
 	}
 	return r, nil
-}
-
-func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
-
-func cacheDir() (string, error) {
-	if dir := env("HF_HUB_CACHE"); dir != "" {
-		return dir, nil
-	}
-	if dir := env("HF_HOME"); dir != "" {
-		return filepath.Join(dir, "hub"), nil
-	}
-	if dir := env("XDG_CACHE_HOME"); dir != "" {
-		return filepath.Join(dir, "huggingface", "hub"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("no folder for the model cache, so set HF_HOME: %w", err)
-	}
-	return filepath.Join(home, ".cache", "huggingface", "hub"), nil
 }
 
 func (r *Repo) refPath() string { return filepath.Join(r.dir, "refs", "main") }
@@ -104,7 +84,8 @@ func (r *Repo) Fetch(ctx context.Context, file string) (string, error) {
 	if r.commit != "" {
 		err = verify(r.snapshotPath(file))
 	}
-	switch missing := errors.Is(err, fs.ErrNotExist); {
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
 	case err == nil:
 		return r.snapshotPath(file), nil
 	case r.Offline && missing:

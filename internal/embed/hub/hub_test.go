@@ -18,7 +18,7 @@ import (
 func fetchFrom(t *testing.T, stall time.Duration, handler http.HandlerFunc) error {
 	server := httptest.NewServer(handler)
 	defer server.Close()
-	r := &Repo{name: "acme/tiny", dir: t.TempDir(), endpoint: server.URL, stall: stall, log: slog.Default()}
+	r := &Repo{name: "acme/tiny", dir: t.TempDir(), endpoint: server.URL, token: "expired", stall: stall, log: slog.Default()}
 	_, err := r.Fetch(t.Context(), "file")
 	return err
 }
@@ -84,5 +84,18 @@ func TestOnlyAbandonedDraftsAreRemoved(t *testing.T) {
 		if _, err := os.Stat(path); (err != nil) != (path == abandoned) {
 			t.Errorf("%s: got error %v", path, err)
 		}
+	}
+}
+
+func TestAnExpiredLoginStillGetsAPublicModel(t *testing.T) {
+	err := fetchFrom(t, time.Minute, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		w.Header().Set("X-Repo-Commit", strings.Repeat("a", 40))
+		w.Header().Set("ETag", fmt.Sprintf("%x", sha256.Sum256(nil)))
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }

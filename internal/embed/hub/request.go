@@ -35,7 +35,7 @@ func (r *Repo) request(ctx context.Context, method, revision, file string) (*htt
 		return nil, errors.New("HF_ENDPOINT must be a URL that starts with https:// or http://")
 	}
 	req.Header.Set("Accept-Encoding", "identity")
-	req.Close = true // no idle connection outlives the download
+	req.Close = true // No idle connection outlives the download.
 	if r.token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.token)
 	}
@@ -48,6 +48,12 @@ func (r *Repo) request(ctx context.Context, method, revision, file string) (*htt
 		return resp, nil
 	}
 	resp.Body.Close()
+	if resp.StatusCode == http.StatusUnauthorized && r.token != "" {
+		// A saved login may have expired, and a public model does not need it.
+		r.log.Warn("the Hugging Face hub refused the token, so the download is tried without it")
+		r.token = ""
+		return r.request(ctx, method, revision, file)
+	}
 	switch resp.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
 		return nil, fmt.Errorf("the hub answered %d: check that this is the name of a sentence-transformers model with safetensors weights, and set HF_TOKEN if it is private", resp.StatusCode)
@@ -58,7 +64,7 @@ func (r *Repo) request(ctx context.Context, method, revision, file string) (*htt
 
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	if req.Method == http.MethodHead && req.Response.Header.Get("X-Linked-Etag") != "" {
-		return http.ErrUseLastResponse // the storage behind the hub has ETags of its own
+		return http.ErrUseLastResponse // The storage behind the hub has ETags of its own.
 	}
 	if len(via) >= maxRedirects {
 		return errors.New("too many redirects")
