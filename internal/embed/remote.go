@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,9 +19,8 @@ import (
 )
 
 const (
-	remoteBatch      = 32                       // texts in a call, which small servers limit too
-	remoteTextBytes  = 1500                     // about the 512 tokens past which some servers refuse a text
-	remoteReplyBytes = 32 * store.MaxDimensions // for each text
+	remoteTextBytes  = 1500                     // This is about 512 tokens, past which some servers refuse a text.
+	remoteReplyBytes = 32 * store.MaxDimensions // A reply may take this much for each text.
 	remoteConns      = 64
 
 	// toolTimeout is the least time that a batch of tools is given. No request
@@ -38,7 +36,8 @@ type remote struct {
 	timeout    time.Duration
 	client     *http.Client
 	backoff    backoff
-	dimensions atomic.Int64 // of the first reply
+	batchSize  batchSize
+	dimensions atomic.Int64 // It is the length of the first vector received.
 }
 
 func openRemote(o Options) (*remote, error) {
@@ -46,7 +45,8 @@ func openRemote(o Options) (*remote, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("its URL must be a valid one that starts with http:// or https://")
 	}
-	if u.Path = strings.TrimRight(u.Path, "/"); !strings.HasSuffix(u.Path, "/embeddings") {
+	u.Path = strings.TrimRight(u.Path, "/")
+	if !strings.HasSuffix(u.Path, "/embeddings") {
 		u.Path += "/embeddings"
 	}
 	client := &http.Client{
@@ -69,7 +69,7 @@ func (r *remote) Version() string {
 
 func (r *remote) EmbedQueries(ctx context.Context, texts []string) ([][]float32, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err // a deadline that has already passed is not the endpoint's fault
+		return nil, err // A deadline that has already passed is not the endpoint's fault.
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
@@ -79,7 +79,7 @@ func (r *remote) EmbedQueries(ctx context.Context, texts []string) ([][]float32,
 		}
 		vectors, err := r.call(ctx, batch)
 		switch {
-		case errors.Is(err, context.Canceled): // the caller left, which says nothing of the endpoint
+		case errors.Is(err, context.Canceled): // The caller left, which says nothing of the endpoint.
 		case err == nil || errors.Is(err, routing.ErrRefused):
 			r.backoff.succeed()
 		default:
@@ -97,25 +97,50 @@ func (r *remote) EmbedTools(ctx context.Context, texts []string) ([][]float32, e
 	})
 }
 
-// embed passes the start of each text that is not blank to call, in batches.
+// embed passes the start of each text that is not blank to call.
 func (r *remote) embed(texts []string, call func([]string) ([][]float32, error)) ([][]float32, error) {
 	var inputs []string
 	var places []int
 	for place, text := range texts {
 		text = strings.TrimSpace(text)
-		if text = strings.ToValidUTF8(text[:min(len(text), remoteTextBytes)], ""); text != "" {
+		text = strings.ToValidUTF8(text[:min(len(text), remoteTextBytes)], "")
+		if text != "" {
 			inputs, places = append(inputs, text), append(places, place)
 		}
 	}
+	done, err := r.inBatches(inputs, call)
+	if err != nil {
+		return nil, fmt.Errorf("embeddings from %s: %w", r.url.Host, err)
+	}
 	vectors := make([][]float32, len(texts))
-	for batch := range slices.Chunk(inputs, remoteBatch) {
-		done, err := call(batch)
-		if err != nil {
-			return nil, fmt.Errorf("embeddings from %s: %w", r.url.Host, err)
+	for i, place := range places {
+		vectors[place] = done[i]
+	}
+	return vectors, nil
+}
+
+// inBatches passes texts to call in batches, and halves a batch that is
+// refused. If all texts then succeed, later calls start at the smaller size.
+func (r *remote) inBatches(texts []string, call func([]string) ([][]float32, error)) ([][]float32, error) {
+	initial := r.batchSize.get()
+	size := initial
+	var vectors [][]float32
+	for len(texts) > 0 {
+		n := min(size, len(texts))
+		done, err := call(texts[:n])
+		switch {
+		case err == nil:
+			r.batchSize.accept(n)
+			vectors = append(vectors, done...)
+			texts = texts[n:]
+		case errors.Is(err, routing.ErrRefused) && n > 1:
+			size = (n + 1) / 2
+		default:
+			return nil, err
 		}
-		for _, vector := range done {
-			vectors[places[0]], places = vector, places[1:]
-		}
+	}
+	if size < initial {
+		r.batchSize.reduce(size)
 	}
 	return vectors, nil
 }
@@ -130,7 +155,7 @@ func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) 
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the URL, which may hold a key
+		return nil, errors.Unwrap(err) // This leaves out the URL, which may hold a key.
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if r.key != "" {
@@ -169,7 +194,7 @@ func (r *remote) parse(body []byte, n int) ([][]float32, error) {
 	if len(reply.Data) != n {
 		return nil, fmt.Errorf("the reply has %d vectors for %d texts", len(reply.Data), n)
 	}
-	indexed := false // some servers leave the index out, or at 0
+	indexed := false // Some servers leave the index out, or at 0.
 	for _, item := range reply.Data {
 		indexed = indexed || item.Index != 0
 	}

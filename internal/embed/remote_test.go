@@ -3,6 +3,7 @@ package embed_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"toolsift/internal/embed"
+	"toolsift/routing"
 )
 
 // fakeAPI gives a text of n bytes the vector (n, 1), or (1, n) once swapped,
@@ -168,4 +170,64 @@ func TestOneCallersTroubleDoesNotPauseOthers(t *testing.T) {
 		}
 		queries(t, e, "fine")
 	}
+}
+
+// limitedAPI refuses a batch for which refuse is true, and counts the refusals.
+// It gives a text of n bytes the vector (n, 1).
+func limitedAPI(t *testing.T, refuse func(texts []string) bool) (e routing.Embedder, calls, refusals *atomic.Int32) {
+	calls, refusals = new(atomic.Int32), new(atomic.Int32)
+	return open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		calls.Add(1)
+		var req struct{ Input []string }
+		if json.NewDecoder(r.Body).Decode(&req) != nil || refuse(req.Input) {
+			refusals.Add(1)
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		var data []any
+		for _, text := range req.Input {
+			data = append(data, map[string]any{"embedding": []int{len(text), 1}})
+		}
+		fmt.Fprint(w, jsonText(map[string]any{"data": data}))
+	})), calls, refusals
+}
+
+func TestTheBatchSizeIsLearnt(t *testing.T) {
+	var texts []string
+	for n := 1; n <= 70; n++ {
+		texts = append(texts, strings.Repeat("a", n))
+	}
+	for _, limit := range []int{1, 10, 25} {
+		e, _, refusals := limitedAPI(t, func(batch []string) bool { return len(batch) > limit })
+		for i, v := range tools(t, e, texts...) {
+			if int(v[0]/v[1]+0.5) != i+1 {
+				t.Fatalf("with a limit of %d, text %d has vector %v", limit, i, v)
+			}
+		}
+		before := refusals.Load()
+		queries(t, e, texts...)
+		if before > 5 || refusals.Load() != before {
+			t.Errorf("a limit of %d took %d refusals to learn, and there were %d in all", limit, before, refusals.Load())
+		}
+	}
+}
+
+func TestOtherRefusalsLeaveTheBatchSize(t *testing.T) {
+	var once atomic.Bool
+	e, calls, _ := limitedAPI(t, func(batch []string) bool { return slices.Contains(batch, "bad") || once.Swap(false) })
+	good := slices.Repeat([]string{"good"}, 32)
+	wantOneCall := func(after string) {
+		calls.Store(0)
+		queries(t, e, good...)
+		if calls.Load() != 1 {
+			t.Errorf("after %s, a batch took %d calls", after, calls.Load())
+		}
+	}
+	if _, err := e.EmbedQueries(t.Context(), []string{"good", "good", "bad", "good"}); !errors.Is(err, routing.ErrRefused) {
+		t.Errorf("got error %v", err)
+	}
+	wantOneCall("a bad text")
+	once.Store(true)
+	queries(t, e, "good", "good")
+	wantOneCall("a passing refusal")
 }
