@@ -3,6 +3,7 @@ package proxy
 import (
 	"crypto/sha256"
 	"errors"
+	"net/http"
 	"strings"
 
 	"toolsift/internal/policy"
@@ -10,11 +11,53 @@ import (
 
 var errTwoTenants = errors.New("the request has the keys of two tenants")
 
+// caller is who sent a request.
+type caller struct {
+	tenant *policy.Tenant
+	// id is the tenant's name or, for a caller who is no tenant, a digest of its
+	// credentials. Nothing is learnt across ids.
+	id string
+}
+
+func (c caller) tenantName() string {
+	if c.tenant == nil {
+		return ""
+	}
+	return c.tenant.Name
+}
+
+// identify returns the sender of a request with these headers. Which key the
+// upstream reads is not known, so a tenant's key counts whatever stands beside it.
+func identify(p *policy.Policy, header http.Header) (caller, error) {
+	keys := credentials(header)
+	keyless, err := p.Identify("", header.Get)
+	tenant := keyless
+	for _, key := range keys {
+		owner, _ := p.Identify(key, header.Get)
+		if owner == keyless {
+			continue
+		}
+		if tenant != keyless && tenant != owner {
+			return caller{}, errTwoTenants
+		}
+		tenant, err = owner, nil
+	}
+	if err != nil {
+		return caller{}, err
+	}
+	if !p.IsDefault(tenant) {
+		return caller{tenant, tenant.Name}, nil
+	}
+	// Callers who share the default tenant are still strangers to each other.
+	digest := sha256.Sum256([]byte(strings.Join(append(keys, header.Get(p.Header())), "\n")))
+	return caller{tenant, string(digest[:])}, nil
+}
+
 // credentials returns the client's bare API keys, wherever its SDK puts them.
-func (v *visit) credentials() []string {
+func credentials(header http.Header) []string {
 	var keys []string
 	for _, name := range []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key"} {
-		for _, key := range v.header[name] {
+		for _, key := range header[name] {
 			if scheme, token, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
 				key = strings.TrimSpace(token)
 			}
@@ -22,34 +65,4 @@ func (v *visit) credentials() []string {
 		}
 	}
 	return keys
-}
-
-// identify returns the caller's tenant. Which key the upstream reads is not
-// known, so a tenant's key counts whatever stands beside it.
-func (v *visit) identify() (*policy.Tenant, error) {
-	stranger, err := v.policy.Identify("", v.header.Get)
-	tenant := stranger
-	for _, key := range v.credentials() {
-		switch owner, _ := v.policy.Identify(key, v.header.Get); {
-		case owner == stranger:
-		case tenant != stranger && tenant != owner:
-			return nil, errTwoTenants
-		default:
-			tenant, err = owner, nil
-		}
-	}
-	if err == nil {
-		v.report.Tenant = tenant.Name
-	}
-	return tenant, err
-}
-
-// caller names whose traffic this is, so that nothing is learnt across callers.
-func (v *visit) caller() string {
-	// Those whom the operator's default lumps into one tenant are still strangers.
-	if tenant := v.report.Tenant; tenant != "" && !strings.EqualFold(tenant, v.settings.Policy.Unknown) {
-		return tenant
-	}
-	digest := sha256.Sum256([]byte(strings.Join(append(v.credentials(), v.header.Get(v.policy.Header())), "\n")))
-	return string(digest[:])
 }

@@ -15,12 +15,12 @@ import (
 // listener hands out clientConns, and knows which are open.
 type listener struct {
 	net.Listener
-	patience time.Duration
-	open     sync.Map // of *clientConn
+	writeTimeout time.Duration
+	open         sync.Map // Its keys are of type *clientConn.
 }
 
-func newListener(l net.Listener, patience time.Duration) *listener {
-	return &listener{Listener: l, patience: patience}
+func newListener(l net.Listener, writeTimeout time.Duration) *listener {
+	return &listener{Listener: l, writeTimeout: writeTimeout}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -47,20 +47,35 @@ func (l *listener) closeWithin(delay time.Duration) {
 type clientConn struct {
 	net.Conn
 	listener *listener
-	early    []byte      // of the next request, read while watching
-	unread   atomic.Bool // the client may still be sending a body that nobody wants
-	// epilogue is work that the client need not wait for. It runs on the
-	// connection's goroutine, once the reply has been sent.
-	epilogue func()
+	// early holds bytes of the next request, which were read while watching.
+	early []byte
+	// unread is set if the client may still be sending a body that nobody wants.
+	unread atomic.Bool
+	// hijacked is set once the connection has become a tunnel.
+	hijacked atomic.Bool
+	// pending is the work that afterResponse has put off.
+	pending func()
+}
+
+// afterResponse runs work that the client need not wait for, on the connection's
+// goroutine, once the reply has been sent.
+func (c *clientConn) afterResponse(work func()) {
+	if c.hijacked.Load() {
+		work() // fasthttp reports nothing more of this connection.
+		return
+	}
+	c.pending = work
 }
 
 // connChanged is fasthttp's ConnState hook.
 func connChanged(conn net.Conn, state fasthttp.ConnState) {
-	if c, ok := conn.(*clientConn); ok && c.epilogue != nil && state != fasthttp.StateActive {
-		epilogue := c.epilogue
-		c.epilogue = nil
-		epilogue()
+	c, ok := conn.(*clientConn)
+	if !ok || c.pending == nil || state == fasthttp.StateActive {
+		return
 	}
+	work := c.pending
+	c.pending = nil
+	work()
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
@@ -74,7 +89,7 @@ func (c *clientConn) Read(p []byte) (int, error) {
 
 // Write gives up on a client that has stopped reading.
 func (c *clientConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.listener.patience)) // fails only if Write will
+	_ = c.SetWriteDeadline(time.Now().Add(c.listener.writeTimeout)) // It fails only if Write will.
 	return c.Conn.Write(p)
 }
 
@@ -102,7 +117,8 @@ func (c *clientConn) watch(left func()) (stop func()) {
 		defer close(done)
 		next := make([]byte, 1)
 		n, err := c.Conn.Read(next)
-		if c.early = append(c.early, next[:n]...); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.early = append(c.early, next[:n]...)
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			left()
 		}
 	})

@@ -5,98 +5,113 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync"
 
-	"toolsift/internal/catalog"
-	"toolsift/internal/policy"
+	"toolsift/internal/contentcoding"
+	"toolsift/internal/exchange"
+	"toolsift/internal/inflight"
 	"toolsift/rewrite"
 )
 
 // inspect serves a request that may declare tools.
-func (v *visit) inspect(endpoint rewrite.Endpoint, tenant *policy.Tenant) {
-	buffer := buffers.Get().(*[]byte)
-	var err error
-	*buffer, err = v.claim.readAll(*buffer, v.body, v.body.length, int(v.settings.Limits.BodyBytes))
-	var x *exchange
-	if err == nil {
-		x, err = v.read(*buffer, tenant)
+func (h *handler) inspect(r *request, from caller) {
+	x, compressed, err := h.readExchange(r, from)
+	if err != nil {
+		r.refuse(h.unreadable(r, err))
+		return
 	}
-	// What is forwarded unread keeps its compression.
-	original := ""
-	if err == nil && isEncoded(v.header.Get("Content-Encoding")) {
-		original = string(*buffer)
+	target, err := r.upstreamURL()
+	if err != nil {
+		r.fail(exchange.UpstreamFailure(r.ctx, err))
+		return
 	}
-	recycle(buffer)
-	if err == nil {
-		err = x.admit()
-	}
-
+	transport := exchange.Transport{URL: target, Header: r.upstreamHeader(), Memory: r.memory}
 	switch {
-	case err != nil:
-		v.refuse(v.unreadable(err))
-	case !x.hasTools() || !endpoint.Generates || x.request.Detached:
-		x.forward(endpoint, original)
-	case x.request.Stream:
-		// The handler must return for fasthttp to send anything.
-		go x.serve()
-		<-x.client.answered
+	case !x.Guarded():
+		r.forward(x.Forward(), compressed, transport)
+	case x.Streamed():
+		r.runStreamed(x, transport)
 	default:
-		x.serve()
+		r.response.send(x.Run(r.ctx, transport))
 	}
 }
 
-// read parses a body as the client sent it.
-func (v *visit) read(body []byte, tenant *policy.Tenant) (*exchange, error) {
-	if encoding := v.header.Get("Content-Encoding"); isEncoded(encoding) {
+// readExchange reads a request's body and begins its exchange. It also returns
+// the body as it came, if that was compressed.
+func (h *handler) readExchange(r *request, from caller) (x *exchange.Exchange, compressed string, err error) {
+	buffer := buffers.Get().(*[]byte)
+	defer recycle(buffer)
+	*buffer, err = r.memory.ReadAll(*buffer, r.body, r.body.length, int(h.settings.Limits.BodyBytes))
+	if err != nil {
+		return nil, "", err
+	}
+	if !contentcoding.IsIdentity(r.header.Get("Content-Encoding")) {
+		compressed = string(*buffer)
+	}
+	x, err = h.beginExchange(r, from, *buffer)
+	return x, compressed, err
+}
+
+// beginExchange decodes a body as the client sent it, and begins its exchange.
+func (h *handler) beginExchange(r *request, from caller, body []byte) (*exchange.Exchange, error) {
+	if encoding := r.header.Get("Content-Encoding"); !contentcoding.IsIdentity(encoding) {
 		var err error
-		if body, err = v.claim.readDecoded(bytes.NewReader(body), encoding, -1, int(v.settings.Limits.BodyBytes)); err != nil {
+		body, err = r.memory.ReadDecoded(bytes.NewReader(body), encoding, -1, int(h.settings.Limits.BodyBytes))
+		if err != nil {
 			return nil, err
 		}
 	}
-	var tools *catalog.Catalog
-	request, err := v.protocol.ReadRequest(body, v.settings.Limits.Request(), func(rest []byte) *rewrite.Toolset {
-		if tools = v.catalogs.Recognise(rest, tenant); tools == nil {
-			return nil
-		}
-		return tools.Toolset()
-	})
-	if err != nil {
-		return nil, err
-	}
-	known := tools != nil && tools.Toolset() == request.Toolset
-	if !known {
-		tools = v.catalogs.Of(request.Toolset, tenant)
-	}
-	x := newExchange(v, request, tools)
-	x.sharesTools = known
-	return x, nil
+	return h.exchanges.Begin(r.ctx, exchange.Input{
+		ID:         r.id,
+		Endpoint:   r.endpoint,
+		Body:       body,
+		Upstream:   r.upstream,
+		Tenant:     from.tenant,
+		Caller:     from.id,
+		RoutingOff: strings.EqualFold(r.header.Get(routingHeader), "off"),
+		Shadow:     r.shadow != nil,
+	}, &r.record)
 }
 
 // unreadable says why a request cannot be served.
-func (v *visit) unreadable(err error) *rewrite.Error {
+func (h *handler) unreadable(r *request, err error) *rewrite.Error {
 	if e, ok := errors.AsType[*rewrite.Error](err); ok {
 		return e
 	}
-	e := &rewrite.Error{Status: http.StatusBadRequest, Code: "unreadable_body", Message: "the request's body cannot be read: " + err.Error()}
 	switch {
-	case errors.Is(err, errTooLarge):
-		e.Status, e.Code = http.StatusRequestEntityTooLarge, "body_too_large"
-		e.Message = fmt.Sprintf("the request's body is larger than limits.body_bytes (%s)", v.settings.Limits.BodyBytes)
-	case errors.Is(err, errUnknownEncoding):
-		e.Status, e.Code = http.StatusUnsupportedMediaType, "unknown_encoding"
-		e.Message = fmt.Sprintf("the request's Content-Encoding is %.40q: %v", v.header.Get("Content-Encoding"), err)
+	case errors.Is(err, inflight.ErrTooLarge):
+		return &rewrite.Error{
+			Status: http.StatusRequestEntityTooLarge, Code: "body_too_large",
+			Message: fmt.Sprintf("the request's body is larger than limits.body_bytes (%s)", h.settings.Limits.BodyBytes),
+		}
+	case errors.Is(err, contentcoding.ErrUnknown):
+		return &rewrite.Error{
+			Status: http.StatusUnsupportedMediaType, Code: "unknown_encoding",
+			Message: fmt.Sprintf("the request's Content-Encoding is %.40q: %v", r.header.Get("Content-Encoding"), err),
+		}
 	}
-	return e
+	return &rewrite.Error{Status: http.StatusBadRequest, Code: "unreadable_body", Message: "the request's body cannot be read: " + err.Error()}
 }
 
-// forward serves a request whose reply has no calls to guard. Only policy, and
-// the ids of stored replies, change it. compressed is its body if that was.
-func (x *exchange) forward(endpoint rewrite.Endpoint, compressed string) {
-	out := x.request.Write(x.permittedEdit(func(int) bool { return true }, !x.request.Detached || !endpoint.Generates))
-	header := x.upstreamHeader()
-	if len(out.Edited) == 0 && compressed != "" {
+// forward sends a request whose reply has no calls to guard. If it is unchanged,
+// it keeps its compression.
+func (r *request) forward(out rewrite.Outgoing, compressed string, transport exchange.Transport) {
+	if compressed != "" && len(out.Edited) == 0 {
 		out.Body = compressed
 	} else if compressed != "" {
-		header.Del("Content-Encoding")
+		transport.Header.Del("Content-Encoding")
 	}
-	x.relay(x.posting(out.Body, header))
+	r.relayReply(r.upstream.Post(r.ctx, transport.URL, transport.Header, out.Body)) //nolint:bodyclose // relayReply closes it.
+}
+
+// buffers hold request bodies until they are parsed.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func recycle(buffer *[]byte) {
+	const largestKept = 16 << 20
+	if cap(*buffer) <= largestKept {
+		*buffer = (*buffer)[:0]
+		buffers.Put(buffer)
+	}
 }

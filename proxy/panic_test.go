@@ -1,70 +1,45 @@
-package proxy
+package proxy_test
 
 import (
-	"io"
-	"log/slog"
-	"net"
+	"bytes"
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"testing"
-	"time"
-
-	"toolsift/internal/catalog/catalogtest"
-	"toolsift/internal/config"
 )
 
-// No input is known to cause a panic, so this test breaks the server from inside.
+// No input is known to cause a panic, so this test makes the log panic when the
+// guard warns of a schema that it cannot compile.
 func TestPanicEndsOneRequestOnly(t *testing.T) {
-	t.Parallel()
-	const call = `"tool_calls":[{"index":0,"id":"a","type":"function","function":{"name":"put","arguments":"{}"}}]`
-	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), `"stream":true`) {
-			_, _ = io.WriteString(w, `{"choices":[{"message":{`+call+`}}]}`)
-			return
-		}
-		_, _ = io.WriteString(w, `data: {"choices":[{"delta":{"content":"Hello."}}]}`+"\n\n"+
-			`data: {"choices":[{"delta":{`+call+`},"finish_reason":"tool_calls"}]}`+"\n\n")
-	}))
-	defer upstream.Close()
-
-	settings, logger := config.Default(), slog.New(slog.DiscardHandler)
-	settings.Upstream, settings.Embeddings.Enabled = upstream.URL, false
-	catalogs := catalogtest.Open(t, settings, logger)
-	s, err := newServer(t.Context(), settings, catalogs, logger)
-	if err != nil {
-		t.Fatal(err)
+	broken := tool{"put", "Store a value.", `{"$ref":"#/nowhere"}`}
+	arm := func(s *scene) {
+		s.declare(broken)
+		s.proxy().log.onWrite(func(line []byte) {
+			if bytes.Contains(line, []byte("nowhere")) && !bytes.Contains(line, []byte(`"panic"`)) {
+				panic("the log is broken")
+			}
+		})
 	}
-	working := s.guard
-	defer func() { s.guard = working; s.close() }()
-	s.guard = nil
-	traffic, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	expectRecovery := func(s *scene) {
+		s.expectError(http.StatusInternalServerError, "internal_error")
+		s.expect(s.logged().Get("outcome").Str == "panicked", "logged %s", s.logged().Raw)
+		s.history = nil
+		s.declare(putTool)
+		s.script(calling("put", `{"k":"a"}`))
+		s.say("Store a.")
+		s.expectCalls("put", `{"k":"a"}`)
 	}
-	front := s.newHTTPServer(s.handle)
-	go func() { _ = front.Serve(newListener(traffic, time.Minute)) }()
-	defer func() { _ = shutDown(front, traffic, time.Minute) }()
-
-	client := &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
-	const tools = `"tools":[{"type":"function","function":{"name":"put"}}]`
-	for _, test := range []struct {
-		request, want string
-		status        int
-	}{
-		{`{` + tools + `}`, "internal_error", 500},
-		{`{"stream":true,` + tools + `}`, "internal_error", 200},
-		{`{"messages":[{"role":"assistant",` + call + `}],` + tools + `}`, "internal_error", 500},
-		{`{}`, "choices", 200},
-	} {
-		response, err := client.Post("http://"+traffic.Addr().String()+"/v1/chat/completions", "application/json", strings.NewReader(test.request))
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, _ := io.ReadAll(response.Body)
-		_ = response.Body.Close()
-		if response.StatusCode != test.status || !strings.Contains(string(body), test.want) {
-			t.Errorf("%s: got %d %s", test.request, response.StatusCode, body)
-		}
-	}
+	play(t, behaviours{
+		"while the reply is reviewed": func(s *scene) {
+			arm(s)
+			s.script(turn{text: "Hello.", calls: []call{{name: "put", args: "{}"}}})
+			s.say("Store it.")
+			expectRecovery(s)
+		},
+		"while the request is checked": func(s *scene) {
+			arm(s)
+			s.add("user", "Store it.")
+			s.recall("put", "{}")
+			s.send()
+			expectRecovery(s)
+		},
+	}, dialects...)
 }

@@ -192,11 +192,22 @@ func await[T any](t testing.TB, what string, c <-chan T) (value T) {
 type logBuffer struct {
 	mu     sync.Mutex
 	buffer bytes.Buffer
+	hook   func(line []byte)
+}
+
+// onWrite has hook called with each line before it is kept.
+func (l *logBuffer) onWrite(hook func(line []byte)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.hook = hook
 }
 
 func (l *logBuffer) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.hook != nil {
+		l.hook(p)
+	}
 	return l.buffer.Write(p)
 }
 

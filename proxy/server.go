@@ -1,16 +1,14 @@
-// Package proxy owns the listeners, the upstream calls and the loop between them: send
-// the planned tools, guard the reply, and ask again unseen until the client can
-// have it. The loop is the same for every protocol, streamed or not.
+// Package proxy owns the sockets: it listens, reads requests within their
+// limits, relays what it has no reason to read, hands the rest to package
+// exchange, and drains when it stops.
 package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"sync"
-	"sync/atomic"
+	"net/http"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -18,39 +16,16 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/guard"
-	"toolsift/internal/plan"
+	"toolsift/internal/exchange"
+	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
-	"toolsift/internal/status"
-	"toolsift/internal/telemetry"
-	"toolsift/internal/thread"
-	"toolsift/internal/trace"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
 )
 
-// server is the state that requests share.
-type server struct {
-	settings config.Config
-	logger   *slog.Logger
-	upstream *upstream
-	policy   *policy.Policy
-	catalogs *catalog.Store
-	planner  *plan.Planner
-	guard    *guard.Guard
-	threads  *thread.Memory
-	metrics  *telemetry.Metrics
-	status   *status.Board
-	trace    *trace.Writer
-	budget   budget
-	shadows  chan *shadow
-
-	// lifetime ends when open requests must be cut off.
-	lifetime context.Context
-	requests sync.WaitGroup
-	inFlight atomic.Int64
-	draining atomic.Bool
+var errStopping = &rewrite.Error{
+	Status: http.StatusServiceUnavailable, Code: "shutting_down", Message: "toolsift is stopping, and limits.drain has passed",
 }
-
-var errStopping = errors.New("toolsift is stopping")
 
 // Serve runs the proxy on traffic, and its admin routes on admin, until ctx is
 // done. It then lets open requests finish, up to the drain limit, and returns
@@ -58,78 +33,67 @@ var errStopping = errors.New("toolsift is stopping")
 func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
 	defer traffic.Close()
 	defer admin.Close()
-	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cutOff(errStopping)
-	s, err := newServer(lifetime, settings, catalogs, logger)
+	api, err := upstream.New("", settings.Upstream, settings.Limits.UpstreamSilence)
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer api.Close()
+	exchanges, err := exchange.NewService(settings, catalogs, logger)
+	if err != nil {
+		return err
+	}
+	defer exchanges.Close()
+
+	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cutOff(errStopping)
+	budget := inflight.NewBudget(settings.Limits.InFlightBytes)
+	monitor := newMonitor(settings, catalogs, budget)
+	h := &handler{
+		settings:  settings,
+		logger:    logger,
+		lifetime:  lifetime,
+		upstream:  api,
+		policy:    policy.New(settings.Policy),
+		exchanges: exchanges,
+		budget:    budget,
+		monitor:   monitor,
+		shadows:   make(chan *request, shadowQueue),
+	}
 
 	clients := newListener(traffic, settings.Limits.UpstreamSilence)
-	front, back := s.newHTTPServer(s.handle), s.newHTTPServer(s.adminHandler())
+	trafficServer := newHTTPServer(h.handle, logger)
+	adminServer := newHTTPServer(monitor.adminHandler(), logger)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return front.Serve(clients) })
-	group.Go(func() error { return back.Serve(admin) })
-	group.Go(func() error { s.watchShadows(); return nil })
+	group.Go(func() error { return trafficServer.Serve(clients) })
+	group.Go(func() error { return adminServer.Serve(admin) })
+	group.Go(func() error { h.analyzeShadows(); return nil })
 	group.Go(func() error { catalogs.Watch(ctx); return nil })
-	logger.Info("listening", "listen", traffic.Addr().String(), "admin_listen", admin.Addr().String(),
-		"upstream", s.upstream.base.Host, "mode", settings.Mode)
+	logger.Info("listening", "listen", traffic.Addr().String(), "admin_listen", admin.Addr().String(), "upstream", api.Host(), "mode", settings.Mode)
 
 	<-ctx.Done()
-	s.drain(front, clients, cutOff)
-	close(s.shadows)
-	_ = shutDown(back, admin, time.Second) // a scrape that takes longer is not worth waiting for
+	monitor.draining.Store(true)
+	logger.Info("draining", "requests", monitor.inFlight.Load(), "limit", settings.Limits.Drain.String())
+	deadline := time.AfterFunc(settings.Limits.Drain, func() {
+		cutOff(errStopping)
+		// A request that was cut off has a moment to tell its client why.
+		clients.closeWithin(time.Second)
+	})
+	defer deadline.Stop()
+	shutDown(trafficServer, clients, settings.Limits.Drain+time.Minute)
+	h.open.Wait() // fasthttp does not wait for tunnels.
+	close(h.shadows)
+	shutDown(adminServer, admin, time.Second)
 	return group.Wait()
 }
 
-func newServer(lifetime context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger) (*server, error) {
-	upstream, err := newUpstream(settings.Upstream, settings.Limits.UpstreamSilence)
-	if err != nil {
-		return nil, err
-	}
-	tracer, err := trace.Open(settings.Trace.File, settings.Trace.Text, int64(settings.Trace.MaxBytes), logger)
-	if err != nil {
-		return nil, err
-	}
-	s := &server{
-		settings: settings,
-		logger:   logger,
-		upstream: upstream,
-		policy:   policy.New(settings.Policy),
-		catalogs: catalogs,
-		planner:  plan.New(settings),
-		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
-		threads:  thread.New(),
-		status:   status.New(settings.Mode == config.Shadow),
-		trace:    tracer,
-		budget:   budget{limit: int64(settings.Limits.InFlightBytes)},
-		shadows:  make(chan *shadow, 1024),
-		lifetime: lifetime,
-	}
-	s.metrics = telemetry.NewMetrics(telemetry.Gauges{
-		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
-		InFlightRequests: func() float64 { return float64(s.inFlight.Load()) },
-		InFlightBytes:    func() float64 { return float64(s.budget.used.Load()) },
-	})
-	return s, nil
-}
-
-func (s *server) close() {
-	s.upstream.transport.CloseIdleConnections()
-	s.guard.Close()
-	if err := s.trace.Close(); err != nil {
-		s.logger.Warn("the trace is incomplete", "error", err)
-	}
-}
-
-func (s *server) newHTTPServer(handler fasthttp.RequestHandler) *fasthttp.Server {
+func newHTTPServer(handler fasthttp.RequestHandler, logger *slog.Logger) *fasthttp.Server {
 	return &fasthttp.Server{
-		Handler:        handler,
-		ConnState:      connChanged,
-		ReadBufferSize: 16 << 10, // bounds the request's headers
+		Handler:   handler,
+		ConnState: connChanged,
+		// The buffer bounds a request's headers.
+		ReadBufferSize: 16 << 10,
 		ReadTimeout:    time.Minute,
-		// Longer than clients keep a connection, so that it is they who close it.
+		// Clients keep an idle connection for less time, so it is they who close it.
 		IdleTimeout:                  15 * time.Minute,
 		StreamRequestBody:            true,
 		DisablePreParseMultipartForm: true,
@@ -137,29 +101,17 @@ func (s *server) newHTTPServer(handler fasthttp.RequestHandler) *fasthttp.Server
 		NoDefaultContentType:         true,
 		CloseOnShutdown:              true,
 		SecureErrorLogMessage:        true,
-		Logger:                       serverLog{s.logger},
+		Logger:                       serverLog{logger},
 	}
 }
 
-// drain stops accepting, waits for open requests, and cuts off those that
-// outlast the limit.
-func (s *server) drain(front *fasthttp.Server, clients *listener, cutOff context.CancelCauseFunc) {
-	s.draining.Store(true)
-	s.logger.Info("draining", "requests", s.inFlight.Load(), "limit", s.settings.Limits.Drain.String())
-	timer := time.AfterFunc(s.settings.Limits.Drain, func() { cutOff(errStopping) })
-	defer timer.Stop()
-	// A request that was cut off has a moment to tell its client why.
-	stop := context.AfterFunc(s.lifetime, func() { clients.closeWithin(time.Second) })
-	defer stop()
-	_ = shutDown(front, clients, s.settings.Limits.Drain+time.Minute) // every connection is closed by then
-	s.requests.Wait()                                                 // for tunnels, which fasthttp does not
-}
-
-func shutDown(server *fasthttp.Server, listener net.Listener, limit time.Duration) error {
+// shutDown stops a server, and waits up to limit for its open requests.
+func shutDown(server *fasthttp.Server, listener net.Listener, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	defer listener.Close() // in case Serve has yet to take it
-	return server.ShutdownWithContext(ctx)
+	// The server closes the listener only if it has begun to serve it.
+	defer listener.Close()
+	_ = server.ShutdownWithContext(ctx)
 }
 
 // serverLog takes fasthttp's remarks on broken connections, which the request's

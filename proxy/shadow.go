@@ -6,29 +6,33 @@ import (
 	"net/http"
 	"strings"
 
-	"toolsift/internal/telemetry"
+	"toolsift/internal/exchange"
+	"toolsift/internal/inflight"
 	"toolsift/rewrite"
 )
 
-// shadow is a copy of a request and its reply, which pass through unchanged.
-// It is studied once the client has its reply, and so adds no time.
+// shadowQueue is how many captured requests may wait to be analyzed.
+const shadowQueue = 1024
+
+// shadow is a copy of a request and its reply, which pass through unchanged. It
+// is analyzed once the client has its reply, and so adds no time.
 type shadow struct {
-	visit          *visit
-	request, reply capture
-	encoding       string // of the reply
+	request, reply boundedCopy
+	replyEncoding  string
 	streamed       bool
 }
 
-// capture keeps what is written to it, or nothing once that is too much.
-type capture struct {
-	claim *claim
-	limit int
-	bytes []byte
-	lost  bool
+// boundedCopy keeps what is written to it, or nothing once that is too much.
+type boundedCopy struct {
+	memory *inflight.Claim
+	limit  int
+	bytes  []byte
+	lost   bool
 }
 
-func (c *capture) Write(p []byte) (int, error) {
-	if c.lost = c.lost || len(c.bytes)+len(p) > c.limit || c.claim.grow(len(p)) != nil; c.lost {
+func (c *boundedCopy) Write(p []byte) (int, error) {
+	c.lost = c.lost || len(c.bytes)+len(p) > c.limit || c.memory.Grow(len(p)) != nil
+	if c.lost {
 		c.bytes = nil
 	} else {
 		c.bytes = append(c.bytes, p...)
@@ -36,99 +40,70 @@ func (c *capture) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// observe relays a request, and keeps a copy if it may have tools.
-func (v *visit) observe(mayHaveTools bool) {
-	if mayHaveTools {
-		empty := capture{claim: &v.claim, limit: int(v.settings.Limits.BodyBytes)}
-		v.shadow = &shadow{visit: v, request: empty, reply: empty}
-		v.body.tee = &v.shadow.request
+// capture makes the request keep a copy of itself and of its reply, up to limit
+// bytes each, if that reply can have calls.
+func (r *request) capture(limit int) {
+	if r.mayHaveTools() && r.endpoint.Generates {
+		empty := boundedCopy{memory: r.memory, limit: limit}
+		r.shadow = &shadow{request: empty, reply: empty}
+		r.body.tee = &r.shadow.request
 	}
-	v.relay(v.passing())
 }
 
-// expect returns where to copy the reply's body.
-func (s *shadow) expect(response *http.Response) io.Writer {
-	s.encoding = response.Header.Get("Content-Encoding")
-	s.streamed = strings.Contains(response.Header.Get("Content-Type"), "event-stream")
-	return &s.reply
+// captureReply copies the reply's body as it is read.
+func (s *shadow) captureReply(reply *http.Response) {
+	s.replyEncoding = reply.Header.Get("Content-Encoding")
+	s.streamed = strings.Contains(reply.Header.Get("Content-Type"), "event-stream")
+	reply.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(reply.Body, &s.reply), reply.Body}
 }
 
-// submit queues the copy for study, which then records the visit. It reports
-// false if there is nothing to study, or no time for it.
-func (s *shadow) submit() bool {
-	if s.request.lost || s.reply.lost || s.visit.report.Status != http.StatusOK {
+// queueShadow hands a captured request to analyzeShadows, which then counts and
+// logs it. It reports false if there is nothing to analyze, or no room in the queue.
+func (h *handler) queueShadow(r *request) bool {
+	if r.shadow == nil || r.response.status != http.StatusOK || r.shadow.request.lost || r.shadow.reply.lost {
 		return false
 	}
 	select {
-	case s.visit.shadows <- s:
+	case h.shadows <- r:
 		return true
 	default:
 		return false
 	}
 }
 
-// watchShadows studies copies in the order that their replies ended.
-func (s *server) watchShadows() {
-	for shadow := range s.shadows {
-		shadow.study()
+// analyzeShadows analyzes the queued requests, in the order that their replies
+// ended, until the queue is closed.
+func (h *handler) analyzeShadows() {
+	for r := range h.shadows {
+		r.ctx = h.lifetime
+		if err := h.analyzeShadow(r); err != nil {
+			exchange.Failure{Outcome: r.record.Outcome, Err: h.unreadable(r, err)}.Note(&r.record)
+			r.record.Error = "not studied: " + r.record.Error
+		}
+		h.release(r)
+		h.log(r)
 	}
 }
 
-// study plans and guards the request as if that mattered.
-func (s *shadow) study() {
-	v := s.visit
-	defer v.report.Log(v.logger)
-	defer v.count()
-	defer v.survive()
-	v.ctx = v.lifetime
-	if err := s.replay(); err != nil {
-		v.report.Error = "not studied: " + logged(v.unreadable(err))
-	}
-}
-
-func (s *shadow) replay() error {
-	v := s.visit
-	tenant, err := v.identify()
+// analyzeShadow records what toolsift would have done with a request.
+func (h *handler) analyzeShadow(r *request) error {
+	defer h.recoverPanic(r)
+	from, err := identify(h.policy, r.header)
 	if err != nil {
 		return &rewrite.Error{Message: err.Error()}
 	}
-	x, err := v.read(s.request.bytes, tenant)
-	if err != nil || !x.hasTools() {
+	r.record.Tenant = from.tenantName()
+	x, err := h.beginExchange(r, from, r.shadow.request.bytes)
+	if err != nil || !x.Guarded() {
 		return err
 	}
-	if err := x.admit(); err != nil {
-		return err
-	}
-	x.makePlan(true)
-
-	limit := int(v.settings.Limits.BodyBytes)
-	body, err := v.claim.readDecoded(bytes.NewReader(s.reply.bytes), s.encoding, len(s.reply.bytes), limit)
+	reply := r.shadow.reply.bytes
+	reply, err = r.memory.ReadDecoded(bytes.NewReader(reply), r.shadow.replyEncoding, len(reply), int(h.settings.Limits.BodyBytes))
 	if err != nil {
 		return err
 	}
-	x.reply = x.request.NewReply(rewrite.ReplyOptions{HeldBytes: limit, EventBytes: limit}, io.Discard)
-	var round *rewrite.Round
-	if s.streamed {
-		round, err = x.reply.ReadStream(bytes.NewReader(body), rewrite.Source{})
-	} else {
-		round, err = x.reply.ReadBody(string(body), rewrite.Source{})
-	}
-	if err != nil {
-		return err
-	}
-	x.plan.Answered(round.Usage)
-	v.report.Rounds, v.report.Outcome = 1, telemetry.Answered
-	for _, turn := range round.Turns {
-		for i := range turn.Calls {
-			x.judge(&turn.Calls[i])
-		}
-	}
-	// Writing the reply is what notes its id, for a request that continues it.
-	if s.streamed {
-		x.reply.Finish(round.Turns)
-	} else {
-		x.reply.Body(round.Turns)
-	}
-	x.conclude(round.Turns)
-	return nil
+	return x.Analyze(r.ctx, reply, r.shadow.streamed)
 }

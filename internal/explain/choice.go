@@ -15,6 +15,7 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
+	"toolsift/internal/exchange"
 	"toolsift/internal/plan"
 	"toolsift/internal/textfile"
 	"toolsift/rewrite"
@@ -37,9 +38,7 @@ type Choice struct {
 
 // Choose plans a request, whose own tool list gives way to c.
 func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, request *rewrite.Request) Choice {
-	p := plan.New(settings).Plan(ctx, plan.Request{
-		Model: request.Model, Catalog: c, Messages: request.Messages, Named: request.Named, MustCall: request.MustCall,
-	})
+	p := exchange.Preview(ctx, settings, c, request)
 	choice := Choice{Plan: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
 	for position, tool := range c.Tools {
 		if p.Has(position) {

@@ -68,6 +68,9 @@ func (p *Policy) Identify(credential string, header func(name string) string) (*
 	return nil, ErrUnknownCaller
 }
 
+// IsDefault reports whether t is the tenant of every caller who is no other.
+func (p *Policy) IsDefault(t *Tenant) bool { return t == p.unknown }
+
 // Permits reports whether the tenant may use a tool. A tool with no declared
 // risk is within every MaxRisk.
 func (t *Tenant) Permits(namespace, name string, p profile.Profile) bool {

@@ -1,51 +1,35 @@
-package proxy
+package exchange
 
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/plan"
 	"toolsift/internal/trace"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
 
-// conclude lets the planner and the memory of threads learn from the exchange,
-// and completes its report. turns are what the client gets, if anything.
-func (x *exchange) conclude(turns []*rewrite.Turn) {
-	said := rewrite.Message{Role: rewrite.Assistant}
-	if len(turns) > 0 {
-		said.Text, said.Calls = strings.TrimSpace(turns[0].Text+"\n\n"+turns[0].Note), turns[0].Calls
-		x.threads.Remember(x.callerID, x.request, x.reply.Thread(), said, turns[0].Note)
-	}
-	x.report.Bill = x.plan.Done(said, x.called)
-	for _, tool := range x.plan.Subset() {
-		x.report.Offered = append(x.report.Offered, x.catalog.Name(tool))
-	}
-	if x.trace != nil {
-		x.trace.Write(x.traceRecord())
-	}
-}
-
 var tracedRoles = map[rewrite.Role]string{rewrite.User: "user", rewrite.Assistant: "assistant"}
 
-func (x *exchange) traceRecord() trace.Record {
-	report := &x.report
+// traceRecord describes a finished exchange for the trace.
+func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Search) trace.Record {
+	report := x.record
 	r := trace.Record{
-		Time: report.Start, ID: report.ID, Tenant: report.Tenant, Model: report.Model, Protocol: report.Protocol, Mode: x.settings.Mode,
-		Catalog:      x.catalog.Traced(),
-		Conversation: strconv.FormatUint(x.plan.Conversation(), 16),
-		Candidates:   x.traceCandidates(),
+		Time: report.Start, ID: report.ID, Tenant: report.Tenant, Model: report.Model, Protocol: report.Protocol, Mode: x.service.settings.Mode,
+		Catalog:      x.request.catalog.Traced(),
+		Conversation: strconv.FormatUint(p.Conversation(), 16),
+		Candidates:   traceCandidates(x.request.catalog, p.Ranking, called),
 		Plan:         string(report.Reason),
 		Sent:         report.Offered,
-		SentAll:      x.plan.Subset() == nil,
-		Searches:     x.searches,
+		SentAll:      p.Subset() == nil,
+		Searches:     searches,
 		Cost:         report.Bill.With.Cost,
 		CostWithout:  report.Bill.Without.Cost,
 	}
-	if x.plan.Ranking.Candidates != nil {
-		r.Evidence = x.plan.Ranking.Evidence.String()
+	if p.Ranking.Candidates != nil {
+		r.Evidence = p.Ranking.Evidence.String()
 	}
 	for _, call := range report.Calls {
 		if call.Tool != "" && !call.Repeat {
@@ -55,7 +39,7 @@ func (x *exchange) traceRecord() trace.Record {
 			r.Repairs = append(r.Repairs, trace.Repair{Tool: call.Tool, Fault: string(fault.Kind), Parameter: fault.Parameter})
 		}
 	}
-	messages := x.history.Messages
+	messages := x.request.history.Messages
 	for _, m := range messages {
 		if role := tracedRoles[m.Role]; role != "" && m.Text != "" {
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})
@@ -73,15 +57,15 @@ func (x *exchange) traceRecord() trace.Record {
 }
 
 // traceCandidates returns the best tools of each layer, and those that were picked or called.
-func (x *exchange) traceCandidates() []trace.Candidate {
+func traceCandidates(tools *catalog.Catalog, ranking routing.Ranking, called []int) []trace.Candidate {
 	const best = 20
 	var candidates []trace.Candidate
-	for i, c := range x.plan.Ranking.Candidates {
-		picked := slices.Contains(x.plan.Ranking.Picked, c.Tool)
+	for i, c := range ranking.Candidates {
+		picked := slices.Contains(ranking.Picked, c.Tool)
 		leads := func(s routing.Score) bool { return s.Rank > 0 && s.Rank <= best }
-		if i < best || leads(c.Keyword) || leads(c.Embedding) || picked || slices.Contains(x.called, c.Tool) {
+		if i < best || leads(c.Keyword) || leads(c.Embedding) || picked || slices.Contains(called, c.Tool) {
 			candidates = append(candidates, trace.Candidate{
-				Name:       x.catalog.Name(c.Tool),
+				Name:       tools.Name(c.Tool),
 				Keywords:   trace.Standing{Score: c.Keyword.Value, Rank: c.Keyword.Rank},
 				Embeddings: trace.Standing{Score: c.Embedding.Value, Rank: c.Embedding.Rank},
 				Final:      trace.Standing{Score: c.Likelihood, Rank: i + 1},

@@ -7,7 +7,7 @@ import (
 	"toolsift/internal/config"
 )
 
-func TestCures(t *testing.T) {
+func TestRecoveries(t *testing.T) {
 	play(t, behaviours{
 		"an error that only echoes the request teaches nothing": func(s *scene) {
 			echo := failing(http.StatusBadRequest, "Invalid input: at most 1 tools, stream_options, bound to a different conversation")

@@ -1,0 +1,112 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"toolsift/internal/inflight"
+	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
+	"toolsift/internal/trace"
+	"toolsift/rewrite"
+)
+
+// Exchange is one request of a client. After Begin, exactly one of Forward, Run
+// and Analyze is called.
+type Exchange struct {
+	service *Service
+	request *request
+	gate    *gate
+	// record is only written. Nothing that the exchange decides depends on it.
+	record *telemetry.Request
+}
+
+// Transport connects an exchange to the upstream and to the client.
+type Transport struct {
+	// URL and Header are those of the request to the upstream.
+	URL    *url.URL
+	Header http.Header
+	// Memory is the request's share of the bytes in flight.
+	Memory *inflight.Claim
+	// OpenStream begins a streamed reply, and returns where to write its body. It
+	// is called at most once, possibly from another goroutine.
+	OpenStream func(status int, header http.Header) io.Writer
+}
+
+// Guarded reports whether the reply can hold calls for toolsift to review. Run
+// serves such a request, and Forward any other.
+func (x *Exchange) Guarded() bool {
+	return x.request.generates && !x.request.wire.Detached && !x.request.tools.empty()
+}
+
+// Streamed reports whether the client has asked for a stream.
+func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
+
+// Forward returns the upstream request for a reply that passes unread. Only
+// policy, and the ids of stored replies, make it differ from the client's.
+func (x *Exchange) Forward() rewrite.Outgoing {
+	editor := editor{request: x.request, gate: x.gate, history: x.request.history.Edit, unrouted: true}
+	return editor.write(nil)
+}
+
+// Run answers the client, whatever happens. It returns the reply, or nil if it
+// has streamed the reply through transport.
+func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Response) {
+	client := &client{request: x.request, record: x.record, stream: newStream(transport.OpenStream, x.service.settings.Replies.Heartbeat)}
+	defer func() {
+		if value := recover(); value != nil {
+			response = client.fail(Panic(x.service.logger, x.request.id, value))
+		}
+	}()
+
+	rounds := x.newRounds(x.service.makePlan(ctx, x.request, x.gate), transport, client)
+	turns, err := rounds.run(ctx)
+	if err != nil {
+		x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, nil, rewrite.Thread{})
+		if refusal, ok := errors.AsType[*refusal](err); ok && !client.stream.opened() {
+			return client.passRefusal(refusal)
+		}
+		return client.fail(UpstreamFailure(ctx, err))
+	}
+
+	x.record.Outcome = telemetry.Answered
+	if slices.ContainsFunc(turns, func(turn *rewrite.Turn) bool { return turn.Note != "" }) {
+		x.record.Outcome = telemetry.Withheld
+	}
+	// The client may send its next request as soon as it has the end of this
+	// reply, so the end is written only after toolsift has learnt from it.
+	end := finish(client.reply, turns)
+	x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, turns, client.reply.Thread())
+	return client.deliver(ctx, end)
+}
+
+// finish returns a whole reply's body, or a stream's last frames.
+func finish(reply *rewrite.Reply, turns []*rewrite.Turn) string {
+	if reply.Streamed() {
+		return reply.Finish(turns)
+	}
+	return reply.Body(turns)
+}
+
+// learn lets the planner and the memory of stored replies learn from the
+// exchange, and completes its record. turns are what the client gets, if anything.
+func (x *Exchange) learn(p *plan.Plan, reviewer *reviewer, searches []trace.Search, turns []*rewrite.Turn, stored rewrite.Thread) {
+	said := rewrite.Message{Role: rewrite.Assistant}
+	if len(turns) > 0 {
+		said.Text = strings.TrimSpace(turns[0].Text + "\n\n" + turns[0].Note)
+		said.Calls = turns[0].Calls
+		x.service.threads.Remember(x.request.caller, x.request.wire, stored, said, turns[0].Note)
+	}
+	x.record.Bill = p.Done(said, reviewer.called)
+	for _, tool := range p.Subset() {
+		x.record.Offered = append(x.record.Offered, x.request.catalog.Name(tool))
+	}
+	if x.service.trace != nil {
+		x.service.trace.Write(x.traceRecord(p, reviewer.called, searches))
+	}
+}

@@ -1,0 +1,82 @@
+package exchange
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"toolsift/internal/plan"
+	"toolsift/internal/thread"
+	"toolsift/rewrite"
+)
+
+// recovery changes the plan or the edit so that an upstream's error should not recur.
+type recovery struct {
+	request *request
+	plan    *plan.Plan
+	editor  *editor
+	threads *thread.Memory
+}
+
+// recoverFrom acts on the error that answered the request last. It returns the
+// kind of change that it made, as logs and metrics name it, or "" if it made none.
+func (r *recovery) recoverFrom(err error, last rewrite.Outgoing, hidden []rewrite.Answer) string {
+	e, ok := errors.AsType[*rewrite.Error](err)
+	// An error inside a reply that began well has the status 502.
+	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}, e.Status) {
+		return ""
+	}
+	complaint := e.Complaint()
+	if complaint.MaxTools > 0 && r.plan.LimitTools(complaint.MaxTools) {
+		return "too_many_tools"
+	}
+	if complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)) {
+		return "missing_tool"
+	}
+	if complaint.Usage && slices.Contains(last.Edited, "stream_options") {
+		r.plan.RefusesUsage()
+		return "usage_refused"
+	}
+	if complaint.Signature {
+		return r.recoverSignature(last, hidden)
+	}
+	return r.recoverStoredHistory(complaint)
+}
+
+// recoverSignature handles reasoning that was signed over other tools or another
+// history. It first restores the client's own tools, and then drops the reasoning.
+func (r *recovery) recoverSignature(last rewrite.Outgoing, hidden []rewrite.Answer) string {
+	if !r.plan.Signed() {
+		r.plan.Sign()
+		if r.editor.write(hidden).Body != last.Body {
+			return "signed_reasoning"
+		}
+	}
+	if r.editor.dropReasoning {
+		return ""
+	}
+	r.editor.dropReasoning = true
+	r.plan.Unsign(r.request.wire.Entries)
+	return "reasoning_dropped"
+}
+
+// recoverStoredHistory handles a history that does not fit what the upstream has
+// stored, because the client did not get all of an earlier reply.
+func (r *recovery) recoverStoredHistory(complaint rewrite.Complaint) string {
+	edit := &r.editor.history
+	// The calls of a stored reply that toolsift has forgotten may not be those that the client got.
+	forgotten := r.request.wire.Previous != "" && edit.Previous == ""
+	switch {
+	case complaint.Orphan != "" && !edit.DropItems[complaint.Orphan]:
+		edit.DropItems[complaint.Orphan] = true
+		r.threads.Remember(r.request.caller, r.request.wire, rewrite.Thread{Orphans: []string{complaint.Orphan}}, rewrite.Message{}, "")
+		return "orphaned_reasoning"
+	case complaint.Unanswered.ID != "" && forgotten && !slices.Contains(edit.Unanswered, complaint.Unanswered):
+		edit.Unanswered = append(slices.Clip(edit.Unanswered), complaint.Unanswered)
+		return "withheld_call"
+	case complaint.Unasked != "" && forgotten && !slices.Contains(edit.Unasked, complaint.Unasked):
+		edit.Unasked = append(edit.Unasked, complaint.Unasked)
+		return "forgotten_call"
+	}
+	return ""
+}

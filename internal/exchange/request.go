@@ -1,0 +1,62 @@
+package exchange
+
+import (
+	"toolsift/internal/catalog"
+	"toolsift/internal/thread"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+// request is all that is known of a client's request. It does not change.
+type request struct {
+	id         string
+	caller     string
+	upstream   *upstream.Upstream
+	generates  bool // The endpoint returns the model's output.
+	routingOff bool
+	shadow     bool
+
+	wire    *rewrite.Request
+	catalog *catalog.Catalog
+	// sharesTools is set if wire holds no tool list of its own, only the catalog's.
+	sharesTools bool
+	history     thread.History
+	tools       declarations
+}
+
+// readRequest parses a body, and joins it with its catalog and its history. A
+// tool list that is already known is neither scanned nor copied.
+func (s *Service) readRequest(in Input) (*request, error) {
+	r := &request{
+		id: in.ID, caller: in.Caller, upstream: in.Upstream,
+		generates: in.Endpoint.Generates, routingOff: in.RoutingOff, shadow: in.Shadow,
+	}
+	knownTools := func(rest []byte) *rewrite.Toolset {
+		r.catalog = s.catalogs.Recognise(rest, in.Tenant)
+		if r.catalog == nil {
+			return nil
+		}
+		return r.catalog.Toolset()
+	}
+	var err error
+	r.wire, err = in.Endpoint.Protocol.ReadRequest(in.Body, s.settings.Limits.Request(), knownTools)
+	if err != nil {
+		return nil, err
+	}
+	r.sharesTools = r.catalog != nil && r.catalog.Toolset() == r.wire.Toolset
+	if !r.sharesTools {
+		r.catalog = s.catalogs.Of(r.wire.Toolset, in.Tenant)
+	}
+	r.history = s.threads.Recall(r.caller, r.wire)
+	r.tools = newDeclarations(r.catalog, r.history)
+	return r, nil
+}
+
+// texts returns the text of each message of the conversation.
+func (r *request) texts() []string {
+	texts := make([]string, len(r.history.Messages))
+	for i, m := range r.history.Messages {
+		texts[i] = m.Text
+	}
+	return texts
+}

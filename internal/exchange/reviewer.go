@@ -1,0 +1,173 @@
+package exchange
+
+import (
+	"context"
+	"strings"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/guard"
+	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
+	"toolsift/rewrite"
+)
+
+const (
+	unknownTool guard.Kind = "unknown_tool"
+	mendName    guard.Mend = "name"
+)
+
+// reviewer checks the model's calls against the declared tools, and mends those
+// that it can.
+type reviewer struct {
+	request *request
+	record  *telemetry.Request
+	guard   *guard.Guard
+	gate    *gate
+	plan    *plan.Plan
+	// reportOnly is set if faults are recorded, and calls are neither mended nor refused for them.
+	reportOnly bool
+
+	called []int           // These are the routed tools that the model has called.
+	seen   map[string]bool // These are the names of all tools that it has called.
+}
+
+func (x *Exchange) newReviewer(p *plan.Plan) *reviewer {
+	return &reviewer{
+		request: x.request, record: x.record, guard: x.service.guard, gate: x.gate, plan: p,
+		reportOnly: x.service.settings.Guard.ReportOnly || x.request.shadow,
+		seen:       map[string]bool{},
+	}
+}
+
+// reviewTurn reviews each call of a turn. If the output was cut short, it removes
+// the calls that cannot be delivered, since another round would meet the same limit.
+func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTokens int) review {
+	if len(turn.Calls) == 0 {
+		return nil
+	}
+	verdicts := make(review, len(turn.Calls))
+	for i := range turn.Calls {
+		verdicts[i] = r.reviewCall(ctx, &turn.Calls[i])
+	}
+
+	// Some upstreams report a call that the limit cut off as a finished one.
+	last := len(verdicts) - 1
+	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens >= limit && !r.reportOnly {
+		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || turn.Calls[last].Arguments == "{}"
+	}
+	if !turn.Cut {
+		return verdicts
+	}
+	// Arguments that parse do not prove that the last call is complete.
+	return verdicts.keep(turn, func(i int, v verdict) bool {
+		return !v.search && len(v.faults) == 0 && (i < last || r.reportOnly)
+	})
+}
+
+// reviewCall checks one call, mends it in place, and notes it in the record.
+func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
+	tool, declared := r.request.tools.find(*call)
+	if !declared && r.callsFinder(call.Name) {
+		return r.reviewSearch(call)
+	}
+	var mends []guard.Mend
+	if !declared {
+		tool, declared = r.resolveName(call)
+		if declared {
+			mends = append(mends, mendName)
+		}
+	}
+
+	var v verdict
+	if declared && !r.gate.hides(tool) {
+		var argumentMends []guard.Mend
+		v, argumentMends = r.reviewArguments(ctx, tool, call)
+		mends = append(mends, argumentMends...)
+	} else {
+		// A name that nobody declared may still be one that the application runs.
+		v = verdict{blocked: tool.Forbidden || tool.Confirm, faults: []guard.Fault{r.noSuchTool(call.Name)}}
+	}
+	r.note(v, mends)
+	if r.reportOnly && !v.blocked {
+		v.faults = nil
+	}
+	return v
+}
+
+func (r *reviewer) callsFinder(name string) bool {
+	finder := r.request.catalog.Finder()
+	if finder == nil {
+		return false
+	}
+	_, ok := guard.NewNames([]string{finder.Name}).Resolve(name)
+	return ok
+}
+
+func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
+	call.Name = r.request.catalog.Finder().Name
+	if r.plan.Searchable() {
+		return verdict{search: true}
+	}
+	fault := guard.Fault{Kind: unknownTool, Message: "There is nothing more to search: use the declared tools."}
+	return verdict{blocked: true, faults: []guard.Fault{fault}}
+}
+
+// resolveName returns the tool that a call of an undeclared name means. It
+// reports whether it has given the call that tool's name.
+func (r *reviewer) resolveName(call *rewrite.Call) (catalog.Tool, bool) {
+	tool, ok := r.request.catalog.Resolve(call.Namespace, call.Name)
+	if !ok {
+		return r.request.tools.undeclared(*call), false
+	}
+	if tool.Forbidden || r.reportOnly {
+		return tool, false
+	}
+	call.Namespace, call.Name = tool.Namespace, tool.Name
+	return tool, true
+}
+
+func (r *reviewer) reviewArguments(_ context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
+	if tool.Opaque {
+		return verdict{tool: tool}, nil
+	}
+	if r.reportOnly {
+		return verdict{tool: tool, faults: r.guard.Valid(tool.Rules, call.Arguments)}, nil
+	}
+	checked := r.guard.Check(tool.Rules, call.Arguments, r.request.texts)
+	v := verdict{tool: tool, faults: checked.Faults, unchecked: checked.Unchecked}
+	if len(v.faults) > 0 {
+		return v, nil
+	}
+	call.Arguments = checked.Arguments
+	return v, checked.Mends
+}
+
+// noSuchTool returns the fault of a call whose tool does not exist. A tool that
+// policy hides gets the very same words.
+func (r *reviewer) noSuchTool(name string) guard.Fault {
+	message := "There is no tool of this name."
+	var names []string
+	for _, tool := range r.request.catalog.Nearest(name) {
+		names = append(names, catalog.QualifiedName(tool.Namespace, tool.Name))
+	}
+	if len(names) > 0 {
+		message += " Similar names: " + strings.Join(names, ", ") + "."
+	}
+	return guard.Fault{Kind: unknownTool, Message: message}
+}
+
+// note adds a call to the record, and to the tools that the planner learns from.
+func (r *reviewer) note(v verdict, mends []guard.Mend) {
+	call := telemetry.Call{Mends: mends, Faults: v.faults, Unchecked: v.unchecked}
+	if v.tool.Tool != nil {
+		call.Tool = catalog.QualifiedName(v.tool.Namespace, v.tool.Name)
+		call.Repeat = r.seen[call.Tool]
+		r.seen[call.Tool] = true
+		routed := v.tool.Position >= 0
+		call.Missed = routed && !r.plan.Had(v.tool.Position)
+		if routed && !call.Repeat {
+			r.called = append(r.called, v.tool.Position)
+		}
+	}
+	r.record.Calls = append(r.record.Calls, call)
+}

@@ -1,0 +1,180 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"toolsift/internal/config"
+	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
+	"toolsift/rewrite"
+)
+
+// maxRecoveries bounds how often one round is sent again after an upstream's error.
+const maxRecoveries = 16
+
+// rounds is the loop of one exchange. It sends requests upstream until each
+// choice has a turn that the client may get.
+type rounds struct {
+	settings *config.Config
+	request  *request
+	record   *telemetry.Request
+	plan     *plan.Plan
+	gate     *gate
+	editor   *editor
+	sender   *sender
+	reviewer *reviewer
+	answerer *answerer
+	recovery *recovery
+	client   *client
+
+	answered int // It counts the rounds that the upstream has answered.
+}
+
+func (x *Exchange) newRounds(p *plan.Plan, transport Transport, client *client) *rounds {
+	settings := &x.service.settings
+	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, history: x.request.history.Edit}
+	return &rounds{
+		settings: settings,
+		request:  x.request,
+		record:   x.record,
+		plan:     p,
+		gate:     x.gate,
+		editor:   editor,
+		sender:   &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger},
+		reviewer: x.newReviewer(p),
+		answerer: &answerer{catalog: x.request.catalog, plan: p},
+		recovery: &recovery{request: x.request, plan: p, editor: editor, threads: x.service.threads},
+		client:   client,
+	}
+}
+
+// run returns the turn that the client gets for each choice. If the upstream
+// refuses a request that toolsift has changed, run tries the client's own,
+// still under policy and the guard.
+func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
+	turns, firstErr := r.runChoices(ctx)
+	if !isInvalidRequest(firstErr) || r.client.stream.opened() || !r.plan.CanSendAll() {
+		return turns, firstErr
+	}
+	r.editor.unrouted = true
+	if r.editor.write(nil).Body == r.sender.last.Body {
+		return nil, firstErr
+	}
+
+	r.record.Recoveries = append(r.record.Recoveries, "own_request")
+	r.plan.SendAll(plan.Refused)
+	turns, err := r.runChoices(ctx)
+	if _, refused := errors.AsType[*refusal](err); refused {
+		return nil, firstErr
+	}
+	if err == nil {
+		r.plan.StopFiltering()
+	}
+	return turns, err
+}
+
+// runChoices starts a reply, sends the first round, and runs the hidden rounds
+// of each choice in it.
+func (r *rounds) runChoices(ctx context.Context) ([]*rewrite.Turn, error) {
+	r.client.notePlan(r.plan)
+	r.client.startReply(rewrite.ReplyOptions{
+		HeldBytes:  int(r.settings.Limits.HeldBytes),
+		EventBytes: int(r.settings.Limits.BodyBytes),
+		SumInput:   r.settings.Replies.Usage == config.SumInput,
+	})
+	defer r.client.stream.stopHeartbeat()
+
+	first, err := r.sendWithRecovery(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	turns := slices.Clone(first.Turns)
+	for i, turn := range turns {
+		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return turns, nil
+}
+
+// runRounds answers the model's searches and reports its faults, unseen by the
+// client, until it has a turn to deliver. outputTokens is the length of turn.
+func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens int) (*rewrite.Turn, error) {
+	limits := r.settings.Limits
+	if r.request.wire.Shared {
+		// The upstream would add a hidden round to a history that the client reads.
+		limits.Repairs = 0
+	}
+	var hidden []rewrite.Answer
+	searches, repairs := 0, 0
+	for {
+		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
+		switch {
+		case review.hasSearch() && searches < limits.Searches:
+			searches++
+			r.record.Searches++
+		case review.hasFault() && repairs < limits.Repairs:
+			repairs++
+			r.record.Repairs++
+		default:
+			return turn, r.release(ctx, turn, review, repairs)
+		}
+		results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
+		hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
+		round, err := r.sendWithRecovery(ctx, hidden)
+		if err != nil {
+			return nil, err
+		}
+		turn, outputTokens = round.Turns[0], round.Usage.Output
+	}
+}
+
+// sendWithRecovery returns the model's answer to the conversation and its hidden
+// turns. If the upstream objects to something that toolsift can change, it
+// sends the round again.
+func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) (*rewrite.Round, error) {
+	for recoveries := 0; ; recoveries++ {
+		source := rewrite.Source{Signed: r.plan.Signed()}
+		if len(hidden) > 0 {
+			source.Choice = hidden[0].Turn.Choice
+		}
+		round, err := r.sender.sendOnce(ctx, r.editor.write(hidden), source)
+		if err == nil {
+			r.answered++
+			r.record.Rounds++
+			r.plan.Answered(round.Usage)
+			return round, nil
+		}
+		if recoveries == maxRecoveries {
+			return nil, err
+		}
+		kind := r.recovery.recoverFrom(err, r.sender.last, hidden)
+		if kind == "" {
+			return nil, err
+		}
+		r.record.Recoveries = append(r.record.Recoveries, kind)
+		if r.answered == 0 && !r.client.stream.opened() {
+			r.client.notePlan(r.plan)
+		}
+	}
+}
+
+// release leaves in a turn, which no hidden round follows, what the client may
+// get of it. It returns an error if that is nothing.
+func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review, repairs int) error {
+	lenient := r.settings.Guard.OnFailure == config.Pass || r.settings.Guard.ReportOnly
+	unresolved := review.hasFault() || review.hasSearch()
+	if unresolved && (!lenient || !slices.ContainsFunc(review, verdict.deliverable)) {
+		err := rejection(turn, review, repairs)
+		turn.Calls = nil
+		r.sender.retract(ctx, turn, !r.client.reply.Streamed())
+		return err
+	}
+	review.keep(turn, func(_ int, v verdict) bool { return v.deliverable() })
+	r.gate.pass(turn)
+	r.sender.retract(ctx, turn, false)
+	return nil
+}

@@ -1,0 +1,142 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+
+	"toolsift/internal/config"
+	"toolsift/internal/contentcoding"
+	"toolsift/internal/inflight"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+// sender makes the HTTP requests of one exchange, and reads what comes back into
+// the client's reply.
+type sender struct {
+	request   *request
+	transport Transport
+	client    *client
+	bodyLimit config.Size
+	logger    *slog.Logger
+
+	sent int              // It counts the requests so far.
+	last rewrite.Outgoing // It is the latest round's request.
+}
+
+// refusal is an upstream's reply whose status is not a success.
+type refusal struct {
+	cause  *rewrite.Error
+	header http.Header
+	body   string
+}
+
+func (r *refusal) Error() string { return r.cause.Message }
+
+func (r *refusal) Unwrap() error { return r.cause }
+
+// isInvalidRequest reports whether the upstream has refused a request for its content.
+func isInvalidRequest(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && (r.cause.Status == http.StatusBadRequest || r.cause.Status == http.StatusUnprocessableEntity)
+}
+
+// sendOnce makes one upstream request. If the reply is a stream, its text goes
+// to the client as it arrives.
+func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, source rewrite.Source) (*rewrite.Round, error) {
+	s.last = out
+	source.Edited = out.Edited
+	s.transport.Memory.AllowOverdraft()
+	if s.request.sharesTools {
+		s.transport.Memory.ShrinkTo(len(out.Body))
+	}
+	response, err := s.request.upstream.Post(ctx, s.transport.URL, s.nextHeader(), out.Body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+
+	encoding := response.Header.Get("Content-Encoding")
+	upstream.EndToEnd(response.Header).Del("Content-Encoding")
+	s.client.noteHead(response.StatusCode, response.Header)
+	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json")
+	if succeeded(response) && s.request.wire.Stream && !isJSON {
+		return s.readStream(response, encoding, source)
+	}
+	return s.readBody(response, encoding, source)
+}
+
+func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+// nextHeader returns the headers of the next request.
+func (s *sender) nextHeader() http.Header {
+	header := s.transport.Header.Clone()
+	header.Del("Content-Encoding")
+	header.Set("Accept-Encoding", "identity") // A compressor would hold events back.
+	s.sent++
+	if s.sent > 1 {
+		upstream.NumberIdempotencyKey(header, s.sent)
+	}
+	return header
+}
+
+func (s *sender) readStream(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
+	events, err := contentcoding.Decode(response.Body, encoding)
+	if err != nil {
+		return nil, err
+	}
+	defer events.Close()
+	s.client.expectStream()
+	round, err := s.client.reply.ReadStream(events, source)
+	if err == nil {
+		upstream.Drain(response)
+	}
+	return round, err
+}
+
+func (s *sender) readBody(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
+	data, err := s.transport.Memory.ReadDecoded(response.Body, encoding, int(response.ContentLength), int(s.bodyLimit))
+	if errors.Is(err, inflight.ErrTooLarge) {
+		return nil, fmt.Errorf("its reply is larger than limits.body_bytes (%s)", s.bodyLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	body := string(data)
+	if !succeeded(response) {
+		return nil, &refusal{rewrite.ReadError(response.StatusCode, body), response.Header, body}
+	}
+	return s.client.reply.ReadBody(body, source)
+}
+
+// retract deletes what the client did not get of a turn from a history that the
+// upstream keeps. A call that stayed there unanswered would block every later
+// request. With all set, the client got nothing of the turn.
+func (s *sender) retract(ctx context.Context, turn *rewrite.Turn, all bool) {
+	if !s.request.wire.Shared {
+		return
+	}
+	for _, path := range slices.Backward(s.request.wire.Retractions(turn, all)) {
+		if err := s.deleteItem(ctx, path); err != nil {
+			s.logger.Warn("a call that the client never saw remains in its conversation", "id", s.request.id, "item", path, "error", err)
+		}
+	}
+}
+
+func (s *sender) deleteItem(ctx context.Context, path string) error {
+	request := &http.Request{Method: http.MethodDelete, Header: s.nextHeader(), URL: s.transport.URL.JoinPath("..", path)}
+	response, err := s.request.upstream.Do(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if !succeeded(response) {
+		return fmt.Errorf("status %d", response.StatusCode)
+	}
+	return nil
+}

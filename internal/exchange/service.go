@@ -1,0 +1,95 @@
+// Package exchange owns one request that may have tools, from its parsed body to
+// the reply that the client gets: it sends the planned tools, reviews the calls
+// that come back, asks again in hidden rounds, and recovers from the upstream's
+// errors. It is the same for every protocol, streamed or not, and knows nothing
+// of the server that the client is connected to.
+package exchange
+
+import (
+	"context"
+	"log/slog"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/guard"
+	"toolsift/internal/plan"
+	"toolsift/internal/policy"
+	"toolsift/internal/telemetry"
+	"toolsift/internal/thread"
+	"toolsift/internal/trace"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+// Service holds what all exchanges share. It is safe for concurrent use.
+type Service struct {
+	settings config.Config
+	logger   *slog.Logger
+	catalogs *catalog.Store
+	planner  *plan.Planner
+	guard    *guard.Guard
+	threads  *thread.Memory
+	trace    *trace.Writer // It is nil unless tracing is on.
+}
+
+// NewService returns a service that the caller must close.
+func NewService(settings config.Config, catalogs *catalog.Store, logger *slog.Logger) (*Service, error) {
+	tracer, err := trace.Open(settings.Trace.File, settings.Trace.Text, int64(settings.Trace.MaxBytes), logger)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{
+		settings: settings,
+		logger:   logger,
+		catalogs: catalogs,
+		planner:  plan.New(settings),
+		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
+		threads:  thread.New(),
+		trace:    tracer,
+	}, nil
+}
+
+// Close releases what the service holds. No exchange may be running.
+func (s *Service) Close() {
+	s.guard.Close()
+	if err := s.trace.Close(); err != nil {
+		s.logger.Warn("the trace is incomplete", "error", err)
+	}
+}
+
+// Input is a client's request as the server has received it.
+type Input struct {
+	// ID names the request in logs and in the reply's headers.
+	ID       string
+	Endpoint rewrite.Endpoint
+	// Body is decoded. Begin keeps no reference to it.
+	Body     []byte
+	Upstream *upstream.Upstream
+	Tenant   *policy.Tenant
+	// Caller names whose traffic this is, so that nothing is learnt across callers.
+	Caller string
+	// RoutingOff asks for every permitted tool to be sent.
+	RoutingOff bool
+	// Shadow says that the request has already been served, unchanged.
+	Shadow bool
+}
+
+// Begin reads a request and checks it before the upstream sees it. The exchange
+// notes in record what happens. Any error is a *rewrite.Error for the client.
+func (s *Service) Begin(ctx context.Context, in Input, record *telemetry.Request) (*Exchange, error) {
+	request, err := s.readRequest(in)
+	if err != nil {
+		return nil, err
+	}
+	record.Model = request.wire.Model
+	record.Received = len(request.wire.Toolset.Tools)
+
+	x := &Exchange{service: s, request: request, record: record, gate: newGate(request)}
+	if err := x.gate.admit(); err != nil {
+		return nil, err
+	}
+	if err := s.checkHistory(ctx, request, record); err != nil {
+		return nil, err
+	}
+	return x, nil
+}

@@ -1,0 +1,44 @@
+package exchange
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"toolsift/internal/telemetry"
+	"toolsift/rewrite"
+)
+
+// Analyze plans the request and reviews the reply that the client has already
+// had, and records what toolsift would have done. body is that reply, decoded.
+func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
+	p := x.service.makePlan(ctx, x.request, x.gate)
+	x.record.Sent, x.record.Reason = p.Count(), p.Reason
+
+	limit := int(x.service.settings.Limits.BodyBytes)
+	reply := x.request.wire.NewReply(rewrite.ReplyOptions{HeldBytes: limit, EventBytes: limit}, io.Discard)
+	var round *rewrite.Round
+	var err error
+	if streamed {
+		round, err = reply.ReadStream(bytes.NewReader(body), rewrite.Source{})
+	} else {
+		round, err = reply.ReadBody(string(body), rewrite.Source{})
+	}
+	if err != nil {
+		return err
+	}
+	p.Answered(round.Usage)
+	x.record.Rounds = 1
+	x.record.Outcome = telemetry.Answered
+
+	reviewer := x.newReviewer(p)
+	for _, turn := range round.Turns {
+		for i := range turn.Calls {
+			reviewer.reviewCall(ctx, &turn.Calls[i])
+		}
+	}
+	// Finishing the reply notes its id, for a request that continues it.
+	finish(reply, round.Turns)
+	x.learn(p, reviewer, nil, round.Turns, reply.Thread())
+	return nil
+}

@@ -1,0 +1,50 @@
+package exchange
+
+import (
+	"slices"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/guard"
+	"toolsift/rewrite"
+)
+
+// review has a verdict for each call of a turn, in the same order.
+type review []verdict
+
+// verdict is what the reviewer found of one call.
+type verdict struct {
+	// tool is zero for a search, and for a call of a tool that was not declared.
+	tool catalog.Tool
+	// search is set for a call of toolsift's own search tool.
+	search bool
+	// blocked is set if the call never reaches the client, whatever the guard's settings.
+	blocked bool
+	// unchecked is set if the tool's schema cannot be compiled.
+	unchecked bool
+	faults    []guard.Fault
+}
+
+// deliverable reports whether a lenient guard would let the call through.
+func (v verdict) deliverable() bool { return !v.blocked && !v.search }
+
+func (r review) hasSearch() bool {
+	return slices.ContainsFunc(r, func(v verdict) bool { return v.search })
+}
+
+func (r review) hasFault() bool {
+	return slices.ContainsFunc(r, func(v verdict) bool { return len(v.faults) > 0 })
+}
+
+// keep removes from turn the calls that wanted refuses, and returns the review of the rest.
+func (r review) keep(turn *rewrite.Turn, wanted func(i int, v verdict) bool) review {
+	var kept review
+	var calls []rewrite.Call
+	for i, v := range r {
+		if wanted(i, v) {
+			kept = append(kept, v)
+			calls = append(calls, turn.Calls[i])
+		}
+	}
+	turn.Calls = calls
+	return kept
+}

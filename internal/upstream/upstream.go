@@ -1,0 +1,109 @@
+// Package upstream owns an LLM API as toolsift calls it: its HTTP client, its
+// URLs, and what has been learnt of its limits.
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"toolsift/rewrite"
+)
+
+// Upstream is one LLM API. It is safe for concurrent use.
+type Upstream struct {
+	// Name is the first segment of the paths that lead here. It is empty for the
+	// upstream that is served at the root.
+	Name string
+
+	base      *url.URL
+	versioned bool // The base URL ends in a version, such as /v1.
+	transport *http.Transport
+	silence   time.Duration
+	errSilent *rewrite.Error
+}
+
+// New returns the upstream at a base URL. A call to it fails once it has said
+// nothing for the duration of silence.
+func New(name, baseURL string, silence time.Duration) (*Upstream, error) {
+	base, err := url.Parse(baseURL)
+	if err != nil {
+		return nil, fmt.Errorf("upstream: %w", err)
+	}
+	base.Path = strings.TrimRight(base.Path, "/")
+	base.RawPath = strings.TrimRight(base.RawPath, "/")
+	return &Upstream{
+		Name:      name,
+		base:      base,
+		versioned: endsInVersion.MatchString(base.Path),
+		transport: newTransport(),
+		silence:   silence,
+		errSilent: &rewrite.Error{
+			Status: http.StatusGatewayTimeout, Code: "upstream_silent",
+			Message: fmt.Sprintf("the upstream was silent for limits.upstream_silence (%s)", silence),
+		},
+	}, nil
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Many requests share an HTTP/2 connection, so a dead one must be noticed.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 256,
+		// Load balancers commonly drop an idle connection after 60 seconds.
+		IdleConnTimeout: 50 * time.Second,
+		// A filtered request fits in one write.
+		WriteBufferSize: 32 << 10,
+	}
+}
+
+// Host returns the host and port of the base URL, which hold no secret.
+func (u *Upstream) Host() string { return u.base.Host }
+
+// Close closes the connections that are idle.
+func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
+
+// Post sends a body that is in memory. It is never sent a second time.
+func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, body string) (*http.Response, error) {
+	// Without GetBody, net/http cannot resend the request.
+	request := &http.Request{
+		Method: http.MethodPost, URL: target, Header: header,
+		Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body)),
+	}
+	return u.roundTrip(u.newWatchdog(ctx), request)
+}
+
+// Do sends a request whose body, if it has one, is still arriving. The time that
+// the upload takes does not count as the upstream's silence.
+func (u *Upstream) Do(ctx context.Context, request *http.Request) (*http.Response, error) {
+	watchdog := u.newWatchdog(ctx)
+	if request.Body != nil {
+		request.Body = &upload{request.Body, watchdog}
+	}
+	return u.roundTrip(watchdog, request)
+}
+
+func (u *Upstream) roundTrip(watchdog *watchdog, request *http.Request) (*http.Response, error) {
+	response, err := u.transport.RoundTrip(request.WithContext(watchdog.ctx))
+	watchdog.pause()
+	if err != nil {
+		defer watchdog.stop()
+		return nil, watchdog.cause(err)
+	}
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		watchdog.stop() // The connection is the caller's now.
+		return response, nil
+	}
+	response.Body = &download{response.Body, watchdog}
+	return response, nil
+}

@@ -1,0 +1,58 @@
+package upstream
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"toolsift/rewrite"
+)
+
+var endsInVersion = regexp.MustCompile(`/v\d+[a-z\d]*$`)
+
+// URL returns where the upstream serves a client's path and query. Whether the
+// client's base URL ends in /v1 makes no difference. anthropic says that the
+// client speaks Anthropic's API.
+func (u *Upstream) URL(target string, anthropic bool) (*url.URL, error) {
+	client, err := url.ParseRequestURI(target)
+	if err != nil {
+		return nil, &rewrite.Error{Status: http.StatusBadRequest, Code: "invalid_path", Message: "the request's path is malformed"}
+	}
+	joined := *u.base
+	joined.RawPath = u.path(client.EscapedPath(), anthropic)
+	joined.Path, _ = url.PathUnescape(joined.RawPath) // Both of its parts were escaped by net/url.
+	joined.RawQuery = strings.Trim(u.base.RawQuery+"&"+client.RawQuery, "&")
+	return &joined, nil
+}
+
+func (u *Upstream) path(client string, anthropic bool) string {
+	base := u.base.EscapedPath()
+	rest := client
+	for under(rest, "/v1") {
+		rest = rest[len("/v1"):]
+	}
+	switch {
+	case base != "" && under(rest, base) && (!anthropic || u.versioned || under(rest, base+"/v1")):
+		// The client has kept the path of its old base URL.
+		return rest
+	case u.versioned || under(rest, "/openai") || under(rest, "/anthropic"):
+		return base + rest
+	case anthropic || under(rest, "/messages"):
+		// Anthropic's base URLs leave the version out:
+		// https://platform.claude.com/docs/en/api/overview
+		return base + "/v1" + rest
+	case base == "" && strings.HasSuffix(u.base.Hostname(), ".azure.com"):
+		// An Azure resource serves OpenAI's API under this path:
+		// https://learn.microsoft.com/azure/ai-foundry/openai/api-version-lifecycle
+		return "/openai/v1" + rest
+	case base != "":
+		return base + rest
+	}
+	return client
+}
+
+func under(path, prefix string) bool {
+	rest, ok := strings.CutPrefix(path, prefix)
+	return ok && (rest == "" || rest[0] == '/')
+}

@@ -1,0 +1,112 @@
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"toolsift/internal/config"
+	"toolsift/internal/exchange"
+	"toolsift/internal/inflight"
+	"toolsift/internal/policy"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+// handler takes each request from its beginning to its end.
+type handler struct {
+	settings config.Config
+	logger   *slog.Logger
+	// lifetime ends when open requests must be cut off.
+	lifetime  context.Context
+	upstream  *upstream.Upstream
+	policy    *policy.Policy
+	exchanges *exchange.Service
+	budget    *inflight.Budget
+	monitor   *monitor
+	// shadows queues the requests that wait to be analyzed in shadow mode.
+	shadows chan *request
+	// open counts the requests that have begun and are not yet logged or queued.
+	open sync.WaitGroup
+}
+
+// handle serves one request. A streamed reply outlives the call.
+func (h *handler) handle(fast *fasthttp.RequestCtx) {
+	r := h.begin(fast)
+	defer r.response.finish()
+	defer func() {
+		if value := recover(); value != nil {
+			r.fail(exchange.Panic(h.logger, r.id, value))
+		}
+	}()
+
+	if h.settings.Mode == config.Shadow {
+		r.capture(int(h.settings.Limits.BodyBytes))
+		r.relayUnread()
+		return
+	}
+	caller, err := identify(h.policy, r.header)
+	r.record.Tenant = caller.tenantName()
+	switch {
+	case err != nil:
+		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "unknown_tenant", Message: err.Error()})
+	case r.mayHaveTools():
+		h.inspect(r, caller)
+	case r.knownRoute && r.upgrade() != "":
+		// The frames of a WebSocket would carry whole requests past routing and policy.
+		r.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
+	default:
+		r.relayUnread()
+	}
+}
+
+func (h *handler) begin(fast *fasthttp.RequestCtx) *request {
+	h.open.Add(1)
+	h.monitor.inFlight.Add(1)
+	r := newRequest(h.lifetime, fast, h.upstream, h.policy.Header())
+	r.memory = h.budget.Claim()
+	r.response = &response{fast: fast, conn: r.conn, requestBody: r.body, ended: func() { h.end(r) }}
+	return r
+}
+
+// end is the one place where a request ends. Its response calls it, once. All
+// but the log line is done before a client has the last byte of a whole reply.
+func (h *handler) end(r *request) {
+	defer h.monitor.inFlight.Add(-1)
+	r.body.finish()
+	r.cancel(nil)
+	r.record.Status = r.response.status
+	r.record.Duration = time.Since(r.record.Start)
+	if h.queueShadow(r) {
+		h.open.Done()
+		return
+	}
+	h.release(r)
+	r.conn.afterResponse(func() {
+		defer h.open.Done()
+		h.log(r)
+	})
+}
+
+// release gives back a request's memory, and counts the request.
+func (h *handler) release(r *request) {
+	defer h.recoverPanic(r)
+	r.memory.ShrinkTo(0)
+	h.monitor.count(&r.record)
+}
+
+func (h *handler) log(r *request) {
+	defer h.recoverPanic(r)
+	r.record.Log(h.logger)
+}
+
+// recoverPanic, when deferred, stops a panic that no client can be told of.
+func (h *handler) recoverPanic(r *request) {
+	if value := recover(); value != nil {
+		exchange.Panic(h.logger, r.id, value).Note(&r.record)
+	}
+}

@@ -1,0 +1,60 @@
+package proxy
+
+import (
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttpadaptor"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/inflight"
+	"toolsift/internal/status"
+	"toolsift/internal/telemetry"
+)
+
+// monitor counts requests, and shows the counts on the admin listener.
+type monitor struct {
+	metrics  *telemetry.Metrics
+	status   *status.Board
+	inFlight atomic.Int64
+	draining atomic.Bool
+}
+
+func newMonitor(settings config.Config, catalogs *catalog.Store, budget *inflight.Budget) *monitor {
+	m := &monitor{status: status.New(settings.Mode == config.Shadow)}
+	m.metrics = telemetry.NewMetrics(telemetry.Gauges{
+		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
+		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
+		InFlightBytes:    func() float64 { return float64(budget.Used()) },
+	})
+	return m
+}
+
+// count adds a finished request to the metrics and the status page.
+func (m *monitor) count(record *telemetry.Request) {
+	m.metrics.Record(record)
+	m.status.Record(record)
+}
+
+// adminHandler serves the probes, the metrics and the status page. Neither
+// probe depends on the upstream or the embedding model: a sidecar that is not
+// ready takes its whole pod out of service.
+func (m *monitor) adminHandler() fasthttp.RequestHandler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if m.draining.Load() {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	routes.Handle("GET /metrics", m.metrics.Handler())
+	routes.Handle("GET /", m.status)
+	return fasthttpadaptor.NewFastHTTPHandler(routes)
+}

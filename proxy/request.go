@@ -1,0 +1,122 @@
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"toolsift/internal/exchange"
+	"toolsift/internal/inflight"
+	"toolsift/internal/telemetry"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+const (
+	// ownHeaders begins the names of toolsift's headers, which the upstream does not get.
+	ownHeaders    = "X-Toolsift-"
+	routingHeader = "X-Toolsift-Routing"
+
+	// statusClientClosedRequest is nginx's status for a client that has left.
+	statusClientClosedRequest = 499
+)
+
+var errClientLeft = &rewrite.Error{Status: statusClientClosedRequest, Code: "client_left", Message: "the client left"}
+
+// request is one request of a client, from its headers to the last byte of its
+// reply. It holds nothing that fasthttp reuses.
+type request struct {
+	id string
+	// ctx ends when the client leaves, or when toolsift stops.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	conn   *clientConn
+	method string
+	target string // It is the path and the query.
+	header http.Header
+	body   *requestBody
+	// knownRoute is set if the path is that of endpoint, whose requests can have tools.
+	knownRoute bool
+	endpoint   rewrite.Endpoint
+
+	upstream *upstream.Upstream
+	// tenantHeader names a header that is for toolsift alone.
+	tenantHeader string
+
+	memory   *inflight.Claim
+	response *response
+	shadow   *shadow // It is set if the request is captured in shadow mode.
+	record   telemetry.Request
+}
+
+func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstream.Upstream, tenantHeader string) *request {
+	r := &request{
+		id:           rand.Text()[:16],
+		conn:         fast.Conn().(*clientConn),
+		method:       string(fast.Method()),
+		target:       string(fast.RequestURI()),
+		header:       make(http.Header, 12),
+		upstream:     api,
+		tenantHeader: tenantHeader,
+	}
+	for name, value := range fast.Request.Header.All() {
+		r.header.Add(string(name), string(value))
+	}
+	r.ctx, r.cancel = context.WithCancelCause(lifetime)
+	r.body = newRequestBody(fast, r.conn, func() { r.cancel(errClientLeft) })
+	r.endpoint, r.knownRoute = rewrite.EndpointAt(string(fast.Path()))
+
+	// The query is left out of the record, because it may hold a key.
+	path, _, _ := strings.Cut(r.target, "?")
+	r.record = telemetry.Request{ID: r.id, Start: time.Now(), Method: r.method, Path: path}
+	if r.knownRoute {
+		r.record.Protocol = r.endpoint.Protocol.String()
+	}
+	return r
+}
+
+func (r *request) mayHaveTools() bool { return r.knownRoute && r.method == http.MethodPost }
+
+// upgrade returns the protocol that the client asks to switch to. An offer of
+// HTTP/2 concerns only the client's own connection, and is declined by silence.
+func (r *request) upgrade() string {
+	if upgrade := r.header.Get("Upgrade"); !strings.EqualFold(upgrade, "h2c") {
+		return upgrade
+	}
+	return ""
+}
+
+// upstreamURL returns where the upstream serves the request.
+func (r *request) upstreamURL() (*url.URL, error) {
+	anthropic := r.header.Get("Anthropic-Version") != "" || r.endpoint.Protocol == rewrite.Messages
+	return r.upstream.URL(r.target, anthropic)
+}
+
+// upstreamHeader returns the client's headers as the upstream gets them.
+func (r *request) upstreamHeader() http.Header {
+	header := upstream.RequestHeader(r.header)
+	header.Del(r.tenantHeader)
+	for name := range header {
+		if strings.HasPrefix(name, ownHeaders) {
+			delete(header, name)
+		}
+	}
+	return header
+}
+
+// refuse answers with an error of toolsift's own, before the upstream has seen the request.
+func (r *request) refuse(e *rewrite.Error) {
+	r.fail(exchange.Failure{Outcome: telemetry.Refused, Err: e})
+}
+
+// fail answers with an error.
+func (r *request) fail(f exchange.Failure) {
+	f.Note(&r.record)
+	r.response.send(f.Response(r.endpoint.Protocol, r.id))
+}

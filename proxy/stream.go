@@ -1,0 +1,48 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"toolsift/internal/exchange"
+)
+
+// runStreamed runs an exchange whose reply may be a stream. fasthttp sends nothing
+// until the handler has returned, so the exchange gets a goroutine of its own, and
+// runStreamed returns as soon as the reply has its head.
+func (r *request) runStreamed(x *exchange.Exchange, transport exchange.Transport) {
+	reader, writer := io.Pipe()
+	hasHead := make(chan struct{})
+	finished := make(chan struct{})
+	transport.OpenStream = func(status int, header http.Header) io.Writer {
+		r.response.stream(status, header, &eventBody{reader, r.cancel, finished}, -1)
+		close(hasHead)
+		return writer
+	}
+	go func() {
+		defer close(finished)
+		defer writer.Close()
+		if whole := x.Run(r.ctx, transport); whole != nil {
+			r.response.send(whole)
+			close(hasHead)
+		}
+	}()
+	<-hasHead
+}
+
+// eventBody is fasthttp's end of a streamed reply.
+type eventBody struct {
+	*io.PipeReader
+	cancel   context.CancelCauseFunc
+	finished <-chan struct{}
+}
+
+// Close is called when the stream has ended, or when the client takes no more of
+// it. It returns once the exchange has finished.
+func (b *eventBody) Close() error {
+	b.cancel(errClientLeft)
+	err := b.PipeReader.Close()
+	<-b.finished
+	return err
+}
