@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"slices"
-
 	"github.com/tidwall/gjson"
 )
 
@@ -14,18 +12,16 @@ var reasoningKeys = []string{"reasoning_content", "reasoning", "reasoning_detail
 
 func (r *Request) legacy() bool { return r.listKey == "functions" }
 
-func (chat) readRequest(r *Request) {
+func (chat) readRequest(r *Request, changes changeFilter) {
 	r.MaxOutput = int(max(r.body.get("max_tokens").Int(), r.body.get("max_completion_tokens").Int()))
 	r.readChoice(r.body.get("tool_choice"))
 	r.readChoice(r.body.get("function_call"))
-	if functions := r.body.get("functions"); !r.legacy() && hasElements(functions) {
-		r.Inline = readToolset(functions.Raw, r.maxTools).Tools
-	}
-	if !r.HasTools() {
-		return
-	}
 	for _, message := range r.body.get("messages").ForEach {
-		r.Messages = append(r.Messages, readChatMessage(message))
+		m := readChatMessage(message)
+		if m.Role == System || m.Role == User {
+			changes.chatMessage(message)
+		}
+		r.Messages = append(r.Messages, m)
 		r.Entries++
 	}
 }
@@ -73,11 +69,6 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 		}
 		body.set("stream_options", set(options, "include_usage", "true"))
 	}
-	if slices.ContainsFunc(r.Inline, e.permits) {
-		body.update("functions", func(list string) string { return permitted(list, e.permits) })
-	} else if len(r.Inline) > 0 {
-		body.remove("functions", "function_call")
-	}
 	if len(e.Hidden) > 0 && body.get("n").Int() > 1 {
 		body.set("n", "1")
 	}
@@ -95,7 +86,7 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 }
 
 // withSystemMessage adds text to the opening system message, since some chat
-// templates allow no second one.
+// templates allow no second one. https://huggingface.co/Qwen/Qwen3.5-9B/blob/main/chat_template.jinja
 func withSystemMessage(list, text string) string {
 	if first := gjson.Get(list, "0"); roleNamed(first.Get("role").Str) == System {
 		return set(list, "0.content", withText(first.Get("content"), text))

@@ -16,7 +16,8 @@ type Edit struct {
 	// Lead is declared ahead of the client's tools, where a provider's cache
 	// keeps it whatever follows.
 	Lead *Definition
-	// Forbidden removes tools from Inline.
+	// Forbidden removes tools from Inline, and every reference to them from the
+	// history and from other tools.
 	Forbidden func(Tool) bool
 	// Instruction is added to the system prompt.
 	Instruction string
@@ -44,6 +45,12 @@ type Edit struct {
 	// Previous reply lacks. Each gets a stand-in.
 	Unasked []string
 }
+
+// These are the result of an Unanswered call, and the name of an Unasked one.
+const (
+	notRun      = "This call was not run."
+	standInName = "earlier_call"
+)
 
 // Answer is a turn that the client does not see, with toolsift's result for
 // each of its calls.
@@ -80,6 +87,16 @@ func (r *Request) Write(e Edit) Outgoing {
 		o.update("tool_choice", func(choice string) string { return r.narrowChoice(choice, e) })
 	}
 	formats[r.Protocol].writeRequest(r, o, e)
+	if filter, needed := r.forbiddenFilter(e); needed {
+		filter.members(r, o)
+		o.update(r.historyKey(), func(history string) string {
+			return mapArray(history, func(entry gjson.Result) string { return filter.entry(r.Protocol, entry) })
+		})
+	}
+	// Upstreams refuse these keys without a tool. https://github.com/BerriAI/litellm/issues/26212
+	if r.choosesAmongTools(r.body, Edit{}) && !r.choosesAmongTools(o, e) {
+		o.remove("tool_choice", "parallel_tool_calls")
+	}
 	return Outgoing{o.String(), o.differences(r.body)}
 }
 
@@ -92,14 +109,24 @@ func (r *Request) writeTools(o *object, e Edit) {
 		o.set(r.listKey, list)
 		return
 	}
-	// Upstreams refuse an empty list, and these keys without a list.
+	// Upstreams refuse an empty list.
 	o.remove(r.listKey)
 	if r.legacy() {
 		o.remove("function_call")
 	}
-	if r.Protocol == Chat || !slices.ContainsFunc(r.Inline, e.permits) {
-		o.remove("tool_choice", "parallel_tool_calls")
+}
+
+// choosesAmongTools reports whether body, to which e has been applied, leaves
+// its tool choice anything to choose.
+func (r *Request) choosesAmongTools(body *object, e Edit) bool {
+	switch {
+	case hasElements(body.get(r.listKey)):
+		return true
+	case r.Protocol == Chat:
+		// The legacy functions are inline too, but have a choice of their own.
+		return len(r.Inline) > 0 && body.get("messages").Get("#(tools)").Exists()
 	}
+	return slices.ContainsFunc(r.Inline, func(tool Tool) bool { return !tool.Withdrawn && e.permits(tool) })
 }
 
 func (e Edit) permits(inline Tool) bool { return e.Forbidden == nil || !e.Forbidden(inline) }
@@ -114,7 +141,7 @@ func (r *Request) narrowChoice(choice string, e Edit) string {
 		sent[tool.Name] = sent[tool.Name] || e.permits(tool)
 	}
 	path := allowedPath(gjson.Parse(choice))
-	return set(choice, path, permitted(gjson.Get(choice, path).Raw, func(tool Tool) bool {
+	return set(choice, path, permitted(gjson.Get(choice, path).Raw, len(choice), func(tool Tool) bool {
 		isSent, declared := sent[tool.Name]
 		return isSent || !declared
 	}))
@@ -127,7 +154,8 @@ func (e Edit) withoutReasoning(history string, strip func(entry gjson.Result) st
 		return history
 	}
 	return mapArray(history, func(entry gjson.Result) string {
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			return entry.Raw
 		}
 		return strip(entry)

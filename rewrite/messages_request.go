@@ -7,49 +7,42 @@ import (
 // messages is Anthropic's Messages format.
 type messages struct{}
 
-func (messages) readRequest(r *Request) {
+func (messages) readRequest(r *Request, changes changeFilter) {
 	r.MaxOutput = int(r.body.get("max_tokens").Int())
 	r.readChoice(r.body.get("tool_choice"))
-	if !r.HasTools() {
-		return
-	}
+	// https://github.com/anthropics/anthropic-sdk-python/blob/v2.25.0/src/anthropic/types/beta/beta_message_thread_param.py
+	r.Previous = r.body.get("thread").Get("previous_message_id").Str
 	if system := r.body.get("system"); system.Type != gjson.Null {
-		r.Messages = append(r.Messages, readContent(System, system))
+		r.Messages, r.Instructions = []Message{readContent(System, system)}, 1
 	}
 	for _, message := range r.body.get("messages").ForEach {
-		r.readBlocks(roleNamed(message.Get("role").Str), message.Get("content"))
+		r.readBlocks(roleNamed(message.Get("role").Str), message.Get("content"), changes)
 		r.Entries++
 	}
 }
 
 // readBlocks adds a message, after a Result for each tool result in it.
-func (r *Request) readBlocks(role Role, content gjson.Result) {
-	m, results := readContent(role, content), false
+func (r *Request) readBlocks(role Role, content gjson.Result, changes changeFilter) {
+	m := readContent(role, content)
+	hasResults := false
 	for _, block := range elements(content) {
-		if isCallBlock(block) {
+		switch kind := block.Get("type").Str; {
+		case kind == "text" || kind == "thinking":
+		case isCallBlock(block):
 			m.Calls = append(m.Calls, readToolUse(block))
-		}
-		switch block.Get("type").Str {
-		case "tool_result":
+		case kind == "tool_result":
 			output := block.Get("content")
-			r.Messages, results = append(r.Messages, readContent(Result, output)), true
-			r.readReferences(output)
-		case "tool_search_tool_result":
-			r.readReferences(block.Get("content.tool_references"))
-		case "tool_reference", "tool_addition", "tool_removal":
-			r.Named = append(r.Named, firstOf(block, "tool_name", "tool.name", "tool.tool_name", "name").Str)
+			r.Messages = append(r.Messages, readContent(Result, output))
+			hasResults = true
+			if output.IsArray() {
+				changes.block(block)
+			}
+		default:
+			changes.block(block)
 		}
 	}
-	if !results || m.Text != "" || m.Opaque {
+	if !hasResults || m.Text != "" || m.Opaque {
 		r.Messages = append(r.Messages, m)
-	}
-}
-
-func (r *Request) readReferences(blocks gjson.Result) {
-	for _, block := range elements(blocks) {
-		if block.Get("type").Str == "tool_reference" {
-			r.Named = append(r.Named, block.Get("tool_name").Str)
-		}
 	}
 }
 
@@ -66,13 +59,44 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 	if e.Instruction != "" {
 		body.set("system", withText(body.get("system"), e.Instruction))
 	}
+	if e.Previous != "" && e.Previous != r.Previous {
+		body.update("thread", func(thread string) string { return setString(thread, "previous_message_id", e.Previous) })
+	}
 	if !body.get("messages").IsArray() {
 		return
 	}
 	body.update("messages", func(list string) string {
 		list = r.withHiddenTurns(list, e.Hidden)
-		return e.withoutReasoning(list, withoutThinking)
+		return withStoredCalls(e.withoutReasoning(list, withoutThinking), e)
 	})
+}
+
+// withStoredCalls opens the messages that continue a thread with what makes
+// them agree with the reply that the upstream has stored.
+func withStoredCalls(list string, e Edit) string {
+	var results, calls []string
+	for _, call := range e.Unanswered {
+		results = append(results, `{"type":"tool_result","tool_use_id":`+quote(call.ID)+`,"content":`+quote(notRun)+`}`)
+	}
+	for _, id := range e.Unasked {
+		calls = append(calls, `{"type":"tool_use","id":`+quote(id)+`,"name":`+quote(standInName)+`,"input":{}}`)
+	}
+	if len(calls) > 0 {
+		list = prepend(list, `{"role":"assistant","content":`+array(calls)+`}`)
+	}
+	if len(results) == 0 {
+		return list
+	}
+	// All the results of a turn must open the one message that follows it.
+	first := gjson.Get(list, "0")
+	if first.Get("role").Str != "user" {
+		return prepend(list, `{"role":"user","content":`+array(results)+`}`)
+	}
+	content := first.Get("content")
+	if content.IsArray() {
+		return set(list, "0.content", prepend(content.Raw, results...))
+	}
+	return set(list, "0.content", array(append(results, textPart(content.Str))))
 }
 
 // withoutThinking returns nothing for a message that holds nothing else.

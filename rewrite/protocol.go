@@ -4,11 +4,6 @@
 // knows nothing of ranking, validation or sockets.
 package rewrite
 
-import (
-	"path"
-	"strings"
-)
-
 // Protocol is one of the wire formats.
 type Protocol int
 
@@ -21,7 +16,8 @@ const (
 
 // format is all that differs between protocols.
 type format interface {
-	readRequest(r *Request)
+	// readRequest passes to changes each entry of the history that may change tools.
+	readRequest(r *Request, changes changeFilter)
 	// define returns the entry of the tool list that declares d.
 	define(r *Request, d *Definition) string
 	// writeRequest applies to body all of e but its choice of tools.
@@ -36,42 +32,4 @@ var formats = [...]format{Chat: chat{}, Responses: responses{}, Messages: messag
 
 func (p Protocol) String() string {
 	return [...]string{Chat: "chat", Responses: "responses", Messages: "messages"}[p]
-}
-
-// Endpoint is an API route whose requests may declare tools.
-type Endpoint struct {
-	Protocol Protocol
-	// Generates is false for a route that takes a model's input and returns no
-	// calls, such as a token counter.
-	Generates bool
-}
-
-var endpoints = []struct {
-	suffix string
-	Endpoint
-}{
-	{"/chat/completions", Endpoint{Chat, true}},
-	{"/responses", Endpoint{Responses, true}},
-	{"/responses/input_tokens", Endpoint{Responses, false}},
-	{"/responses/compact", Endpoint{Responses, false}},
-	{"/messages", Endpoint{Messages, true}},
-	{"/messages/count_tokens", Endpoint{Messages, false}},
-}
-
-// EndpointAt recognises a decoded URL path under any prefix. It accepts every
-// spelling that a lenient upstream might, so that none slips past policy.
-func EndpointAt(urlPath string) (Endpoint, bool) {
-	segments := strings.Split(strings.ToLower(urlPath), "/")
-	for i, segment := range segments {
-		segments[i], _, _ = strings.Cut(segment, ";") // servlet containers ignore the rest
-	}
-	urlPath = path.Clean(strings.Join(segments, "/"))
-	for _, e := range endpoints {
-		prefix, ok := strings.CutSuffix(urlPath, e.suffix)
-		// The Assistants API has messages too, at /threads/{id}/messages.
-		if ok && (e.Protocol != Messages || path.Base(path.Dir(prefix)) != "threads") {
-			return e.Endpoint, true
-		}
-	}
-	return Endpoint{}, false
 }

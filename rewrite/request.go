@@ -19,12 +19,20 @@ type Request struct {
 	MaxOutput int // the client's limit on output tokens; 0 if it sets none
 
 	Toolset *Toolset // never nil
-	// Inline tools are declared outside the tool list, and are never routed.
+	// Inline has the tools that are declared or withdrawn outside the tool list,
+	// in the order of the request. The last entry for a name holds, also over the
+	// tool list.
 	Inline []Tool
+	// Defers is set if the client defers or searches for tools by the protocol's own means.
+	Defers bool
 	// MustCall is set if the tool choice demands a call.
 	MustCall bool
-	// Named tools must stay declared: the tool choice or the history points at them.
+	// Named tools must stay declared, unless they are forbidden: the tool choice,
+	// the history or another tool points at them.
 	Named []string
+	// Chosen are those of Named that the tool choice demands. The request makes
+	// no sense without them.
+	Chosen []string
 	// Allowed is the subset that the tool choice confines the model to, if any.
 	Allowed []string
 
@@ -46,7 +54,8 @@ type Request struct {
 
 	body     *object
 	maxTools int
-	listKey  string // the member that holds Toolset
+	listKey  string       // the member that holds Toolset
+	changes  []toolChange // made outside Toolset
 }
 
 // Limits bound a request.
@@ -65,7 +74,8 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 		if known == nil || r.Toolset != nil || key != "tools" && key != "functions" {
 			return ""
 		}
-		if r.Toolset = known(rest); r.Toolset == nil {
+		r.Toolset = known(rest)
+		if r.Toolset == nil {
 			return ""
 		}
 		return r.Toolset.Raw
@@ -82,9 +92,12 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 
 	r.readToolset()
 	r.Model, r.Stream = r.body.get("model").Str, r.body.get("stream").Bool()
-	formats[p].readRequest(r)
-	if len(r.Toolset.Tools)+len(r.Inline) > limits.Tools {
-		return nil, badRequest("too_many_tools", "the request declares more tools than limits.tools (%d)", limits.Tools)
+	r.Defers, r.Named = r.Toolset.defers, slices.Clone(r.Toolset.urlSources)
+	inline := inlineReader{request: r}
+	inline.filter().members(r, r.body)
+	formats[p].readRequest(r, inline.filter())
+	if inline.overLimit() {
+		return nil, badRequest("too_many_tools", "the request declares or changes more tools than limits.tools (%d) allows", limits.Tools)
 	}
 	return r, nil
 }
@@ -107,7 +120,7 @@ func (r *Request) repeatedKey() string {
 	var seen []string
 	for _, m := range r.body.members {
 		switch m.key {
-		case "tools", "functions", "tool_choice", "function_call", "input":
+		case "tools", "functions", "tool_choice", "function_call", "input", "messages", "mcp_servers", "web_search_options":
 			if slices.Contains(seen, m.key) {
 				return m.key
 			}
@@ -115,6 +128,22 @@ func (r *Request) repeatedKey() string {
 		}
 	}
 	return ""
+}
+
+// historyKey returns the member that holds the conversation.
+func (r *Request) historyKey() string {
+	if r.Protocol == Responses {
+		return "input"
+	}
+	return "messages"
+}
+
+// stored reports whether the upstream keeps the reply, so that a later request can continue it.
+func (r *Request) stored() bool {
+	if r.Protocol == Messages {
+		return r.body.get("thread").IsObject()
+	}
+	return r.Protocol == Responses && r.body.get("store").Type != gjson.False
 }
 
 func (r *Request) readToolset() {
@@ -145,7 +174,8 @@ func (r *Request) readChoice(choice gjson.Result) {
 		}
 	case choice.IsObject() && kind != "auto" && kind != "none":
 		r.MustCall = true
-		r.Named = append(r.Named, readTool(choice).Name)
+		name := readTool(choice).Name
+		r.Named, r.Chosen = append(r.Named, name), append(r.Chosen, name)
 	}
 }
 

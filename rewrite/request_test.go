@@ -16,16 +16,28 @@ var (
 )
 
 func TestEndpointAt(t *testing.T) {
+	const vertex = "/v1/projects/p/locations/global/publishers/"
 	for path, want := range map[string]string{
 		"/v1/chat/completions": "chat", "/openai/deployments/threads/chat/completions": "chat", "/V1//Responses/;x": "responses",
 		"/anthropic/v1/messages": "messages", "/v1/messages/count_tokens": "messages, no reply", "/v1/responses/compact": "responses, no reply",
-		"/v1/threads/thread_1/messages": "", "/v1/messages/batches": "", "/v1/responses/resp_1": "", "/v1/xmessages": "", "": "",
+		"/v1/threads/thread_1/messages": "", "/v1/messages/batches": "unread batches", "/v1/responses/resp_1": "", "/v1/xmessages": "", "": "",
+		vertex + "anthropic/models/claude-opus-4-5@20251101:rawPredict": "messages claude-opus-4-5@20251101",
+		vertex + "anthropic/models/claude-opus-5-5:streamRawPredict":    "messages claude-opus-5-5",
+		vertex + "anthropic/models/count-tokens:rawPredict":             "messages, no reply",
+		vertex + "mistralai/models/codestral-2:rawPredict":              "chat codestral-2",
+		vertex + "meta/models/llama:rawPredict":                         "unread Vertex AI prediction",
+		vertex + "google/models/gemini-3:streamGenerateContent":         "unread Gemini",
+		"/model/us.anthropic.claude-opus-5-5/converse-stream":           "unread Bedrock", "/model/arn:aws:bedrock:x/y/invoke": "unread Bedrock",
+		"/v1/threads/thread_1/runs": "unread Assistants", "/api/chat": "unread native chat", "/v1/embeddings": "",
 	} {
 		got := ""
 		if e, ok := EndpointAt(path); ok && e.Generates {
-			got = e.Protocol.String()
+			got = strings.TrimSpace(e.Protocol.String() + " " + e.Model)
 		} else if ok {
 			got = e.Protocol.String() + ", no reply"
+		}
+		if api := UnreadAPIAt(path); api != "" {
+			got += "unread " + api
 		}
 		if got != want {
 			t.Errorf("%q is %q, want %q", path, got, want)
@@ -35,12 +47,24 @@ func TestEndpointAt(t *testing.T) {
 
 func TestComplaints(t *testing.T) {
 	for message, want := range map[string]Complaint{
-		"Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 129 instead.": {MaxTools: 128},
-		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                          {},
-		"attempted to call tool 'functions.put' which was not in request.tools":                                                 {Missing: "put"},
-		"No tool output found for custom tool call call_1.":                                                                     {Unanswered: Call{ID: "call_1", FreeText: true}},
-		"Item 'rs_1' of type 'reasoning' was provided without its required following item.":                                     {Orphan: "rs_1"},
-		"The block is bound to a different conversation.":                                                                       {Signature: true},
+		"Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 129 instead.":                            {MaxTools: 128},
+		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                                                     {},
+		"attempted to call tool 'functions.put' which was not in request.tools":                                                                            {Missing: "put"},
+		"No tool output found for custom tool call call_1.":                                                                                                {Unanswered: Call{ID: "call_1", FreeText: true}},
+		"Item 'rs_1' of type 'reasoning' was provided without its required following item.":                                                                {Orphan: "rs_1"},
+		"Maximum tools limit reached. 407 tools have been provided but the maximum is 350.":                                                                {MaxTools: 350},
+		"'tools' : maximum number of items is 128":                                                                                                         {MaxTools: 128},
+		"Too many tools: got 300, at most 256 tools are allowed":                                                                                           {MaxTools: 256},
+		"The request has 1,200 functions, which exceeds the limit of 1,024.":                                                                               {MaxTools: 1024},
+		"The maximum number of tools allowed is 64, and 70 were given.":                                                                                    {MaxTools: 64},
+		"This model's maximum context length is 8192 tokens. You requested 9000 tokens (900 in the functions).":                                            {},
+		"The messages and tools exceed the limit of 128000 tokens.":                                                                                        {},
+		"Invalid 'tools[2].function.description': string too long. Expected a string with maximum length 1024, but got a string with length 4394 instead.": {MaxDescription: 1024},
+		"tools.0.custom.description: String should have at most 4096 characters":                                                                           {MaxDescription: 4096},
+		"Invalid 'tools[2].function.parameters.properties.q.description': maximum length 200.":                                                             {},
+		"messages.0: `tool_use` ids were found without `tool_result` blocks immediately after: toolu_1. Each must have one.":                               {Unanswered: Call{ID: "toolu_1"}},
+		"messages.0.content.0: unexpected `tool_use_id` found in `tool_result` blocks: toolu_2. Each must have one.":                                       {Unasked: "toolu_2"},
+		"The block is bound to a different conversation.":                                                                                                  {Signature: true},
 	} {
 		for _, body := range []string{`{"error":{"message":` + quote(message) + `}}`, `[{"error":` + quote(message) + `}]`} {
 			if got := ReadError(400, body).Complaint(); got != want {
@@ -59,6 +83,8 @@ func FuzzReadRequest(f *testing.F) {
 			`"messages":[{"role":"system","content":[]},{"role":"assistant","tool_calls":[{"id":"1","function":{"name":"a","arguments":"{}"}}]}]}`,
 		`{"t\u006fols":[{"type":"namespace","name":"n","tools":[{"name":"a"},{"name":"b"}]}],"tool_choice":{"type":"allowed_tools","tools":[{"name":"a"}]},` +
 			`"input":[{"type":"additional_tools","tools":[{"name":"c"}]},{"type":"reasoning","id":"r"},{"id":"msg_toolsift_1"}]}`,
+		`{"input":[{"type":"configuration_update","tools":{"add":[{"definition":{"name":"a"}}],"remove":[{"type":"namespace","name":"n"}]}}]}`,
+		`{"mcp_servers":[{}],"messages":[{"tools":[{"name":"k"}],"content":[{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"name":"a"}}}]}]}`,
 		`{"system":"s","tools":[{"name":"a","cache_control":{}},{"name":"b","defer_loading":true}],` +
 			`"messages":[{"role":"assistant","content":[{"type":"thinking"},{"type":"tool_use","name":"a","input":{}}]}]}`,
 	} {
@@ -104,7 +130,8 @@ func checkRequest(t *testing.T, r *Request, body string, members map[string]json
 	if !json.Valid([]byte(out.Body)) {
 		t.Fatalf("%s wrote %s", r.Protocol, out.Body)
 	}
-	if again, err := r.Protocol.ReadRequest([]byte(out.Body), roomy, nil); err == nil && len(again.Inline) > 0 {
+	offered := func(tool Tool) bool { return !tool.Withdrawn }
+	if again, err := r.Protocol.ReadRequest([]byte(out.Body), roomy, nil); err == nil && slices.ContainsFunc(again.Inline, offered) {
 		t.Fatalf("%s kept a forbidden tool: %s", r.Protocol, out.Body)
 	}
 }

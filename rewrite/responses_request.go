@@ -10,7 +10,7 @@ import (
 // responses is OpenAI's Responses format.
 type responses struct{}
 
-func (responses) readRequest(r *Request) {
+func (responses) readRequest(r *Request, changes changeFilter) {
 	r.MaxOutput = int(r.body.get("max_output_tokens").Int())
 	r.readChoice(r.body.get("tool_choice"))
 	r.Previous = r.body.get("previous_response_id").Str
@@ -25,6 +25,7 @@ func (responses) readRequest(r *Request) {
 		return
 	}
 	for _, item := range input.ForEach {
+		changes.item(item)
 		r.readItem(item)
 		r.Entries++
 	}
@@ -35,8 +36,8 @@ func (r *Request) readItem(item gjson.Result) {
 	switch kind, id := itemKind(item), item.Get("id").Str; {
 	case isCallItem(item):
 		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
-	case declaresTools(item):
-		r.Inline = append(r.Inline, readToolset(item.Get("tools").Raw, r.maxTools-len(r.Inline)).Tools...)
+	case kind == "tool_search_output":
+		r.Defers = true
 	case strings.HasSuffix(kind, "_output"):
 		r.Messages = append(r.Messages, readContent(Result, item.Get("output")))
 	case kind == "item_reference" && strings.HasPrefix(id, notePrefix):
@@ -75,16 +76,9 @@ func (r *Request) addAssistant(m Message) {
 	r.Messages[last].Calls = append(r.Messages[last].Calls, m.Calls...)
 }
 
-func declaresTools(item gjson.Result) bool {
-	kind := item.Get("type").Str
-	return (kind == "additional_tools" || kind == "tool_search_output") && item.Get("tools").IsArray()
-}
-
-// stored reports whether the upstream keeps the reply.
-func (r *Request) stored() bool { return r.body.get("store").Type != gjson.False }
-
 func (responses) define(_ *Request, d *Definition) string {
 	// Left unsaid, strict would make every parameter required.
+	// https://developers.openai.com/api/docs/guides/function-calling#strict-mode
 	return `{"type":"function",` + d.fields + `,"parameters":` + d.schema + `,"strict":false}`
 }
 
@@ -105,7 +99,7 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 			}
 			return item.Raw
 		})
-		if len(e.DropItems)+len(e.Notes)+len(e.Unasked) == 0 && (e.Forbidden == nil || len(r.Inline) == 0) {
+		if len(e.DropItems)+len(e.Notes)+len(e.Unasked) == 0 {
 			return list
 		}
 		return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
@@ -123,7 +117,7 @@ func (r *Request) extendInput(input gjson.Result, e Edit) string {
 	}
 	results := make([]string, len(e.Unanswered))
 	for i, call := range e.Unanswered {
-		results[i] = resultItem(call, "This call was not run.")
+		results[i] = resultItem(call, notRun)
 	}
 	list = prepend(list, results...)
 	return r.withHiddenTurns(list, e.Hidden)
@@ -138,18 +132,10 @@ func editItem(item gjson.Result, e Edit) string {
 	case isNote:
 		return `{"role":"assistant","content":` + quote(note) + `}`
 	case slices.Contains(e.Unasked, item.Get("call_id").Str):
-		call := Call{ID: item.Get("call_id").Str, Name: "earlier_call", Arguments: "{}"}
+		call := Call{ID: item.Get("call_id").Str, Name: standInName, Arguments: "{}"}
 		call.FreeText = item.Get("type").Str == "custom_tool_call_output"
 		call.wire = `{"type":` + quote(strings.TrimSuffix(item.Get("type").Str, "_output")) + `}`
 		return writeCallItem(call) + "," + item.Raw
-	case declaresTools(item):
-		list := item.Get("tools").Raw
-		kept := permitted(list, e.permits)
-		// A search may have found nothing, but a declaration must declare something.
-		if kept == "[]" && kept != list && item.Get("type").Str == "additional_tools" {
-			return ""
-		}
-		return set(item.Raw, "tools", kept)
 	}
 	return item.Raw
 }

@@ -45,12 +45,12 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 	if lead != "" {
 		kept = append(kept, entry{definition: lead})
 	}
-	homeless := ""
+	orphanBreakpoint := ""
 	for i := range s.Tools {
 		tool := &s.Tools[i]
 		if e.Keep != nil && !e.Keep[i] {
 			if tool.cacheControl != "" && !markLast(kept, tool.cacheControl) {
-				homeless = tool.cacheControl
+				orphanBreakpoint = tool.cacheControl
 			}
 			continue
 		}
@@ -58,10 +58,13 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		if note := e.Describe[i]; note != "" {
 			definition = setString(definition, tool.describedAt, paragraphs(tool.Description, note))
 		}
+		if tool.Opaque && len(s.urlSources) > 0 {
+			definition = withoutURLSources(definition, e)
+		}
 		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred})
 	}
-	if homeless != "" {
-		markLast(kept, homeless)
+	if orphanBreakpoint != "" {
+		markLast(kept, orphanBreakpoint)
 	}
 	return kept
 }
@@ -81,11 +84,14 @@ func markLast(entries []entry, cacheControl string) bool {
 }
 
 // permitted returns list with only the tools that permits names.
-func permitted(list string, permits func(Tool) bool) string {
-	s := readToolset(list, len(list))
+func permitted(list string, limit int, permits func(Tool) bool) string {
+	s := readToolset(list, limit)
 	keep := make([]bool, len(s.Tools))
 	for i, tool := range s.Tools {
 		keep[i] = permits(tool)
+	}
+	if !slices.Contains(keep, false) {
+		return list
 	}
 	if kept := s.subset(Edit{Keep: keep}, ""); kept != "" {
 		return kept

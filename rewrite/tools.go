@@ -21,12 +21,18 @@ type Tool struct {
 	// Opaque tools take input that no schema in the request describes: free
 	// text, or a provider's built-in format.
 	Opaque bool
+	// Withdrawn is set on an entry of Request.Inline that takes the tool away.
+	Withdrawn bool
 
 	group        int    // 1 + its place in Toolset.groups; 0 outside any
 	describedAt  string // path of the description in Definition
 	cacheControl string
 	deferred     bool
+	searches     bool // it is the provider's tool search
 }
+
+// defers reports whether the tool is part of the protocol's own scheme for loading tools late.
+func (t *Tool) defers() bool { return t.deferred || t.searches }
 
 // Toolset is a request's list of tools, with namespaces flattened. It is
 // immutable, and holds no reference to the request that it came from.
@@ -39,6 +45,9 @@ type Toolset struct {
 
 	groups []group
 	marked bool // some tool is a cache breakpoint
+	defers bool
+	// urlSources are the tools that a web fetch tool names.
+	urlSources []string
 }
 
 // group is a namespace's definition on either side of its members.
@@ -70,6 +79,8 @@ func readToolset(list string, limit int) *Toolset {
 	for _, entry := range gjson.Parse(list).ForEach {
 		tool := readTool(entry)
 		s.marked = s.marked || tool.cacheControl != ""
+		s.defers = s.defers || tool.defers()
+		s.urlSources = append(s.urlSources, tool.urlSources()...)
 		if family, _, ok := strings.Cut(tool.Name, "_toolset_"); ok && family != "" && tool.Fixed && tool.Opaque {
 			s.Families[family] = tool.Name
 		}
@@ -97,7 +108,9 @@ func (s *Toolset) addNamespace(entry Tool, limit int) bool {
 		tool := readTool(member)
 		tool.Namespace, tool.group = entry.Name, len(s.groups)
 		tool.Fixed = tool.Fixed || entry.deferred
-		if s.Tools = append(s.Tools, tool); len(s.Tools) > limit {
+		s.defers = s.defers || tool.deferred
+		s.Tools = append(s.Tools, tool)
+		if len(s.Tools) > limit {
 			break
 		}
 	}
@@ -110,6 +123,7 @@ func readTool(entry gjson.Result) Tool {
 	builtin := kind != "" && kind != "function" && kind != "custom"
 	t.Opaque = builtin || kind == "custom" && t.Schema == ""
 	t.Fixed = t.Fixed || builtin || t.deferred || t.Name == ""
+	t.searches = strings.HasPrefix(kind, "tool_search")
 	if t.Name == "" {
 		t.Name = kind
 	}
@@ -141,9 +155,49 @@ func (t *Tool) readFields(definition gjson.Result) (kind string) {
 			}
 		case "defer_loading":
 			t.deferred = value.Bool()
+		case "default_config": // An MCP toolset defers its tools here.
+			t.deferred = t.deferred || value.Get("defer_loading").Bool()
 		case "allowed_callers":
 			t.Fixed = slices.ContainsFunc(value.Array(), func(caller gjson.Result) bool { return caller.Str != "direct" })
 		}
 	}
 	return kind
+}
+
+// urlSourcePaths lead to the filters by which a web fetch tool says whose results
+// it may take URLs from. A tool that they name must be declared.
+// https://github.com/anthropics/anthropic-sdk-python/blob/v2.25.0/src/anthropic/types/beta/beta_web_fetch_url_sources_param.py
+var urlSourcePaths = []string{"url_sources.client_tool_results", "url_sources.server_tool_results"}
+
+// urlSources returns the names in those filters.
+func (t *Tool) urlSources() []string {
+	if !t.Opaque {
+		return nil
+	}
+	var names []string
+	for _, path := range urlSourcePaths {
+		for _, reference := range elements(gjson.Get(t.Definition, path+".tools")) {
+			names = append(names, reference.Get("name").Str)
+		}
+	}
+	return names
+}
+
+// withoutURLSources returns a definition whose filters name no forbidden tool.
+func withoutURLSources(definition string, e Edit) string {
+	for _, path := range urlSourcePaths {
+		filter := gjson.Get(definition, path)
+		list := filter.Get("tools").Raw
+		kept := without(list, func(reference string) bool { return !e.permits(Tool{Name: gjson.Get(reference, "name").Str}) })
+		switch {
+		case kept == list:
+		case kept != "[]":
+			definition = set(definition, path+".tools", kept)
+		case filter.Get("type").Str == "only":
+			definition = set(definition, path, `{"type":"none"}`)
+		default:
+			definition = set(definition, path, `{"type":"all"}`)
+		}
+	}
+	return definition
 }
