@@ -142,14 +142,14 @@ func TestDamagedWeightsGiveAnError(t *testing.T) {
 	e := open(t, embed.Options{Model: dir})
 	path := filepath.Join(dir, "model.safetensors")
 	weights := tinyWeights(1)
-	intact := len(weights) - 56*64*4 // up to the word embeddings
+	intact := len(weights) - 56*64*4 // The word embeddings come last.
 
 	must(t, os.WriteFile(path, []byte(weights[:intact]+strings.Repeat("\xff", len(weights)-intact)), 0o644))
 	_, err := e.EmbedQueries(t.Context(), []string{"hello"})
 	wantError(t, err, "damaged")
 
 	must(t, os.Truncate(path, int64(intact)))
-	_, err = e.EmbedQueries(t.Context(), []string{"hello"})
+	_, err = e.EmbedQueries(t.Context(), []string{"unseen"})
 	wantError(t, err, "read tensor")
 	_, err = embed.Open(t.Context(), embed.Options{Model: dir})
 	wantError(t, err, "cut short")

@@ -20,15 +20,12 @@ const (
 	CLSPooling                 // The vector is the first token's state.
 )
 
-// Model holds a network's weights. It never changes, so any number of
-// workspaces may share it.
+// Model holds a network's weights. Any number of workspaces may share it.
 type Model struct {
 	Config
 	pooling Pooling
 
-	// words stays in the file: it is most of a model, and a text needs few rows.
-	words safetensors.Tensor
-
+	words     *wordEmbeddings
 	positions []float32 // Each has the first segment's embedding added.
 	inputNorm norm
 	layers    []layer
@@ -54,7 +51,7 @@ func Load(ctx context.Context, c Config, pooling Pooling, f *safetensors.File) (
 	m := &Model{
 		Config:    c,
 		pooling:   pooling,
-		words:     words,
+		words:     &wordEmbeddings{table: words},
 		positions: l.positions(),
 		inputNorm: l.norm("embeddings.LayerNorm"),
 	}
@@ -67,6 +64,11 @@ func Load(ctx context.Context, c Config, pooling Pooling, f *safetensors.File) (
 	if l.err != nil {
 		return nil, l.err
 	}
+	var linear []*kernel.Weights
+	for _, l := range m.layers {
+		linear = append(linear, l.key, l.value, l.query, l.attentionOutput, l.intermediate, l.output)
+	}
+	kernel.Pack(linear)
 	return m, nil
 }
 
@@ -82,7 +84,8 @@ func (l *loader) floats(name string, shape ...int) []float32 {
 		return nil
 	}
 	t, err := l.file.Tensor(name, shape...)
-	if l.err = err; err != nil {
+	if err != nil {
+		l.err = err
 		return nil
 	}
 	values := make([]float32, t.Len())

@@ -92,7 +92,7 @@ func (w *Workspace) lookUp(texts [][]int32) (int, error) {
 	for _, ids := range texts {
 		rows := w.state[n*m.Hidden:][:len(ids)*m.Hidden]
 		for i, id := range ids {
-			if err := m.words.Read(rows[i*m.Hidden:][:m.Hidden], int(id)*m.Hidden); err != nil {
+			if err := m.words.read(rows[i*m.Hidden:][:m.Hidden], id); err != nil {
 				return 0, err
 			}
 		}

@@ -21,8 +21,10 @@ func accelerated() []routines {
 		sets = append(sets, set)
 	}
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW {
-		set.name, set.mulPanel, set.rowsPerPass = "avx512", mulPanelAVX512, 8
-		set.tile = tileAVX512
+		set = routines{
+			name: "avx512", mulPanel: mulPanelAVX512, rowsPerPass: 8, bounds: boundsAVX512, quantize: quantizeAVX512,
+			tile: tileAVX512, gelu: geluAVX512, softmax: softmaxAVX512, addNorm: addNormAVX512,
+		}
 		sets = append(sets, set)
 		if cpu.X86.HasAVX512VNNI {
 			set.name, set.mulPanel = "avx512-vnni", mulPanelAVX512VNNI
@@ -65,3 +67,18 @@ func softmaxAVX2(x []float32)
 
 //go:noescape
 func addNormAVX2(x, y, gain, bias []float32, epsilon float32)
+
+//go:noescape
+func boundsAVX512(x []float32) (low, high float32)
+
+//go:noescape
+func quantizeAVX512(dst []uint8, x []float32, factor float32, zero int32)
+
+//go:noescape
+func geluAVX512(x []float32)
+
+//go:noescape
+func softmaxAVX512(x []float32)
+
+//go:noescape
+func addNormAVX512(x, y, gain, bias []float32, epsilon float32)

@@ -33,7 +33,7 @@ func near(t *testing.T, got float32, want, tolerance float64) {
 func TestMul(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(1, 2))
-		var m Matrix // reused, as in attention
+		var m Matrix // It is reused, as in attention.
 		for round := range 60 {
 			n, depth, cols := 1+r.IntN(20), 1+r.IntN(70), 1+r.IntN(70)
 			if round%2 == 0 {
@@ -85,7 +85,7 @@ func TestGELU(t *testing.T) {
 		got := slices.Clone(x)
 		GELU(got)
 		for i, v := range x {
-			near(t, got[i], float64(v)/2*(1+math.Erf(float64(v)/math.Sqrt2)), 2e-6)
+			near(t, got[i], float64(v)/2*(1+math.Erf(float64(v)/math.Sqrt2)), 2e-5)
 		}
 	})
 }

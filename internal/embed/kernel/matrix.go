@@ -31,9 +31,19 @@ func (m *Matrix) Set(src []float32, stride, rows, cols int) {
 func (m *Matrix) SetTransposed(src []float32, stride, rows, cols int) {
 	m.resize(rows, cols)
 	clear(m.panels[(m.cols-TileCols)*rows : m.cols*rows])
-	for col := range cols {
-		dst := m.panels[col/TileCols*TileCols*rows+col%TileCols:]
-		for row, v := range src[col*stride:][:rows] {
+	column := func(col int) []float32 { return src[col*stride:][:rows] }
+	target := func(col int) []float32 { return m.panels[col/TileCols*TileCols*rows+col%TileCols:] }
+	col := 0
+	for ; col+4 <= cols; col += 4 { // Four columns at a time share their bounds checks.
+		dst, c0, c1, c2, c3 := target(col), column(col), column(col+1), column(col+2), column(col+3)
+		for row := range c0 {
+			four := (*[4]float32)(dst[row*TileCols:])
+			four[0], four[1], four[2], four[3] = c0[row], c1[row], c2[row], c3[row]
+		}
+	}
+	for ; col < cols; col++ {
+		dst := target(col)
+		for row, v := range column(col) {
 			dst[row*TileCols] = v
 		}
 	}

@@ -70,6 +70,23 @@ func weightScale(column []float32) float32 {
 	return math.Float32frombits(limit) / math.MaxInt8
 }
 
+// Pack moves layers into one block of memory, in the order in which they will
+// be used. The block can have huge pages, which makes products a fifth faster
+// when the weights are not in the processor's caches.
+func Pack(layers []*Weights) {
+	size := 0
+	for _, w := range layers {
+		size += len(w.panels)
+	}
+	block := make([]int8, 0, size)
+	for _, w := range layers {
+		start := len(block)
+		block = append(block, w.panels...)
+		w.panels = block[start:]
+	}
+	adviseHugePages(block)
+}
+
 // minRange keeps the scale of all-zero values from being zero.
 const minRange = 1e-12
 

@@ -36,7 +36,7 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-24
 	SPLAT($1.0, X12, Y12)
 	SPLAT($0.5, X13, Y13)
 	VPCMPEQD Y14, Y14, Y14
-	VPSRLD   $1, Y14, Y14  // every bit but the sign
+	VPSRLD   $1, Y14, Y14  // It has every bit but the sign.
 	XORQ     AX, AX
 
 loop:
@@ -68,7 +68,7 @@ loop:
 TEXT ·softmaxAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), SI
 	MOVQ x_len+8(FP), CX
-	SPLAT($-60.0, X5, Y5)       // a floor that keeps clear of slow subnormals
+	SPLAT($-60.0, X5, Y5)       // This floor keeps clear of slow subnormals.
 	SPLAT($1.44269504, X6, Y6)  // 1/ln 2
 	SPLAT($0.69314718, X7, Y7)  // ln 2
 	SPLAT($0.00138889, X8, Y8)  // 1/6!
@@ -103,7 +103,7 @@ exp:
 	VFMADD213PS  Y13, Y0, Y2
 	VFMADD213PS  Y13, Y0, Y2
 	VPSLLD       $23, Y1, Y1
-	VPADDD       Y1, Y2, Y2     // add n to the exponent
+	VPADDD       Y1, Y2, Y2     // This adds n to the exponent.
 	VADDPS       Y2, Y3, Y3
 	VMOVUPS      Y2, (SI)(AX*4)
 	REPEAT(exp)
