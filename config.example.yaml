@@ -92,6 +92,7 @@ tools: []
 #    scope: [support]
 #    requires: [find_customer]
 #    grounded: [amount]
+#    own: false
 #  - match: "refund_*"
 #    family: refund
 

@@ -26,6 +26,8 @@ type Message struct {
 	Opaque bool // it also holds an image, audio or a file
 	// NoteID is set if the client refers to a Turn's Note in place of its text.
 	NoteID string
+	// Breaks are the offsets in Text at which a user's second and later text parts begin.
+	Breaks []int
 }
 
 func roleNamed(name string) Role {
@@ -56,7 +58,23 @@ func readContent(role Role, content gjson.Result) Message {
 		}
 	}
 	m.Text = strings.Join(texts, "\n")
+	if role == User {
+		m.Breaks = breaksOf(texts)
+	}
 	return m
+}
+
+// breaksOf returns where each text after the first begins, once they are joined by newlines.
+func breaksOf(texts []string) []int {
+	var breaks []int
+	offset := 0
+	for i, text := range texts {
+		if i > 0 {
+			breaks = append(breaks, offset)
+		}
+		offset += len(text) + len("\n")
+	}
+	return breaks
 }
 
 // paragraphs joins two texts, of which the first may be empty.

@@ -10,6 +10,7 @@ import (
 	"toolsift/internal/config"
 	"toolsift/internal/glob"
 	"toolsift/internal/guard"
+	"toolsift/internal/own"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 	"toolsift/internal/trace"
@@ -21,17 +22,25 @@ import (
 type Catalog struct {
 	// ID is the same for catalogs whose Tools have the same names in the same order.
 	ID uint64
-	// Tools are those that may be sent or dropped: neither fixed nor forbidden.
+	// Tools are those that may be sent or dropped: not fixed, not forbidden,
+	// and not the application's own.
 	// Rankings and plans know a tool by its position here.
 	Tools []routing.Tool
 	// Ranker ranks Tools. It is nil if they are so few that they pass whole.
 	Ranker *routing.Catalog
 	// Bytes is the size of the definitions of Tools.
 	Bytes int
-	// Fixed counts the permitted tools that are always sent, and FixedBytes is their size.
+	// Fixed counts the permitted tools outside Tools, which are always sent, and
+	// FixedBytes is their size.
 	Fixed, FixedBytes int
 	// Confirms is set if some tool needs the user's confirmation.
 	Confirms bool
+	// Own gives the reason for each permitted tool that is the application's
+	// own, by its qualified name.
+	Own map[string]own.Reason
+	// ClientSearch is the qualified name of the tool with which the client lets
+	// the model load further tools. It is empty if there is none.
+	ClientSearch string
 
 	toolset   *rewrite.Toolset
 	tenant    *policy.Tenant
@@ -70,6 +79,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	settings := s.settings.Routing
 	c := &Catalog{
 		Tools:    make([]routing.Tool, 0, len(toolset.Tools)),
+		Own:      map[string]own.Reason{},
 		toolset:  toolset,
 		tenant:   tenant,
 		profiles: s.skills.Profiles(),
@@ -77,8 +87,8 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		byName:   make(map[toolName]int, len(toolset.Tools)),
 		guidance: map[int]string{},
 	}
-	for i := range toolset.Tools {
-		c.add(&toolset.Tools[i], settings)
+	for i, guess := range own.Guess(toolset.Tools) {
+		c.add(&toolset.Tools[i], guess, settings)
 	}
 	workflows := c.profiles.Apply(c.Tools)
 	c.addWorkflows(workflows)
@@ -99,12 +109,14 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	return c
 }
 
-func (c *Catalog) add(declared *rewrite.Tool, settings config.Routing) {
+func (c *Catalog) add(declared *rewrite.Tool, guess own.Reason, settings config.Routing) {
 	tool, p := c.describe(declared)
+	isOwn := c.noteOwn(tool, guess, p)
 	switch {
 	case tool.Forbidden:
-	case tool.Fixed:
-		c.Fixed, c.FixedBytes = c.Fixed+1, c.FixedBytes+len(tool.Definition)
+	case tool.Fixed, isOwn && !c.leadsToOthers(tool, p):
+		c.Fixed++
+		c.FixedBytes += len(tool.Definition)
 	default:
 		tool.Position = len(c.Tools)
 		c.Tools = append(c.Tools, routing.Tool{
@@ -112,12 +124,12 @@ func (c *Catalog) add(declared *rewrite.Tool, settings config.Routing) {
 		})
 		c.Bytes += len(tool.Definition)
 		c.ID = xxh3.HashStringSeed(tool.Name, xxh3.HashStringSeed(tool.Namespace, c.ID))
-		if glob.MatchTool(settings.Pinned, tool.Namespace, tool.Name) {
+		if isOwn || glob.MatchTool(settings.Pinned, tool.Namespace, tool.Name) {
 			c.pinned = append(c.pinned, tool.Position)
 		}
-		if settings.Guidance && p.Guidance() != "" {
-			c.guidance[len(c.declared)] = p.Guidance()
-		}
+	}
+	if settings.Guidance && !tool.Forbidden && !tool.Fixed && p.Guidance() != "" {
+		c.guidance[len(c.declared)] = p.Guidance()
 	}
 	c.Confirms = c.Confirms || tool.Confirm
 	if _, taken := c.byName[toolName{tool.Namespace, tool.Name}]; !taken {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 
+	"toolsift/internal/unwrap"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -14,8 +15,11 @@ var roles = [...]routing.Role{
 	rewrite.Result:    routing.Result,
 }
 
-// Conversation returns messages as the ranker reads them.
+// Conversation returns messages as the ranker reads them, with the user's own
+// words apart from what the application wrapped them in. The two lists may
+// differ in length.
 func (c *Catalog) Conversation(messages []rewrite.Message) []routing.Message {
+	messages = unwrap.Messages(messages)
 	conversation := make([]routing.Message, len(messages))
 	for i, m := range messages {
 		conversation[i] = routing.Message{Role: roles[m.Role], Text: m.Text, Opaque: m.Opaque}

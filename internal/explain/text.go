@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,9 +28,7 @@ func (c Choice) Write(w io.Writer, all bool) error {
 		fmt.Fprintf(&out, " and %s", c.catalog.Finder().Name)
 	}
 	fmt.Fprintf(&out, ", %d of %d bytes (%s).\n", c.Bytes, c.catalog.Bytes+c.catalog.FixedBytes, c.Reason)
-	if c.catalog.Fixed > 0 {
-		fmt.Fprintf(&out, "%d are of a kind that is always sent, and are not listed.\n", c.catalog.Fixed)
-	}
+	c.writeAlwaysSent(&out)
 	if c.Explanation == nil {
 		out.WriteString("A catalog this small is not ranked. Lower routing.small_catalog to rank it.\n")
 	} else {
@@ -38,6 +37,26 @@ func (c Choice) Write(w io.Writer, all bool) error {
 	}
 	_, err := out.WriteTo(w)
 	return err
+}
+
+// writeAlwaysSent lists the application's own tools, and counts the others that are never routed.
+func (c Choice) writeAlwaysSent(out io.Writer) {
+	unlisted := c.catalog.Fixed
+	if len(c.catalog.Own) > 0 {
+		fmt.Fprintln(out, "\nThese are the application's own, and are always sent. A tools rule with `own: false` routes one.")
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		for _, name := range slices.Sorted(maps.Keys(c.catalog.Own)) {
+			fmt.Fprintf(table, "+\t%s\t%s\n", Printable(name), c.catalog.Own[name].Explanation())
+			if len(c.catalog.Positions(name)) == 0 {
+				unlisted--
+			}
+		}
+		_ = table.Flush() // out is a buffer
+		fmt.Fprintln(out)
+	}
+	if unlisted > 0 {
+		fmt.Fprintf(out, "%d are of a kind that is always sent, and are not listed.\n", unlisted)
+	}
 }
 
 func (c Choice) writeTable(out io.Writer, all bool) {
@@ -88,6 +107,8 @@ func (c Choice) why(v routing.Verdict) string {
 		return v.Reason
 	case v.Picked:
 		return "the upstream takes no more tools"
+	case c.catalog.Own[c.catalog.Name(v.Tool)] != "":
+		return "the application's own"
 	case has(nil, nil):
 		return "pinned"
 	case has(nil, c.catalog.Conversation(c.request.Messages)):

@@ -19,6 +19,7 @@ type Profile struct {
 	Scope    []string // tenants that may use the tool; nil means all, empty means none
 	Grounded []string // parameters whose values must come from the conversation
 	Schema   string   // JSON Schema enforced on top of the client's; may be empty
+	Own      *bool    // whether it is the application's own tool, which is always sent; nil leaves that to a guess
 }
 
 // Guidance returns the text that tells a model when to use the tool, to be
@@ -69,6 +70,7 @@ func (p Profile) merge(q Profile) Profile {
 		Scope:    narrow(p.Scope, q.Scope),
 		Grounded: union(p.Grounded, q.Grounded),
 		Schema:   cmp.Or(p.Schema, q.Schema),
+		Own:      cmp.Or(p.Own, q.Own),
 	}
 }
 

@@ -25,6 +25,7 @@ type Traits struct {
 	Scope    []string `yaml:"scope"`
 	Requires []string `yaml:"requires"`
 	Grounded []string `yaml:"grounded"`
+	Own      *bool    `yaml:"own"`
 }
 
 // Tags are routing.Tags as they are written. A plain list gives the domain.
@@ -70,5 +71,6 @@ func (t Traits) Profile() Profile {
 		Risk:     t.Risk,
 		Scope:    t.Scope,
 		Grounded: t.Grounded,
+		Own:      t.Own,
 	}
 }

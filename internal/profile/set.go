@@ -88,6 +88,22 @@ func (s *Set) Workflows() []routing.Workflow {
 	return workflows
 }
 
+// IsStep reports whether a tool is a step of some composite skill.
+func (s *Set) IsStep(namespace, name string) bool {
+	if s == nil {
+		return false
+	}
+	for _, composite := range s.composites {
+		for _, step := range composite.Steps {
+			inNamespace := Skill{Namespace: composite.Namespace, Name: step}
+			if inNamespace.Describes(namespace, name) || (Skill{Name: step}).Describes(namespace, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Apply sets the Hints of a catalog's tools, and returns the workflows whose
 // steps are all among them. Both then name tools as this catalog does: where a
 // skill in the namespace github requires get_issue, that may be

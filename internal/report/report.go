@@ -113,7 +113,9 @@ func (r *Report) add(record trace.Record) {
 	called, missed := outcome(record)
 	r.addCalls(record, called, missed)
 	r.addRepairs(record.Repairs, called)
-	r.questions.add(record, called, missed)
+	// An exported case can expect only the tools that its catalog lists.
+	routed := slices.DeleteFunc(slices.Clone(called), func(name string) bool { return record.Own[name] != "" })
+	r.questions.add(record, routed, missed)
 }
 
 // outcome returns the tools that were called, and those of them that were not sent.

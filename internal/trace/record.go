@@ -5,6 +5,7 @@ package trace
 import (
 	"time"
 
+	"toolsift/internal/own"
 	"toolsift/routing"
 )
 
@@ -34,6 +35,9 @@ type Record struct {
 	// have been sent. With SentAll, which stands for the whole catalog, it is empty.
 	Sent    []string `json:"sent,omitempty"`
 	SentAll bool     `json:"sent_all,omitempty"`
+	// Own says why each of the application's own tools was sent. Those are not
+	// routed, so Catalog and Sent need not name them.
+	Own map[string]own.Reason `json:"own,omitempty"`
 
 	Called   []Call   `json:"called,omitempty"`
 	Searches []Search `json:"searches,omitempty"`

@@ -1,0 +1,34 @@
+package catalog
+
+import (
+	"toolsift/internal/own"
+	"toolsift/internal/profile"
+)
+
+// noteOwn records whether a tool is the application's own, and reports that.
+// What the operator says outranks the guess.
+func (c *Catalog) noteOwn(tool Tool, guess own.Reason, p profile.Profile) bool {
+	reason := guess
+	if p.Own != nil && !*p.Own {
+		reason = ""
+	} else if p.Own != nil && guess == "" {
+		reason = own.Stated
+	}
+	if reason == "" || tool.Forbidden {
+		return false
+	}
+	name := QualifiedName(tool.Namespace, tool.Name)
+	if reason == own.ToolSearch && c.ClientSearch == "" {
+		c.ClientSearch = name
+	}
+	if !tool.Fixed {
+		c.Own[name] = reason
+	}
+	return true
+}
+
+// leadsToOthers reports whether the operator has tied other tools to this one.
+// The ranker must know such a tool even if it is always sent.
+func (c *Catalog) leadsToOthers(tool Tool, p profile.Profile) bool {
+	return len(p.Hints.Requires) > 0 || c.profiles.IsStep(tool.Namespace, tool.Name)
+}
