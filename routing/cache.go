@@ -15,8 +15,8 @@ type cache[V any] struct {
 	*ristretto.Cache[uint64, V]
 }
 
-func newCache[V any](bytes int64) *cache[V] {
-	c, err := ristretto.NewCache(&ristretto.Config[uint64, V]{NumCounters: 1e5, MaxCost: bytes, BufferItems: 64})
+func newCache[V any](bytes int) *cache[V] {
+	c, err := ristretto.NewCache(&ristretto.Config[uint64, V]{NumCounters: int64(max(bytes/256, 1000)), MaxCost: int64(max(bytes, 1)), BufferItems: 64})
 	if err != nil {
 		panic(err) // only a zero in the configuration above is an error
 	}

@@ -1,34 +1,57 @@
 package routing
 
 import (
+	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
 	"toolsift/internal/bm25"
+	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
+	"toolsift/internal/usage"
 )
 
 // Catalog is a list of tools, indexed for ranking. A tool is known by its
 // position in that list. A Catalog is safe for concurrent use.
 type Catalog struct {
+	*index
+	learnt usage.Record
+}
+
+// index is the part of a Catalog that is the same for every caller. Catalogs of equal tools share one.
+type index struct {
 	router *Router
 	id     uint64
 
-	entries   []*entry // the tools, then the workflows, which are scored like tools
-	sizes     []int    // by tool
-	allowance int      // bytes that an adaptive pick aims to stay within
-	positions map[string]int
-	servers   []string // by entry
-	steps     [][]int  // by workflow
-	families  [][]int  // those of two or more tools, newest first
-	redirects []redirect
-	scripts   terms.Scripts
-	routed    bool // whether any tool has a route key
+	// entries holds the tools and then the workflows, which are scored like tools.
+	entries []*entry
+	// servers has an element for each entry, sizes one for each tool, and steps one for each workflow.
+	servers []string
+	sizes   []int
+	steps   [][]int
+	// allowance is the number of bytes that an adaptive pick aims to stay within.
+	allowance int
 
-	keywords *bm25.Index // the entries, then the rule of each redirect
+	positions  map[string]int
+	byBareName map[string][]int // It has only the tools whose names open with a server.
+	byKey      map[usage.Key]int
+
+	families        [][]int // Each has two or more tools, newest first.
+	redirects       []redirect
+	graph           *prerequisite.Graph
+	scripts         terms.Scripts
+	routed          bool // Some tool has a route key.
+	severalProducts bool
+
+	keywords *bm25.Index // Its documents are the entries, and then the rule of each redirect.
 	tags     *bm25.Index
-	space    atomic.Pointer[space] // nil until the tools have vectors
+
+	queued atomic.Bool           // It is set once the index has joined the model's queue.
+	space  atomic.Pointer[space] // It is nil until the tools have vectors.
 }
 
 // redirect moves the score of a rule from one entry to another, or to none (-1).
@@ -42,16 +65,42 @@ func (r *Router) Catalog(tools []Tool, workflows []Workflow) *Catalog {
 	for _, w := range workflows {
 		all = append(all, Tool{Name: w.Name, Hints: w.Hints})
 	}
-	c := &Catalog{
-		router:    r,
-		id:        r.serial.Add(1),
-		entries:   r.entries.of(all),
-		sizes:     make([]int, len(tools)),
-		positions: make(map[string]int, len(tools)),
+	entries := r.entries.of(all)
+	c := r.indexes.Get(indexKey(entries, tools, workflows), func() *index { return r.newIndex(entries, tools, workflows) })
+	r.model.enqueue(c)
+	return &Catalog{index: c}
+}
+
+// indexKey identifies all that an index depends on.
+func indexKey(entries []*entry, tools []Tool, workflows []Workflow) xxh3.Uint128 {
+	var b []byte
+	for _, e := range entries {
+		content := e.outline.content.Bytes()
+		b = append(b, content[:]...)
+	}
+	for i := range tools {
+		b = binary.AppendVarint(b, int64(tools[i].Size))
+	}
+	for _, w := range workflows {
+		b = fmt.Appendf(b, "%q", w.Steps)
+	}
+	return xxh3.Hash128(b)
+}
+
+func (r *Router) newIndex(entries []*entry, tools []Tool, workflows []Workflow) *index {
+	c := &index{
+		router:     r,
+		id:         r.serial.Add(1),
+		entries:    entries,
+		byKey:      make(map[usage.Key]int, len(tools)),
+		byBareName: map[string][]int{},
+		sizes:      make([]int, len(tools)),
+		positions:  make(map[string]int, len(tools)),
 	}
 	total := 0
 	for i := range slices.Backward(tools) {
 		c.positions[c.entries[i].name] = i
+		c.byKey[c.entries[i].key] = i
 		c.sizes[i] = max(tools[i].Size, 1)
 		total += c.sizes[i]
 	}
@@ -61,10 +110,13 @@ func (r *Router) Catalog(tools []Tool, workflows []Workflow) *Catalog {
 	c.allowance = max(int(allowanceShare*float32(total)), allowanceMinBytes)
 	c.scripts = commonScripts(c.entries)
 	c.servers = findServers(c.entries)
+	for e := range c.entries {
+		c.severalProducts = c.severalProducts || c.product(e) != c.product(0)
+	}
+	c.findLinks()
 	c.findFamilies()
 	c.buildIndexes()
 	c.refreshSpace()
-	r.model.enqueue(c)
 	return c
 }
 
@@ -87,10 +139,23 @@ func commonScripts(entries []*entry) terms.Scripts {
 }
 
 // tools returns the entries that are not workflows.
-func (c *Catalog) tools() []*entry { return c.entries[:len(c.sizes)] }
+func (c *index) tools() []*entry { return c.entries[:len(c.sizes)] }
+
+func (c *index) isTool(position int) bool { return position >= 0 && position < len(c.sizes) }
+
+func (c *index) findLinks() {
+	signatures := make([]*prerequisite.Signature, len(c.sizes))
+	for tool, e := range c.tools() {
+		signatures[tool] = &e.signature
+		if bare := c.bareName(tool); bare != e.name {
+			c.byBareName[bare] = append(c.byBareName[bare], tool)
+		}
+	}
+	c.graph = prerequisite.NewGraph(signatures)
+}
 
 // locate returns the positions of the named tools that the catalog has.
-func (c *Catalog) locate(names []string) []int {
+func (c *index) locate(names []string) []int {
 	var found []int
 	for _, name := range names {
 		if i, ok := c.positions[name]; ok {
@@ -100,7 +165,7 @@ func (c *Catalog) locate(names []string) []int {
 	return found
 }
 
-func (c *Catalog) findFamilies() {
+func (c *index) findFamilies() {
 	first := make(map[string]int, len(c.sizes))
 	later := map[int][]int{}
 	for i, e := range c.tools() {
@@ -117,7 +182,7 @@ func (c *Catalog) findFamilies() {
 	}
 }
 
-func (c *Catalog) buildIndexes() {
+func (c *index) buildIndexes() {
 	keywords := make([]bm25.Document, len(c.entries))
 	tags := make([]bm25.Document, len(c.entries))
 	for i, e := range c.entries {

@@ -7,7 +7,9 @@ import (
 
 	"toolsift/internal/bm25"
 	"toolsift/internal/passage"
+	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
+	"toolsift/internal/usage"
 )
 
 // These limits say how many bytes of one tool are read for keywords, and for one of its vectors.
@@ -34,17 +36,19 @@ var keywordWeights = [bm25.Fields]float32{nameField: 1.5, descriptionField: 0.7,
 // that it was made from, and catalogs that have the same tool share it.
 type entry struct {
 	relations
-	outline  *outline // The entry keeps its outline in the router's table.
-	name     string
-	gist     string // The first sentence of the description that is the tool's own.
-	preamble string // The first long sentence that it shares with other tools, if any.
-	requires []string
-	keywords bm25.Document
-	tags     bm25.Document
-	tagList  []tag
-	avoid    []rule
-	scripts  terms.Scripts
-	views    []view
+	outline   *outline // The entry keeps its outline in the router's table.
+	name      string
+	key       usage.Key
+	signature prerequisite.Signature
+	gist      string // The first sentence of the description that is the tool's own.
+	preamble  string // The first long sentence that it shares with other tools, if any.
+	requires  []string
+	keywords  bm25.Document
+	tags      bm25.Document
+	tagList   []tag
+	avoid     []rule
+	scripts   terms.Scripts
+	views     []view
 	// vector is nil until the tool is embedded. It points to nil if the model can read no view.
 	vector atomic.Pointer[[]float32]
 }
@@ -62,7 +66,7 @@ type toolText struct {
 	gist, preamble          string
 }
 
-func readTool(tool *Tool, shared []passage.Hash) toolText {
+func readTool(tool *Tool, schema []passage.Passage, shared []passage.Hash) toolText {
 	own, common := passage.Split(passage.OfDescription(prose(tool.Hints.Summary, tool.Description)), shared)
 	text := toolText{description: join(own), sharedDescription: join(common)}
 	if i := slices.IndexFunc(own, func(p passage.Passage) bool { return !strings.HasSuffix(p.Text, ":") }); i >= 0 {
@@ -73,7 +77,7 @@ func readTool(tool *Tool, shared []passage.Hash) toolText {
 	}
 
 	// Of a shared parameter only the name is kept, and of its parts nothing.
-	parameters, common := passage.Split(passage.OfSchema(tool.Schema), shared)
+	parameters, common := passage.Split(schema, shared)
 	for _, p := range common {
 		if !p.Nested {
 			parameters = append(parameters, passage.Passage{Parameter: p.Parameter})
@@ -85,13 +89,16 @@ func readTool(tool *Tool, shared []passage.Hash) toolText {
 
 // newEntry analyses a tool. The passages in shared count for little or nothing.
 func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
-	hints, text := &tool.Hints, readTool(tool, shared)
+	hints, schema := &tool.Hints, passage.OfSchema(tool.Schema)
+	text := readTool(tool, schema, shared)
 	name := strings.Join(terms.Words(terms.Head(tool.Namespace+" "+tool.Name, maxViewText)), " ")
 	uses := prose(slices.Concat(hints.UseWhen, hints.Examples)...)
 	e := &entry{
 		relations: relationsOf(tool),
 		outline:   o,
 		name:      strings.Clone(tool.Name),
+		key:       usage.KeyOf(tool.Namespace, tool.Name),
+		signature: prerequisite.Read(tool.Name, prose(tool.Description), schema),
 		gist:      strings.Clone(terms.Head(text.gist, maxGist)),
 		preamble:  strings.Clone(terms.Head(text.preamble, maxGist)),
 		scripts:   terms.ScriptsOf(text.description) | terms.ScriptsOf(uses+prose(hints.Keywords...)),
@@ -116,7 +123,6 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 	e.addView(name, nameWeight)
 	e.addView(prose(name+": "+text.description, text.parameters), wholeWeight)
 	e.addView(uses, usesWeight)
-	e.addView(text.sharedDescription, sharedWeight)
 	return e
 }
 
@@ -129,7 +135,7 @@ func (e *entry) addView(text string, weight float32) {
 // bytes is the memory that e holds once it is embedded, for a usual model.
 func (e *entry) bytes() int {
 	const overhead, vector = 700, 4 * 384
-	size := overhead + vector + len(e.name) + len(e.gist) + len(e.preamble) + 8*len(e.outline.passages) + e.keywords.Bytes() + e.tags.Bytes()
+	size := overhead + vector + len(e.name) + len(e.gist) + len(e.preamble) + 8*len(e.outline.passages) + e.keywords.Bytes() + e.tags.Bytes() + e.signature.Bytes()
 	for _, v := range e.views {
 		size += len(v.text)
 	}

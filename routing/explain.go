@@ -24,6 +24,7 @@ const (
 	ranked
 	minimum
 	step
+	mentioned
 	required
 	filler
 )
@@ -41,6 +42,7 @@ func (r reason) String() string {
 		ranked:     "likely enough",
 		minimum:    "among the few that are always picked",
 		step:       "a step of a matched workflow",
+		mentioned:  "a tool result asks for it",
 		required:   "required by a picked tool",
 		filler:     "sent because the request cannot be read",
 	}[r]
@@ -86,6 +88,9 @@ func (e *Explanation) Verdict(tool int) Verdict {
 	c, why := e.decision.catalog, e.decision.reasons[tool]
 	own := c.entries[tool]
 	v := Verdict{Candidate: e.Scores(tool), Picked: why.picked(), Reason: why.String(), Terms: e.wordsIn(own.keywords)}
+	if cause := e.decision.causes[tool]; (why == ranked || why == minimum) && cause.gain > v.Likelihood/3 {
+		v.Reason = cause.describe(c)
+	}
 	if e.Evidence == NoMatch {
 		v.Reason = "nothing matches the request"
 	}
@@ -121,7 +126,7 @@ func (e *Explanation) wordsIn(document bm25.Document) []string {
 	return words
 }
 
-func appendNew(list []string, items ...string) []string {
+func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)

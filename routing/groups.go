@@ -27,17 +27,14 @@ func findServers(entries []*entry) []string {
 	return servers
 }
 
-// related reports whether two entries belong to one product: they have the same
-// server, or open their descriptions with the same text.
-func (c *Catalog) related(a, b int) bool {
-	if c.servers[a] != "" {
-		return c.servers[a] == c.servers[b]
-	}
-	return c.entries[a].preamble != "" && c.entries[a].preamble == c.entries[b].preamble
-}
+// product names what an entry is part of: its server, or else the sentence with
+// which its description and others open. It is empty if that is unknown.
+func (c *index) product(e int) string { return cmp.Or(c.servers[e], c.entries[e].preamble) }
+
+func (c *index) related(a, b int) bool { return c.product(a) != "" && c.product(a) == c.product(b) }
 
 // bareName returns a tool's name without its server.
-func (c *Catalog) bareName(tool int) string {
+func (c *index) bareName(tool int) string {
 	name := c.entries[tool].name
 	if i := strings.LastIndex(name, "__"); i >= 0 {
 		return name[i+len("__"):]

@@ -54,7 +54,7 @@ func shorten(text string, size int) string {
 }
 
 // groupIndex lists the largest groups that fit in budget bytes.
-func (c *Catalog) groupIndex(budget int) string {
+func (c *index) groupIndex(budget int) string {
 	sizes := map[string]int{}
 	for _, group := range c.groups() {
 		sizes[group]++
@@ -85,7 +85,7 @@ func (c *Catalog) groupIndex(budget int) string {
 
 // groups names a group for each tool: its route, namespace or server, or else
 // the first word of its name that is a subject and not a verb.
-func (c *Catalog) groups() []string {
+func (c *index) groups() []string {
 	groups := make([]string, len(c.sizes))
 	for i, e := range c.tools() {
 		groups[i] = c.servers[i]

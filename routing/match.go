@@ -5,11 +5,14 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/bm25"
+	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
+	"toolsift/internal/vector"
 )
 
 // How much of a message is read, in bytes.
@@ -28,11 +31,16 @@ type match struct {
 	share []float32 // how the text divides among the entries; nil if it touches none
 	fit   float32   // how well the best entry fits it
 
+	// These are set only for the links of a tool.
+	before, after []prerequisite.Link
+
 	// The rest is only for user messages.
+	vector          []float32
 	keyword, cosine layer
 	foreign         bool // it is in a script that neither layer can read
 	wordless        bool
 	correction      bool
+	degraded        Degradation
 }
 
 // layer is one layer's scores. It is empty if the layer had no say.
@@ -64,10 +72,15 @@ func (m *match) matches() bool { return m.share != nil && m.fit >= noFit }
 // strength is how much of its weight a text keeps: little for "yes, please".
 func (m *match) strength() float32 { return min(m.fit/fullFit, 1) * min(m.fit/fullFit, 1) }
 
-// matcher matches texts against a catalog, through the router's cache.
+// matcher matches the texts of one conversation against a catalog, through the router's cache.
 type matcher struct {
-	*Catalog
-	space *space // nil to match by keywords alone
+	*index
+	space    *space    // It is nil to match by keywords alone.
+	deadline time.Time // After it, no text waits for the embedder.
+}
+
+func (c *index) newMatcher(s *space) matcher {
+	return matcher{c, s, time.Now().Add(c.router.options.Patience)}
 }
 
 // The kinds of match in the cache.
@@ -75,6 +88,7 @@ const (
 	requestMatch = iota
 	contextMatch
 	siblingMatch
+	linkMatch
 	matchKinds
 )
 
@@ -90,7 +104,7 @@ func (m matcher) key(kind, hash uint64) uint64 {
 
 func (m matcher) keep(key uint64, result *match) *match {
 	const overhead = 200
-	m.router.matches.put(key, result, overhead+4*len(result.share)+5*len(result.keyword.values)+5*len(result.cosine.values))
+	m.router.matches.put(key, result, overhead+4*len(result.vector)+4*len(result.share)+5*len(result.keyword.values)+5*len(result.cosine.values))
 	return result
 }
 
@@ -104,8 +118,12 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	sentences := sentencesOf(read)
 	vectors := make([][]float32, len(sentences))
 	if m.space != nil {
-		if vectors = m.router.model.embedQueries(ctx, sentences); vectors == nil {
-			return matcher{Catalog: m.Catalog}.request(ctx, text)
+		var degraded Degradation
+		vectors, degraded = m.router.model.queries.embed(ctx, m.deadline, sentences)
+		if degraded != NotDegraded {
+			byKeywords := *m.newMatcher(nil).request(ctx, text)
+			byKeywords.degraded = degraded
+			return &byKeywords
 		}
 	}
 	// The mean of the sentences' vectors serves as well as one for the whole, at no cost.
@@ -113,8 +131,10 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	for i, sentence := range sentences {
 		views[i] = view{sentence, float32(len(sentence))}
 	}
-	keywords, cosines := m.keywordScores(read), m.space.cosines(blendViews(views, vectors))
+	whole := blendViews(views, vectors)
+	keywords, cosines := m.keywordScores(read), m.space.cosines(whole)
 	result := fuse(keywords, cosines)
+	result.vector = whole
 	if result.share != nil {
 		m.blend(result.share, m.intents(result.share, sentences, vectors, clausesOf(read)))
 	}
@@ -157,7 +177,7 @@ func (m matcher) blend(share, intents []float32) {
 		share[e] = (1 - neighbourWeight) * ((1-intentWeight)*share[e] + intentWeight*intents[e])
 	}
 	for _, seed := range seeds {
-		addScaled(share, m.siblings(seed.position()).share, neighbourWeight*seed.value())
+		vector.AddScaled(share, m.siblings(seed.position()).share, neighbourWeight*seed.value())
 	}
 }
 
@@ -192,7 +212,7 @@ func (m matcher) siblings(tool int) *match {
 		if cosines != nil {
 			logits[e] += siblingCosineGain * cosines[e]
 		}
-		if m.related(tool, e) {
+		if m.severalProducts && m.related(tool, e) {
 			logits[e] += siblingGroupGain
 		}
 	}
@@ -201,9 +221,9 @@ func (m matcher) siblings(tool int) *match {
 }
 
 // query returns the terms of text, the route keys in it and, more lightly, their synonyms.
-func (c *Catalog) query(text string) bm25.Query {
+func (c *index) query(text string) bm25.Query {
 	own := terms.Of(text)
-	synonyms := c.router.thesaurus.Expand(own)
+	synonyms := append(c.router.thesaurus.Expand(own), terms.Implied(text)...)
 	if c.routed {
 		own = append(own, routeTerms(text)...)
 	}
@@ -225,7 +245,7 @@ func (c *Catalog) query(text string) bm25.Query {
 
 // keywordScores is layer 2: each entry's score by keywords and tags, less what
 // its Avoid rules score, which goes to the tools that they point to.
-func (c *Catalog) keywordScores(text string) []float32 {
+func (c *index) keywordScores(text string) []float32 {
 	q := c.query(text)
 	scores := make([]float32, len(c.entries)+len(c.redirects))
 	c.keywords.Score(q, scores)

@@ -2,44 +2,45 @@ package routing
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
-	"github.com/zeebo/xxh3"
+	"toolsift/internal/vector"
 )
 
 const (
-	batchTools = 16 // tools in one call of the embedder
-	maxQueue   = 8  // catalogs that wait for vectors; one that is pushed out returns when it is next used
+	// One call of the embedder takes this many tools.
+	batchTools = 16
+	// This many catalogs can wait for vectors. Any other joins the queue when it is next used.
+	maxQueue = 1024
 
 	firstRetry = 15 * time.Second
 	lastRetry  = 10 * time.Minute
-
-	queryRest = 5 * time.Second // how long requests leave it alone after it failed one
 )
 
-// model owns the embedder: it loads it, embeds tools in the background, and
-// shields requests from its failures.
+// model owns the embedder. It loads and calibrates it, and embeds tools in the background.
 type model struct {
-	logger   *slog.Logger
-	patience time.Duration
-	embedder Embedder // set once, before any tool has a vector
-	queries  *cache[[]float32]
-	restEnd  atomic.Pointer[time.Time]
-	warned   atomic.Bool // whether the present outage has been logged
-	stop     context.CancelFunc
-	worker   sync.WaitGroup
-	wake     chan struct{}
+	logger *slog.Logger
+	// embedder and calibration are set once, before any tool has a vector.
+	embedder    Embedder
+	calibration vector.Calibration
+	queries     *queries    // It is nil if embeddings are off.
+	warned      atomic.Bool // It is set once the present outage has been logged.
+	stop        context.CancelFunc
+	worker      sync.WaitGroup
+	wake        chan struct{}
 
-	mu      sync.Mutex
-	state   modelState
-	queue   []*Catalog
-	settled chan struct{} // closed and replaced whenever the pending count may have reached 0
+	mu    sync.Mutex
+	state modelState
+	// queue keeps no catalog alive, so one that is no longer used is not embedded.
+	queue []weak.Pointer[index]
+	// settled is closed and replaced whenever the pending count may have reached 0.
+	settled chan struct{}
 }
 
 type modelState uint8
@@ -51,12 +52,12 @@ const (
 	modelFailing
 )
 
-func startModel(open func(context.Context) (Embedder, error), patience time.Duration, logger *slog.Logger) *model {
+func startModel(options *Options, cacheBytes int) *model {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &model{logger: logger, patience: patience, stop: stop, wake: make(chan struct{}, 1), settled: make(chan struct{})}
-	if open != nil {
-		m.state, m.queries = modelLoading, newCache[[]float32](8<<20)
-		m.worker.Go(func() { m.run(ctx, open) })
+	m := &model{logger: options.Logger, stop: stop, wake: make(chan struct{}, 1), settled: make(chan struct{})}
+	if options.Open != nil {
+		m.state, m.queries = modelLoading, newQueries(ctx, m, options.Patience, cacheBytes)
+		m.worker.Go(func() { m.run(ctx, options.Open) })
 	}
 	return m
 }
@@ -65,12 +66,12 @@ func (m *model) close() {
 	m.stop()
 	m.worker.Wait()
 	if m.queries != nil {
-		m.queries.Close()
+		m.queries.close()
 	}
 }
 
 func (m *model) run(ctx context.Context, open func(context.Context) (Embedder, error)) {
-	defer m.settle(modelOff)
+	defer m.setState(modelOff)
 	for delay := firstRetry; ctx.Err() == nil; {
 		err := m.step(ctx, open)
 		if err == nil || ctx.Err() != nil {
@@ -78,7 +79,7 @@ func (m *model) run(ctx context.Context, open func(context.Context) (Embedder, e
 			continue
 		}
 		m.warn(err)
-		m.settle(modelFailing)
+		m.setState(modelFailing)
 		select {
 		case <-ctx.Done():
 		case <-time.After(delay):
@@ -91,26 +92,38 @@ func (m *model) run(ctx context.Context, open func(context.Context) (Embedder, e
 func (m *model) step(ctx context.Context, open func(context.Context) (Embedder, error)) (err error) {
 	defer recoverAs(&err)
 	if m.embedder == nil {
-		embedder, err := open(ctx)
-		if err != nil {
-			return err
-		}
-		m.embedder = embedder
-		m.logger.Info("embeddings are on", "model", embedder.Version())
-	} else if c := m.next(); c == nil {
+		err = m.load(ctx, open)
+	} else if c := m.next(); c != nil {
+		err = m.embedBatch(ctx, c)
+	} else {
+		m.setState(modelReady)
 		select {
 		case <-ctx.Done():
 		case <-m.wake:
 		}
-	} else if err := m.embedBatch(ctx, c); err != nil {
+	}
+	if err == nil {
+		m.setState(modelReady)
+	}
+	return err
+}
+
+func (m *model) load(ctx context.Context, open func(context.Context) (Embedder, error)) error {
+	embedder, err := open(ctx)
+	if err != nil {
 		return err
 	}
-	m.settle(modelReady)
+	probes, err := embed(ctx, embedder.EmbedTools, vector.Probes())
+	if err != nil {
+		return err
+	}
+	m.embedder, m.calibration = embedder, vector.Calibrate(probes)
+	m.logger.Info("embeddings are on", "model", embedder.Version())
 	return nil
 }
 
 // embedBatch embeds some of c's entries, or finishes c if none is left.
-func (m *model) embedBatch(ctx context.Context, c *Catalog) error {
+func (m *model) embedBatch(ctx context.Context, c *index) error {
 	var batch []*entry
 	var texts []string
 	for _, e := range c.entries {
@@ -125,12 +138,15 @@ func (m *model) embedBatch(ctx context.Context, c *Catalog) error {
 		c.refreshSpace()
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.queue = slices.DeleteFunc(m.queue, func(queued *Catalog) bool { return queued == c })
+		m.queue = slices.DeleteFunc(m.queue, func(queued weak.Pointer[index]) bool { return queued.Value() == c })
 		return nil
 	}
 	vectors, err := embed(ctx, m.embedder.EmbedTools, texts)
 	if err != nil {
 		return err
+	}
+	for i, v := range vectors {
+		vectors[i] = m.calibration.Tool(v)
 	}
 	for _, e := range batch {
 		e.vector.Store(new(blendViews(e.views, vectors[:len(e.views)])))
@@ -140,19 +156,19 @@ func (m *model) embedBatch(ctx context.Context, c *Catalog) error {
 }
 
 // enqueue asks for the vectors that c lacks.
-func (m *model) enqueue(c *Catalog) {
-	if s := c.space.Load(); m.queries == nil || s != nil && s.complete {
+func (m *model) enqueue(c *index) {
+	if m.queries == nil || c.queued.Load() || c.space.Load().isComplete() {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if slices.Contains(m.queue, c) {
+	if len(m.queue) == maxQueue {
+		m.dropUnused()
+	}
+	if len(m.queue) == maxQueue || c.queued.Swap(true) {
 		return
 	}
-	if len(m.queue) == maxQueue {
-		m.queue = slices.Delete(m.queue, 0, 1)
-	}
-	m.queue = append(m.queue, c)
+	m.queue = append(m.queue, weak.Make(c))
 	select {
 	case m.wake <- struct{}{}:
 	default:
@@ -161,18 +177,25 @@ func (m *model) enqueue(c *Catalog) {
 
 // next returns the catalog whose turn it is. They take turns, so that a large
 // one does not hold up a small one.
-func (m *model) next() *Catalog {
+func (m *model) next() *index {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.queue) == 0 {
-		return nil
+	for len(m.queue) > 0 {
+		first := m.queue[0]
+		m.queue = m.queue[1:]
+		if c := first.Value(); c != nil {
+			m.queue = append(m.queue, first)
+			return c
+		}
 	}
-	c := m.queue[0]
-	m.queue = append(slices.Delete(m.queue, 0, 1), c)
-	return c
+	return nil
 }
 
-func (m *model) settle(state modelState) {
+func (m *model) dropUnused() {
+	m.queue = slices.DeleteFunc(m.queue, func(queued weak.Pointer[index]) bool { return queued.Value() == nil })
+}
+
+func (m *model) setState(state modelState) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.state = state
@@ -193,8 +216,10 @@ func (m *model) pending() int {
 	if state == modelLoading {
 		count++
 	}
-	for _, c := range queue {
-		count += max(c.unembedded(), 1)
+	for _, queued := range queue {
+		if c := queued.Value(); c != nil {
+			count += max(c.unembedded(), 1)
+		}
 	}
 	return count
 }
@@ -214,47 +239,18 @@ func (m *model) wait(ctx context.Context) {
 	}
 }
 
-// resting reports whether requests should do without the embedder for now.
-func (m *model) resting() bool {
-	end := m.restEnd.Load()
-	return end != nil && time.Now().Before(*end)
-}
-
-// embedQueries returns a vector for each text, with at most one call of the
-// embedder, or nil if that fails.
-func (m *model) embedQueries(ctx context.Context, texts []string) [][]float32 {
-	vectors := make([][]float32, len(texts))
-	var missing []string
-	for i, text := range texts {
-		var known bool
-		if vectors[i], known = m.queries.Get(xxh3.HashString(text)); !known && !slices.Contains(missing, text) {
-			missing = append(missing, text)
-		}
+// degradation says why a catalog has no vectors.
+func (m *model) degradation() Degradation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch m.state {
+	case modelOff:
+		return NotDegraded
+	case modelFailing:
+		return ModelFailed
+	default:
+		return Indexing
 	}
-	if len(missing) == 0 {
-		return vectors
-	}
-	if m.resting() {
-		return nil
-	}
-	limited, cancel := context.WithTimeout(ctx, m.patience)
-	defer cancel()
-	fresh, err := embed(limited, m.embedder.EmbedQueries, missing)
-	if err != nil {
-		if ctx.Err() == nil && !errors.Is(err, ErrRefused) { // neither says that the embedder is down
-			m.restEnd.Store(new(time.Now().Add(queryRest)))
-			m.warn(err)
-		}
-		return nil
-	}
-	m.warned.Store(false)
-	for i, text := range texts {
-		if j := slices.Index(missing, text); j >= 0 {
-			vectors[i] = slices.Clone(fresh[j]) // alone, it may keep a whole batch alive
-			m.queries.put(xxh3.HashString(text), vectors[i], 4*len(vectors[i]))
-		}
-	}
-	return vectors
 }
 
 func (m *model) warn(err error) {

@@ -185,6 +185,7 @@ func TestAnEditedToolCostsOneTool(t *testing.T) {
 			}
 		}
 		synctest.Wait()
+		runtime.GC()
 		if texts, pending := embedder.tools.Load(), f.router.Pending(); texts > 2 || pending > 10 {
 			t.Errorf("%d texts went to the embedder, and %d tools are pending", texts, pending)
 		}

@@ -10,7 +10,7 @@ const maxConfident = 3
 
 // selection is a list of tools without repeats, closed under Hints.Requires.
 type selection struct {
-	catalog *Catalog
+	catalog *index
 	tools   []int
 	reasons []reason // by tool
 	bytes   int
@@ -30,13 +30,17 @@ func (s *selection) add(tool int, why reason) {
 
 func (s *selection) has(tool int) bool { return s.reasons[tool].picked() }
 
-// startPick returns a selection that holds the steps of the matched workflows.
+// startPick returns a selection that holds the steps of the matched workflows,
+// and the tools that the last results ask for.
 func (d *decision) startPick() selection {
 	s := selection{catalog: d.catalog, tools: make([]int, 0, maxPick), reasons: d.reasons}
 	for _, w := range d.Workflows {
 		for _, tool := range d.catalog.steps[w] {
 			s.add(tool, step)
 		}
+	}
+	for _, tool := range d.mentioned {
+		s.add(tool, mentioned)
 	}
 	return s
 }
@@ -93,7 +97,7 @@ func (d *decision) pickAdaptive(s *selection) {
 	if d.widen {
 		least, most, worth, allowance = 3*least, most+most/2, worth/2, 2*allowance
 	}
-	worth *= d.Candidates[0].Likelihood
+	worth *= d.bestUnaided
 	if median := len(c.sizes) / 2; d.Evidence == Clear && median < len(d.Candidates) {
 		worth = max(worth, standOut*d.Candidates[median].Likelihood)
 	}
@@ -148,15 +152,16 @@ func (d *decision) fill(s *selection) {
 
 // pickCascade takes, of the best candidates by keywords, those closest in meaning
 // to the latest user message. Without a vector it takes the first of them.
-func (d *decision) pickCascade(ctx context.Context, cascade *Cascade) {
+func (d *decision) pickCascade(ctx context.Context, vectors *space, cascade *Cascade) {
 	if d.Evidence == Unreadable || d.Evidence == NoMatch {
 		d.pick()
 		return
 	}
 	c := d.catalog
 	nominated := d.Candidates[:min(len(d.Candidates), cascade.Candidates)]
-	if space := c.usableSpace(); space != nil {
-		d.latest = matcher{c, space}.request(ctx, d.text)
+	if vectors != nil {
+		d.latest = c.newMatcher(vectors).request(ctx, d.text)
+		d.Degraded = d.latest.degraded
 	}
 	embedded := d.latest.cosine.values != nil
 	if embedded {

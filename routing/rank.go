@@ -1,11 +1,13 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"toolsift/internal/terms"
+	"toolsift/internal/vector"
 )
 
 const (
@@ -28,26 +30,39 @@ func (c *Catalog) Rank(ctx context.Context, conversation []Message) Ranking {
 // decision is a Ranking with what led to it.
 type decision struct {
 	Ranking
-	catalog    *Catalog
+	catalog    *index
 	latest     *match
 	text       string    // of the latest user message
 	likelihood []float32 // by entry
 	called     []bool    // by tool
 	reasons    []reason  // by tool
-	hasContext bool      // whether anything before the latest user message points to a tool
-	widen      bool
-	weight     float32 // of all the evidence in likelihood
+	lastCalled []int     // The latest comes first.
+	mentioned  []int     // The last tool results ask for these.
+	causes     map[int]cause
+	hasContext bool // whether anything before the latest user message points to a tool
+	// bestUnaided is the highest likelihood by the conversation's words alone. The bar for
+	// picking follows it, so that a tool that gains by use does not push others out.
+	bestUnaided float32
+	widen       bool
+	weight      float32 // of all the evidence in likelihood
 }
 
 func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision {
-	cascade := c.router.options.Cascade
-	if cascade == nil {
-		d := c.weigh(ctx, c.usableSpace(), conversation)
+	s := c.usableSpace()
+	var d *decision
+	if cascade := c.router.options.Cascade; cascade != nil {
+		d = c.weigh(ctx, nil, conversation)
+		d.pickCascade(ctx, s, cascade)
+	} else {
+		d = c.weigh(ctx, s, conversation)
 		d.pick()
-		return d
 	}
-	d := c.weigh(ctx, nil, conversation)
-	d.pickCascade(ctx, cascade)
+	if s == nil && !c.space.Load().isComplete() {
+		d.Degraded = c.router.model.degradation()
+	}
+	if d.latest.foreign {
+		d.Degraded = cmp.Or(d.Degraded, UnreadableText)
+	}
 	return d
 }
 
@@ -55,7 +70,7 @@ func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision 
 // conversation's messages.
 func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *decision {
 	d := &decision{
-		catalog:    c,
+		catalog:    c.index,
 		latest:     &match{wordless: true},
 		likelihood: make([]float32, len(c.entries)),
 		called:     make([]bool, len(c.sizes)),
@@ -65,17 +80,24 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *
 		d.Evidence = NoMatch
 		return d
 	}
-	m := matcher{c, s}
+	m := c.newMatcher(s)
 	opaque := d.addRequests(ctx, m, conversation)
 	d.addReply(m, conversation)
-	d.addResults(conversation)
 	d.addCalls(m, conversation)
+	d.addResults(conversation)
 	for _, message := range conversation[:min(len(conversation), maxSystem)] {
 		if message.Role == System {
 			d.add(m.context(message.Text), systemWeight)
 		}
 	}
-	scale(d.likelihood, 1/(d.weight+doubtWeight))
+	vector.Scale(d.likelihood, 1/(d.weight+doubtWeight))
+	d.bestUnaided = highest(d.likelihood)
+	if len(c.learnt.Tools) > 0 {
+		d.addUsage(c.learnt, s)
+		d.addCompanions(c.learnt, conversation)
+	}
+	d.addPrerequisites(m)
+	d.addMentioned()
 	d.judge(opaque)
 	d.matchWorkflows()
 	d.supersede()
@@ -86,7 +108,7 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *
 func (d *decision) add(m *match, weight float32) {
 	if m.share != nil {
 		weight *= m.strength()
-		addScaled(d.likelihood, m.share, weight)
+		vector.AddScaled(d.likelihood, m.share, weight)
 		d.weight += weight
 	}
 }
@@ -100,7 +122,9 @@ func (d *decision) addRequests(ctx context.Context, m matcher, conversation []Me
 			continue
 		}
 		request := m.request(ctx, message.Text)
-		if seen++; seen == 1 {
+		d.Degraded = cmp.Or(d.Degraded, request.degraded)
+		seen++
+		if seen == 1 {
 			d.latest, d.text, opaque = request, message.Text, message.Opaque
 			d.add(request, 1)
 			if request.correction { // the request that was served badly still stands
@@ -134,12 +158,39 @@ func (d *decision) addResults(conversation []Message) {
 	for start > 0 && len(conversation)-start < maxResults && conversation[start-1].Role == Result {
 		start--
 	}
-	var texts []string
+	c := d.catalog
+	var successes []string
 	for _, result := range conversation[start:] {
-		texts = append(texts, terms.Ends(result.Text, maxResultText/(len(conversation)-start)))
+		d.mentioned = appendNew(d.mentioned, c.namedIn(terms.Ends(result.Text, maxMentionText))...)
+		if isFailure(result.Text) {
+			d.addFailure(terms.Ends(result.Text, 2*maxResultText))
+		} else {
+			successes = append(successes, terms.Ends(result.Text, maxResultText/(len(conversation)-start)))
+		}
 	}
-	if len(texts) > 0 {
-		d.add(fuse(d.catalog.keywordScores(strings.Join(texts, "\n")), nil), resultWeight)
+	if len(successes) > 0 {
+		d.add(fuse(c.keywordScores(strings.Join(successes, "\n")), nil), resultWeight)
+	}
+}
+
+// addFailure adds a result that reports a failure. It often says which step was
+// missing, and that is not one of the tools already called.
+func (d *decision) addFailure(text string) {
+	scores := d.catalog.keywordScores(text)
+	for _, tool := range d.lastCalled {
+		scores[tool] = 0
+	}
+	d.mentioned = appendNew(d.mentioned, d.catalog.describedIn(text, scores)...)
+	d.add(fuse(scores, nil), failureWeight)
+}
+
+// addMentioned makes the tools that the last results ask for as likely as one that the user asks for.
+func (d *decision) addMentioned() {
+	d.mentioned = slices.DeleteFunc(d.mentioned, func(tool int) bool { return d.called[tool] })
+	d.mentioned = d.mentioned[:min(len(d.mentioned), maxMentioned)]
+	for _, tool := range d.mentioned {
+		d.likelihood[tool] = max(d.likelihood[tool], confident)
+		d.hasContext = true
 	}
 }
 
@@ -157,10 +208,11 @@ func (d *decision) addCalls(m matcher, conversation []Message) {
 			}
 		}
 	}
+	d.lastCalled = last
 	for _, tool := range last {
 		const again = 0.2 // the part that stays with the tool itself
 		weight := calledWeight / float32(len(last))
-		addScaled(d.likelihood, m.siblings(tool).share, (1-again)*weight)
+		vector.AddScaled(d.likelihood, m.siblings(tool).share, (1-again)*weight)
 		d.likelihood[tool] += again * weight
 		d.weight += weight
 		d.hasContext = true

@@ -33,7 +33,26 @@ type Ranking struct {
 	// Workflows are the positions of the workflows that matched.
 	Workflows []int
 	Evidence  Evidence
+	// Degraded says why the conversation was ranked with less than the router is set up to use.
+	Degraded Degradation
 }
+
+// Degradation is a reason why keywords had to rank a message alone.
+type Degradation string
+
+// These are the kinds of degradation. Their values are fit for a metric's label.
+const (
+	NotDegraded Degradation = ""
+	// Indexing means that the model was still loading, or still embedding the catalog.
+	Indexing Degradation = "indexing"
+	// ModelBusy means that the model did not answer within Options.Patience.
+	ModelBusy Degradation = "model_busy"
+	// ModelFailed means that the model could not be loaded, or returned an error.
+	ModelFailed Degradation = "model_failed"
+	// UnreadableText means that no model could read the user's script, and that
+	// the tools are described in another.
+	UnreadableText Degradation = "unreadable_text"
+)
 
 // Candidate is a tool, and how each layer scored it for the latest user message.
 type Candidate struct {

@@ -14,11 +14,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/intern"
 	"toolsift/internal/terms"
 )
 
-// defaultTokenBudget is the token budget of Options that set none.
-const defaultTokenBudget = 6000
+// These stand in for the zero values of Options.
+const (
+	defaultTokenBudget = 6000
+	defaultPatience    = 2 * time.Second
+	defaultCacheBytes  = 32 << 20
+)
 
 // Options configure a Router. The zero value ranks by tags and keywords.
 type Options struct {
@@ -36,7 +43,9 @@ type Options struct {
 	Open func(context.Context) (Embedder, error)
 	// Patience is the longest that a request waits for the embedder. The default is two seconds.
 	Patience time.Duration
-	Logger   *slog.Logger
+	// CacheBytes bounds the memory for work on recent messages. The default is 32 MiB.
+	CacheBytes int
+	Logger     *slog.Logger
 }
 
 // Cascade lets keywords alone nominate tools, and embeddings alone choose among them.
@@ -52,6 +61,7 @@ type Router struct {
 	options   Options
 	thesaurus *terms.Thesaurus
 	entries   entries
+	indexes   intern.Table[xxh3.Uint128, index]
 	matches   *cache[*match]
 	model     *model
 	serial    atomic.Uint64 // the last identity given to a catalog or a space
@@ -60,11 +70,15 @@ type Router struct {
 // NewRouter starts loading the embedder, if any, and returns at once.
 func NewRouter(options Options) *Router {
 	options.TokenBudget = cmp.Or(options.TokenBudget, defaultTokenBudget)
+	options.Patience = cmp.Or(options.Patience, defaultPatience)
+	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	vectorBytes := options.CacheBytes / 4
 	return &Router{
 		options:   options,
 		thesaurus: terms.NewThesaurus(options.Synonyms),
-		matches:   newCache[*match](24 << 20),
-		model:     startModel(options.Open, cmp.Or(options.Patience, 2*time.Second), cmp.Or(options.Logger, slog.New(slog.DiscardHandler))),
+		matches:   newCache[*match](options.CacheBytes - vectorBytes),
+		model:     startModel(&options, vectorBytes),
 	}
 }
 

@@ -3,6 +3,8 @@ package routing
 import (
 	"math"
 	"slices"
+
+	"toolsift/internal/vector"
 )
 
 // softmax turns logits into shares, in place. A logit of 0 or less is no
@@ -22,7 +24,7 @@ func softmax(logits []float32) []float32 {
 			sum += floor
 		}
 	}
-	scale(logits, 1/sum)
+	vector.Scale(logits, 1/sum)
 	return logits
 }
 
@@ -34,38 +36,6 @@ func highest(values []float32) (top float32) {
 		}
 	}
 	return top
-}
-
-func scale(values []float32, factor float32) {
-	for i := range values {
-		values[i] *= factor
-	}
-}
-
-// addScaled adds weight times part to sum, which is at least as long.
-func addScaled(sum, part []float32, weight float32) {
-	sum = sum[:len(part)]
-	for i, value := range part {
-		sum[i] += weight * value
-	}
-}
-
-// dot is 0 for vectors of different lengths.
-func dot(a, b []float32) float32 {
-	if len(a) != len(b) {
-		return 0
-	}
-	var s0, s1, s2, s3 float32
-	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
-		s0 += a[0] * b[0]
-		s1 += a[1] * b[1]
-		s2 += a[2] * b[2]
-		s3 += a[3] * b[3]
-	}
-	for i := range a {
-		s0 += a[i] * b[i]
-	}
-	return s0 + s1 + s2 + s3
 }
 
 // scored packs a positive value and its position, so that integer order puts
@@ -111,4 +81,11 @@ func floorOfBest(values []float32, n int) float32 {
 		}
 	}
 	return 0
+}
+
+func sum(values []float32) (total float32) {
+	for _, value := range values {
+		total += value
+	}
+	return total
 }

@@ -36,7 +36,7 @@ func (c *Catalog) Search(ctx context.Context, query string, names []string) []in
 	}
 	found = append(found, c.find(ctx, query, searchHits)...)
 
-	chosen := selection{catalog: c, reasons: make([]reason, len(c.sizes))}
+	chosen := selection{catalog: c.index, reasons: make([]reason, len(c.sizes))}
 	for _, tool := range found {
 		chosen.add(tool, asked)
 	}
@@ -56,7 +56,7 @@ func (c *Catalog) Unknown(names []string) []string {
 }
 
 // named returns the tools that name stands for.
-func (c *Catalog) named(name string, lookup func() *nameLookup) []int {
+func (c *index) named(name string, lookup func() *nameLookup) []int {
 	if i, ok := c.positions[name]; ok {
 		return []int{i}
 	}
@@ -69,7 +69,7 @@ func (c *Catalog) named(name string, lookup func() *nameLookup) []int {
 
 // guess returns the tools whose names have the last noun of an unknown name,
 // and at least half of its words. A name from another server has none.
-func (c *Catalog) guess(name string) []int {
+func (c *index) guess(name string) []int {
 	words := terms.Words(name)
 	nouns := terms.Of(strings.Join(slices.DeleteFunc(slices.Clone(words), hasVerb), " "))
 	if len(nouns) == 0 {
@@ -111,7 +111,7 @@ type nameLookup struct {
 	byKey map[string][]int
 }
 
-func (c *Catalog) newNameLookup() *nameLookup {
+func (c *index) newNameLookup() *nameLookup {
 	l := &nameLookup{byKey: map[string][]int{}}
 	groups := c.groups()
 	for i, e := range c.tools() {

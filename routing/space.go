@@ -1,17 +1,19 @@
 package routing
 
-import "math"
+import "toolsift/internal/vector"
 
 // space is layer 3: a catalog's vectors at one moment. It is immutable.
 type space struct {
-	id       uint64
-	vectors  [][]float32 // by entry; nil if the entry is unreadable or not yet embedded
-	readable bool        // whether any entry has a vector
-	complete bool
+	model       string // This is the embedder's version.
+	id          uint64
+	calibration *vector.Calibration
+	vectors     [][]float32 // by entry; nil if the entry is unreadable or not yet embedded
+	readable    bool        // whether any entry has a vector
+	complete    bool
 }
 
 // unembedded counts the entries that the embedder has not seen.
-func (c *Catalog) unembedded() int {
+func (c *index) unembedded() int {
 	count := 0
 	for _, e := range c.entries {
 		if e.vector.Load() == nil {
@@ -22,23 +24,26 @@ func (c *Catalog) unembedded() int {
 }
 
 // refreshSpace publishes the vectors that exist, unless many are still to come.
-func (c *Catalog) refreshSpace() {
+func (c *index) refreshSpace() {
 	missing := c.unembedded()
 	if missing > len(c.entries)/4 {
 		return
 	}
-	s := &space{id: c.router.serial.Add(1), vectors: make([][]float32, len(c.entries)), complete: missing == 0}
+	s := &space{id: c.router.serial.Add(1), calibration: &c.router.model.calibration, vectors: make([][]float32, len(c.entries)), complete: missing == 0}
 	for i, e := range c.entries {
 		if vector := e.vector.Load(); vector != nil {
 			s.vectors[i] = *vector
 			s.readable = s.readable || *vector != nil
 		}
 	}
+	if s.readable {
+		s.model = c.router.model.embedder.Version()
+	}
 	c.space.Store(s)
 }
 
 // usableSpace returns the space to rank with, or nil if keywords must serve.
-func (c *Catalog) usableSpace() *space {
+func (c *index) usableSpace() *space {
 	c.router.model.enqueue(c)
 	if s := c.space.Load(); s != nil && s.readable {
 		return s
@@ -53,8 +58,10 @@ func (s *space) cosines(query []float32) []float32 {
 		return nil
 	}
 	scores := make([]float32, len(s.vectors))
-	for i, vector := range s.vectors {
-		scores[i] = dot(query, vector)
+	for i, v := range s.vectors {
+		if v != nil {
+			scores[i] = s.calibration.Similarity(vector.Dot(query, v))
+		}
 	}
 	return scores
 }
@@ -68,16 +75,13 @@ type view struct {
 // blendViews returns the unit vector between those of the views, or nil if none was readable.
 func blendViews(views []view, vectors [][]float32) []float32 {
 	var sum []float32
-	for i, vector := range vectors {
-		if sum == nil && vector != nil {
-			sum = make([]float32, len(vector))
+	for i, v := range vectors {
+		if sum == nil && v != nil {
+			sum = make([]float32, len(v))
 		}
-		addScaled(sum, vector, views[i].weight)
+		vector.AddScaled(sum, v, views[i].weight)
 	}
-	length := math.Sqrt(float64(dot(sum, sum)))
-	if !(length > 0) {
-		return nil
-	}
-	scale(sum, float32(1/length))
-	return sum
+	return vector.Unit(sum)
 }
+
+func (s *space) isComplete() bool { return s != nil && s.complete }

@@ -1,58 +1,114 @@
 package routing
 
-// These figures serve every catalog. docs/routing.md says how they were chosen.
+// These figures serve every catalog and every model. docs/benchmarks.md says how
+// they were chosen. A similarity is a cosine on the scale of vector.Calibration.
 
-// How the layers' scores for one text become shares, which sum to 1.
+// These weights turn the layers' scores for one text into logits, and so into shares that sum to 1.
 const (
-	synonymWeight float32 = 0.5 // of a synonym, where the user's own word is 1
-	keywordGain   float32 = 2.6 // logits for a keyword score, over the root of the best one
-	keywordAlone  float32 = 3.6 // the same where there is no vector
-	cosineGain    float32 = 9   // logits for a cosine similarity
+	// A synonym counts this much, where the user's own word counts 1.
+	synonymWeight float32 = 0.5
+	// A keyword score is multiplied by this, and divided by the root of the best score.
+	keywordGain float32 = 2.6
+	// This replaces keywordGain for a text that has no vector.
+	keywordAlone float32 = 3.6
+	// A similarity is multiplied by this.
+	cosineGain float32 = 9
+)
 
-	siblingKeywordGain float32 = 2 // logits for a tool that has all of another's words
+// These logits make one tool a sibling of another: for having all of its words,
+// for a similarity of 1, and for belonging to the same product.
+const (
+	siblingKeywordGain float32 = 2
 	siblingCosineGain  float32 = 9
-	siblingGroupGain   float32 = 2 // for having its route, namespace or server
+	siblingGroupGain   float32 = 2
 )
 
-// How the views of a tool blend into its vector.
+// A tool's vector blends those of its name, of its whole definition, and of the operator's examples.
 const (
-	nameWeight   float32 = 0.4
-	wholeWeight  float32 = 0.6
-	usesWeight   float32 = 0.6
-	sharedWeight float32 = 0.15
+	nameWeight  float32 = 0.25
+	wholeWeight float32 = 0.6
+	usesWeight  float32 = 0.6
 )
 
-// How much each source of evidence counts, where the latest user message is 1.
+// These weights say how much each source of evidence counts. The latest user message counts 1.
 const (
-	intentWeight    float32 = 0.6 // the part of that 1 that goes to its sentences and clauses
-	neighbourWeight float32 = 0.2 // and the part that goes to the siblings of its best tools
-	earlierWeight   float32 = 0.1 // the user message before it
-	earlierDecay    float32 = 0.7 // each one before that
+	// This part of a user message's weight goes to its sentences and clauses.
+	intentWeight float32 = 0.6
+	// This part goes to the siblings of its best tools.
+	neighbourWeight float32 = 0.2
+	// The user message before the latest has earlierWeight, and each older one earlierDecay times less.
+	earlierWeight float32 = 0.1
+	earlierDecay  float32 = 0.7
+	// The assistant's last words often say what it is about to do.
 	assistantWeight float32 = 0.15
-	calledWeight    float32 = 0.3 // the tools last called, and their siblings
-	resultWeight    float32 = 0.03
-	systemWeight    float32 = 0.02
-	doubtWeight     float32 = 0.05 // that no tool is needed
+	// The tools last called share this weight with their siblings.
+	calledWeight float32 = 0.3
+	// A tool result is mostly data, but one that reports a failure often says what to do.
+	resultWeight  float32 = 0.03
+	failureWeight float32 = 0.3
+	systemWeight  float32 = 0.02
+	// This weight stands for the chance that no tool is needed.
+	doubtWeight float32 = 0.05
 )
 
-// A text's fit to a catalog is its best cosine plus keywordFit of its best
-// keyword score. Without a vector, blindCosine stands in for the cosine.
+// A text's fit to a catalog is its best similarity plus keywordFit times its best keyword score.
 const (
-	usualCatalog         = 128 // tools; the best cosine among fewer counts for more
-	keywordFit   float32 = 0.1
-	blindCosine  float32 = 0.245
-	noFit        float32 = 0.27 // below this, no tool matches
-	fullFit      float32 = 0.6  // from this on, the text has its full weight
+	keywordFit float32 = 0.1
+	// The best similarity among fewer tools than this counts for more.
+	usualCatalog = 128
+	// This stands in for the similarity of a text that has no vector.
+	blindCosine float32 = 0.245
+	// Below this fit, no tool matches.
+	noFit float32 = 0.27
+	// From this fit on, a text has its full weight.
+	fullFit float32 = 0.6
 )
 
-// Where an adaptive pick ends.
+// These weights pass likelihood along the links between tools.
 const (
-	minPick                   = 5
-	maxPick                   = 21
-	worthSending      float32 = 0.012 // of the best likelihood, the least that is picked
-	standOut          float32 = 2     // and on clear evidence, that many times the median one
-	likely            float32 = 0.05  // a tool this likely is sent even past the allowance
-	confident         float32 = 0.3   // the likelihood from which a tool counts as clearly asked for
-	allowanceShare    float32 = 0.125 // of a catalog's bytes, for the tools picked or already called
+	// A prerequisite gains this share of the likelihood of the tool that needs it.
+	prerequisiteWeight float32 = 0.3
+	// The tools that take what the last call yielded share this likelihood.
+	consumerWeight float32 = 0.1
+	// Where nothing shows that two tools belong together, a link counts this much
+	// if they resemble each other no more than any two do.
+	strangerShare float32 = 0.3
+	// Learnt chances of being called with a tool, or after it, are multiplied by these.
+	withWeight float32 = 0.4
+	nextWeight float32 = 0.2
+	// No link raises a tool past this likelihood.
+	maxRaised float32 = 0.25
+)
+
+// These weights say how what was learnt from a caller changes a ranking.
+const (
+	// A tool gains learntGain logits for each unit by which the cosine of the
+	// request and the tool's usual request passes learntFloor.
+	learntGain  float32 = 10
+	learntFloor float32 = 0.1
+	// It also gains this many times the logarithm of its calls.
+	priorGain float32 = 0.5
+	// A tool that the request's words miss starts from this much of an even share.
+	unseenShare float32 = 0.1
+	// At most this share of the likelihood moves.
+	learntShare float32 = 0.6
+	// A request that is this close to a tool's usual one is never without a match.
+	familiar float32 = 0.35
+)
+
+// These figures say where an adaptive pick ends.
+const (
+	minPick = 5
+	maxPick = 20
+	// A tool needs this share of the best likelihood.
+	worthSending float32 = 0.008
+	// On clear evidence it also needs this many times the median likelihood.
+	standOut float32 = 2
+	// A tool this likely is sent even past the allowance.
+	likely float32 = 0.05
+	// A tool this likely counts as clearly asked for.
+	confident float32 = 0.3
+	// The allowance for the tools picked or already called is this share of a catalog's bytes.
+	allowanceShare    float32 = 0.14
 	allowanceMinBytes         = 8000
 )

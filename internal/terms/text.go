@@ -103,3 +103,19 @@ func ScriptsOf(text string) Scripts {
 	}
 	return set
 }
+
+// Identifiers returns the words of text that look like names in a program: those
+// in backticks, and those with an inner underscore, hyphen, dot or capital.
+func Identifiers(text string) []string {
+	var found []string
+	outside := func(r rune) bool {
+		return r >= utf8.RuneSelf || classOf(r) == separator && !strings.ContainsRune("_-.`", r)
+	}
+	for field := range strings.FieldsFuncSeq(text, outside) {
+		word := strings.Trim(field, "_-.`")
+		if word != "" && (field[0] == '`' || strings.ContainsAny(word, "_-.") || hump(word) < len(word)) {
+			found = append(found, word)
+		}
+	}
+	return found
+}

@@ -1,0 +1,88 @@
+package routing
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolsift/internal/terms"
+)
+
+const (
+	// A text that names more tools than this lists them, and asks for none.
+	maxMentioned = 3
+	// This many bytes of a tool result or a reply are searched for names.
+	maxMentionText = 2 << 10
+	// A failure says so within this many bytes.
+	maxFailureLead = 160
+)
+
+// failureWords show that a tool result reports a failure or a missing step.
+var failureWords = []string{
+	"error", "fail", "must ", "cannot", "can't", "unable", "denied", "unauthori", "required", "requires", " first", " before ",
+	"not allowed", "not authenticated", "not logged", "错误", "失败", "请先",
+}
+
+func isFailure(result string) bool {
+	lead := strings.ToLower(terms.Head(result, maxFailureLead))
+	return slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(lead, word) })
+}
+
+// namedIn returns the tools whose names stand in text as a program would write them.
+func (c *index) namedIn(text string) []int {
+	var found []int
+	for _, name := range terms.Identifiers(text) {
+		if tool, ok := c.positions[name]; ok {
+			found = appendNew(found, tool)
+		} else {
+			found = appendNew(found, c.byBareName[name]...)
+		}
+		if len(found) > maxMentioned {
+			return nil
+		}
+	}
+	return found
+}
+
+// describedIn returns the tools of whose names one sentence of text has every
+// word, as "press the brake pedal" has those of "pressBrakePedal".
+// scores are the keyword scores of text.
+func (c *index) describedIn(text string, scores []float32) []int {
+	const considered = 8
+	var found []int
+	candidates := best(scores[:len(c.sizes)], considered)
+	for _, sentence := range terms.Sentences(text) {
+		words := terms.Of(sentence)
+		for _, candidate := range candidates {
+			name := terms.Of(strings.Join(terms.Words(c.bareName(candidate.position())), " "))
+			if len(name) > 1 && !slices.ContainsFunc(name, func(term terms.Term) bool { return !slices.Contains(words, term) }) {
+				found = appendNew(found, candidate.position())
+			}
+		}
+	}
+	return found[:min(len(found), maxMentioned)]
+}
+
+// unavailable matches a sentence in which a model says that it lacks a tool.
+var unavailable = regexp.MustCompile(`(?i)\b(not|n['’]t|no longer) (currently |been |seem to be )?(available|accessible|provided|declared|loaded|among)\b` +
+	`|\bunavailable\b|\b(not|n['’]t) (currently |seem to )?(have|see|find|access)\b|\bno (access|\S+ (tool|function)|tool|function)\b` +
+	`|不可用|没有.{0,40}(工具|函数)|无法(使用|调用|访问)`)
+
+// Lacked returns the tools that a model's reply says are not available to it.
+// The reply must name them, or speak of a tool and have all the words of its name.
+func (c *Catalog) Lacked(reply string) []int {
+	var found []int
+	for _, sentence := range terms.Sentences(terms.Ends(reply, maxMentionText)) {
+		named := c.namedIn(sentence)
+		lower := strings.ToLower(sentence)
+		ofTools := strings.Contains(lower, "tool") || strings.Contains(lower, "function")
+		if len(named) == 0 && !ofTools || !unavailable.MatchString(sentence) {
+			continue
+		}
+		if len(named) == 0 {
+			named = c.describedIn(sentence, c.keywordScores(sentence))
+		}
+		found = appendNew(found, named...)
+	}
+	return found[:min(len(found), maxMentioned)]
+}
