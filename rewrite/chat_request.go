@@ -76,7 +76,7 @@ func (chat) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		list = r.withHiddenTurns(list, e.Hidden)
+		list = r.withHiddenTurns(list, e)
 		list = e.withoutReasoning(list, func(message gjson.Result) string { return remove(message.Raw, reasoningKeys...) })
 		if e.Instruction != "" {
 			list = withSystemMessage(list, e.Instruction)

@@ -16,6 +16,8 @@ type Edit struct {
 	// Lead is declared ahead of the client's tools, where a provider's cache
 	// keeps it whatever follows.
 	Lead *Definition
+	// Late, if set, holds some of the kept tools back from the start of the prompt.
+	Late *LateTools
 	// Forbidden removes tools from Inline, and every reference to them from the
 	// history and from other tools.
 	Forbidden func(Tool) bool
@@ -31,6 +33,9 @@ type Edit struct {
 	// DropReasoning removes the reasoning from this many entries at the start
 	// of the history, which includes the hidden turns.
 	DropReasoning int
+	// DropMismatched asks Messages to ignore the reasoning that no longer fits its
+	// history, also in the part of a thread that only the upstream holds.
+	DropMismatched bool
 	// DropItems removes the items with these ids from the history.
 	DropItems map[string]bool
 	// Notes are the texts, by id, of the notes that the history refers to. The
@@ -75,6 +80,8 @@ type Outgoing struct {
 	Body string
 	// Edited lists the top-level keys that differ from the client's request.
 	Edited []string
+	// Betas must be among the values of its anthropic-beta header.
+	Betas []string
 }
 
 // Write applies e to the request.
@@ -85,6 +92,16 @@ func (r *Request) Write(e Edit) Outgoing {
 	}
 	if len(r.Allowed) > 0 {
 		o.update("tool_choice", func(choice string) string { return r.narrowChoice(choice, e) })
+	}
+	var betas []string
+	if e.Late != nil {
+		e = r.insertLateTools(o, e)
+		if r.Protocol == Messages {
+			betas = append(betas, toolChangesBeta)
+		}
+	}
+	if e.DropMismatched && r.Protocol == Messages && dropMismatchedReasoning(o) {
+		betas = append(betas, bindingControlsBeta)
 	}
 	formats[r.Protocol].writeRequest(r, o, e)
 	if filter, needed := r.forbiddenFilter(e); needed {
@@ -97,7 +114,7 @@ func (r *Request) Write(e Edit) Outgoing {
 	if r.choosesAmongTools(r.body, Edit{}) && !r.choosesAmongTools(o, e) {
 		o.remove("tool_choice", "parallel_tool_calls")
 	}
-	return Outgoing{o.String(), o.differences(r.body)}
+	return Outgoing{Body: o.String(), Edited: o.differences(r.body), Betas: betas}
 }
 
 func (r *Request) writeTools(o *object, e Edit) {
@@ -105,6 +122,7 @@ func (r *Request) writeTools(o *object, e Edit) {
 	if e.Lead != nil {
 		lead = formats[r.Protocol].define(r, e.Lead)
 	}
+	e.Keep = r.listedTools(e)
 	if list := r.Toolset.subset(e, lead); list != "" {
 		o.set(r.listKey, list)
 		return
@@ -122,6 +140,8 @@ func (r *Request) choosesAmongTools(body *object, e Edit) bool {
 	switch {
 	case hasElements(body.get(r.listKey)):
 		return true
+	case e.Late != nil && len(e.Late.Insertions) > 0:
+		return true
 	case r.Protocol == Chat:
 		// The legacy functions are inline too, but have a choice of their own.
 		return len(r.Inline) > 0 && body.get("messages").Get("#(tools)").Exists()
@@ -129,13 +149,15 @@ func (r *Request) choosesAmongTools(body *object, e Edit) bool {
 	return slices.ContainsFunc(r.Inline, func(tool Tool) bool { return !tool.Withdrawn && e.permits(tool) })
 }
 
+func (e Edit) keeps(tool int) bool { return e.Keep == nil || e.Keep[tool] }
+
 func (e Edit) permits(inline Tool) bool { return e.Forbidden == nil || !e.Forbidden(inline) }
 
 // narrowChoice takes the tools that e drops out of a choice of allowed tools.
 func (r *Request) narrowChoice(choice string, e Edit) string {
 	sent := map[string]bool{} // false for a name that was declared and is not sent
 	for i, tool := range r.Toolset.Tools {
-		sent[tool.Name] = sent[tool.Name] || e.Keep == nil || e.Keep[i]
+		sent[tool.Name] = sent[tool.Name] || e.keeps(i)
 	}
 	for _, tool := range r.Inline {
 		sent[tool.Name] = sent[tool.Name] || e.permits(tool)

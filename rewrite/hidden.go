@@ -10,8 +10,8 @@ import (
 )
 
 // withHiddenTurns returns the history, a JSON array, with the hidden turns appended.
-func (r *Request) withHiddenTurns(history string, hidden []Answer) string {
-	if len(hidden) == 0 {
+func (r *Request) withHiddenTurns(history string, e Edit) string {
+	if len(e.Hidden) == 0 {
 		return history
 	}
 	// Some upstreams number their calls anew in each round.
@@ -22,7 +22,7 @@ func (r *Request) withHiddenTurns(history string, hidden []Answer) string {
 		}
 	}
 	var entries []string
-	for _, answer := range hidden {
+	for i, answer := range e.Hidden {
 		turn := r.replay(answer, ids)
 		switch r.Protocol {
 		case Chat:
@@ -32,6 +32,7 @@ func (r *Request) withHiddenTurns(history string, hidden []Answer) string {
 		case Messages:
 			entries = append(entries, messagesEntries(turn)...)
 		}
+		entries = append(entries, r.insertionAfter(i, e)...)
 	}
 	return extend(history, entries...)
 }

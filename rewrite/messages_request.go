@@ -15,21 +15,29 @@ func (messages) readRequest(r *Request, changes changeFilter) {
 	if system := r.body.get("system"); system.Type != gjson.Null {
 		r.Messages, r.Instructions = []Message{readContent(System, system)}, 1
 	}
+	steps := stepReader{request: r}
 	for _, message := range r.body.get("messages").ForEach {
-		r.readBlocks(roleNamed(message.Get("role").Str), message.Get("content"), changes)
+		role := roleNamed(message.Get("role").Str)
+		steps.next(role == Assistant)
+		r.readBlocks(role, message.Get("content"), changes, &steps)
 		r.Entries++
 	}
+	steps.end()
 }
 
 // readBlocks adds a message, after a Result for each tool result in it.
-func (r *Request) readBlocks(role Role, content gjson.Result, changes changeFilter) {
+func (r *Request) readBlocks(role Role, content gjson.Result, changes changeFilter, steps *stepReader) {
 	m := readContent(role, content)
 	hasResults := false
 	for _, block := range elements(content) {
 		switch kind := block.Get("type").Str; {
-		case kind == "text" || kind == "thinking":
+		case kind == "text":
+		case kind == "thinking" || kind == "redacted_thinking":
+			steps.noteReasoning(block)
 		case isCallBlock(block):
-			m.Calls = append(m.Calls, readToolUse(block))
+			call := readToolUse(block)
+			m.Calls = append(m.Calls, call)
+			steps.noteCall(call.ID)
 		case kind == "tool_result":
 			output := block.Get("content")
 			r.Messages = append(r.Messages, readContent(Result, output))
@@ -66,7 +74,7 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 		return
 	}
 	body.update("messages", func(list string) string {
-		list = r.withHiddenTurns(list, e.Hidden)
+		list = r.withHiddenTurns(list, e)
 		return withStoredCalls(e.withoutReasoning(list, withoutThinking), e)
 	})
 }

@@ -18,10 +18,11 @@ type messagesSplicer struct {
 	shown   int // blocks that the client has
 
 	// Of the round being read:
-	blocks      []*block
-	holding     bool
-	usage       string
-	delta, stop event
+	blocks        []*block
+	holding       bool
+	usage         string
+	delta, stop   event
+	lostReasoning bool
 }
 
 // block is a content block whose deltas are still arriving.
@@ -60,6 +61,7 @@ func (s *messagesSplicer) read(e event) (string, bool, error) {
 	switch kind {
 	case "message_start":
 		s.addUsage(data.Get("message.usage"))
+		s.lostReasoning = reportsLostReasoning(data.Get("message"))
 		if s.started {
 			return "", false, nil
 		}
@@ -72,6 +74,7 @@ func (s *messagesSplicer) read(e event) (string, bool, error) {
 		return frames, false, err
 	case "message_delta":
 		s.addUsage(data.Get("usage"))
+		s.lostReasoning = s.lostReasoning || reportsLostReasoning(data)
 		s.delta = e
 		return "", false, nil
 	case "message_stop":
@@ -215,7 +218,7 @@ func (s *messagesSplicer) end() (*Round, error) {
 			turn.Calls[i].Arguments = input
 		}
 	}
-	round := &Round{usage: s.usage}
+	round := &Round{usage: s.usage, lostReasoning: s.lostReasoning}
 	round.add(turn)
 	return round, nil
 }

@@ -38,6 +38,9 @@ type Request struct {
 
 	Messages []Message
 	Entries  int // in the history, as the protocol counts them
+	// Steps has one for each turn of the model in the history, and the last is the
+	// turn that the request asks for or continues. Chat has none.
+	Steps []Step
 	// Instructions counts the leading Messages that hold for this request alone,
 	// and not for one that continues it.
 	Instructions int

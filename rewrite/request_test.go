@@ -123,6 +123,14 @@ func checkRequest(t *testing.T, r *Request, body string, members map[string]json
 	for i := range keep {
 		keep[i] = i%2 == 1
 	}
+	if len(r.Steps) > 0 && len(keep) > 0 && !r.Toolset.Tools[0].Fixed {
+		opening := slices.Repeat([]bool{true}, len(keep))
+		opening[0] = false
+		late := &LateTools{Opening: opening, Insertions: map[int][]int{0: {0}, len(r.Steps) - 1: {0}}}
+		if out := r.Write(Edit{Late: late, DropMismatched: true}); !json.Valid([]byte(out.Body)) {
+			t.Fatalf("%s wrote %s", r.Protocol, out.Body)
+		}
+	}
 	out := r.Write(Edit{
 		Keep: keep, Describe: map[int]string{1: "more"}, Lead: Define("lead", "", "{}"), Instruction: "Mind.", AskUsage: true,
 		Forbidden: func(Tool) bool { return true }, DropReasoning: 2, DropItems: map[string]bool{"r": true}, Unanswered: []Call{{ID: "1"}},

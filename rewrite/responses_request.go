@@ -19,23 +19,35 @@ func (responses) readRequest(r *Request, changes changeFilter) {
 	if instructions := r.body.get("instructions"); instructions.Str != "" {
 		r.Messages, r.Instructions = []Message{{Role: System, Text: instructions.Str}}, 1
 	}
-	input := r.body.get("input")
-	if !input.IsArray() {
+	steps := stepReader{request: r}
+	if input := r.body.get("input"); input.IsArray() {
+		for _, item := range input.ForEach {
+			changes.item(item)
+			r.readItem(item, &steps)
+			r.Entries++
+		}
+	} else {
 		r.Messages = append(r.Messages, Message{Role: User, Text: input.Str})
-		return
+		if input.Type == gjson.String {
+			r.Entries++
+		}
 	}
-	for _, item := range input.ForEach {
-		changes.item(item)
-		r.readItem(item)
-		r.Entries++
-	}
+	steps.end()
 	r.nameComputerCalls(r.Messages...)
 }
 
-func (r *Request) readItem(item gjson.Result) {
-	switch kind, id := itemKind(item), item.Get("id").Str; {
+func (r *Request) readItem(item gjson.Result, steps *stepReader) {
+	kind, id := itemKind(item), item.Get("id").Str
+	steps.next(writtenByModel(item, kind))
+	// A reference may stand for reasoning.
+	if kind == "reasoning" || kind == "item_reference" {
+		steps.noteReasoning(item)
+	}
+	switch {
 	case isCallItem(item):
-		r.addAssistant(Message{Role: Assistant, Calls: []Call{readCallItem(item)}})
+		call := readCallItem(item)
+		r.addAssistant(Message{Role: Assistant, Calls: []Call{call}})
+		steps.noteCall(call.ID)
 	case kind == "tool_search_output":
 		r.Defers = true
 	case strings.HasSuffix(kind, "_output"):
@@ -99,6 +111,9 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 			}
 			return item.Raw
 		})
+		if e.Late != nil {
+			list = r.restoreNamespaces(list, e)
+		}
 		if len(e.DropItems)+len(e.Notes)+len(e.Unasked) == 0 {
 			return list
 		}
@@ -106,21 +121,24 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 	})
 }
 
-// extendInput returns input, a text or a list, as a list with e's items added.
-func (r *Request) extendInput(input gjson.Result, e Edit) string {
-	list := "[]"
+// inputList returns input, a text or a list, as a list.
+func inputList(input gjson.Result) string {
 	switch {
 	case input.IsArray():
-		list = input.Raw
+		return input.Raw
 	case input.Type == gjson.String:
-		list = `[{"role":"user","content":` + input.Raw + `}]`
+		return `[{"role":"user","content":` + input.Raw + `}]`
 	}
+	return "[]"
+}
+
+// extendInput returns input as a list with e's items added.
+func (r *Request) extendInput(input gjson.Result, e Edit) string {
 	results := make([]string, len(e.Unanswered))
 	for i, call := range e.Unanswered {
 		results[i] = resultItem(call, notRun)
 	}
-	list = prepend(list, results...)
-	return r.withHiddenTurns(list, e.Hidden)
+	return r.withHiddenTurns(prepend(inputList(input), results...), e)
 }
 
 // editItem returns nothing for an item of the history that e removes.

@@ -8,7 +8,7 @@ import (
 // subset returns the array of the tools that e keeps, in the client's order,
 // after the entry lead if there is one. It is empty if no tool is left.
 func (s *Toolset) subset(e Edit, lead string) string {
-	if lead == "" && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
+	if lead == "" && e.Late == nil && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
 		return s.Raw
 	}
 	kept := s.entries(e, lead)
@@ -38,7 +38,7 @@ type entry struct {
 	marked, deferred bool
 }
 
-// entries lists the kept tools. The cache breakpoint of a dropped tool moves
+// entries lists the kept tools. The cache breakpoint of a dropped or deferred tool moves
 // to the nearest tool before it that can carry one, or else to the last.
 func (s *Toolset) entries(e Edit, lead string) []entry {
 	var kept []entry
@@ -48,10 +48,10 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 	orphanBreakpoint := ""
 	for i := range s.Tools {
 		tool := &s.Tools[i]
-		if e.Keep != nil && !e.Keep[i] {
-			if tool.cacheControl != "" && !markLast(kept, tool.cacheControl) {
-				orphanBreakpoint = tool.cacheControl
-			}
+		if tool.cacheControl != "" && (!e.keeps(i) || e.late(i)) && !markLast(kept, tool.cacheControl) {
+			orphanBreakpoint = tool.cacheControl
+		}
+		if !e.keeps(i) {
 			continue
 		}
 		definition := tool.Definition
@@ -61,7 +61,13 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		if tool.Opaque && len(s.urlSources) > 0 {
 			definition = withoutURLSources(definition, e)
 		}
-		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred})
+		if e.late(i) {
+			if tool.cacheControl != "" {
+				definition = remove(definition, "cache_control")
+			}
+			definition = withDeferral(definition)
+		}
+		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred || e.late(i)})
 	}
 	if orphanBreakpoint != "" {
 		markLast(kept, orphanBreakpoint)

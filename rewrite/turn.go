@@ -9,6 +9,8 @@ type Round struct {
 
 	body  string // the reply object
 	usage string // the usage object
+	// lostReasoning is what a stream has reported outside body.
+	lostReasoning bool
 }
 
 // Turn is what the model produced for one choice. Its exported fields may be
