@@ -19,6 +19,8 @@ log_level: info
 routing:
   # false sends plain top-K on every request, whatever that does to the provider's prompt cache.
   planner: true
+  # false stops the ranker from learning which requests lead to which calls, and from using what it has learnt.
+  learn: true
   # cascade lets keywords nominate and embeddings choose, where fused lets either find a tool.
   strategy: fused
   # A fixed number of tools to pick, for a model that copes only with a few. 0 adapts to the request.
@@ -42,7 +44,7 @@ routing:
     candidates: 20
     # The most tools that the cascade picks. Raise it for requests with several intents.
     top: 5
-    # The cosine similarity that a tool must reach. It depends on the model; `toolsift eval` shows the scores.
+    # The calibrated similarity that a tool must reach. `toolsift eval` shows the scores.
     threshold: 0.45
 
 embeddings:
@@ -122,6 +124,8 @@ limits:
   body_bytes: 64MiB
   # The most request bytes held at once. Keep it well under the container's memory limit.
   in_flight_bytes: 256MiB
+  # The most memory for indexed catalogs and recent messages. Raise it if callers send more than about 20,000 different tools.
+  cache_bytes: 160MiB
   # The most bytes of tool calls held for one reply. Raise it if calls carry whole files.
   held_bytes: 16MiB
   # The most tools in one request.

@@ -3,6 +3,7 @@ package routing
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -202,9 +203,25 @@ func (c *index) buildIndexes() {
 
 // Bytes estimates the memory that c keeps alive, with all that it may share with other catalogs.
 func (c *Catalog) Bytes() int {
-	size := c.keywords.Bytes() + c.tags.Bytes()
-	for _, e := range c.entries {
-		size += e.bytes()
+	total := 0
+	for _, bytes := range c.Parts() {
+		total += bytes
 	}
-	return size
+	return total
+}
+
+// Parts yields the pieces of memory that Bytes adds up. Catalogs that share a
+// piece yield equal keys for it, so that a cache can count it once.
+func (c *Catalog) Parts() iter.Seq2[any, int] {
+	const perTool = 250 // The maps and slices of an index take about this much.
+	return func(yield func(any, int) bool) {
+		if !yield(c.index, c.keywords.Bytes()+c.tags.Bytes()+perTool*len(c.entries)) {
+			return
+		}
+		for _, e := range c.entries {
+			if !yield(e, e.bytes) {
+				return
+			}
+		}
+	}
 }

@@ -48,7 +48,9 @@ type entry struct {
 	tagList   []tag
 	avoid     []rule
 	scripts   terms.Scripts
-	views     []view
+	bytes     int
+	// views are the texts to embed. The model drops them once it has.
+	views []view
 	// vector is nil until the tool is embedded. It points to nil if the model can read no view.
 	vector atomic.Pointer[[]float32]
 }
@@ -123,6 +125,7 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 	e.addView(name, nameWeight)
 	e.addView(prose(name+": "+text.description, text.parameters), wholeWeight)
 	e.addView(uses, usesWeight)
+	e.bytes = e.measure()
 	return e
 }
 
@@ -132,14 +135,11 @@ func (e *entry) addView(text string, weight float32) {
 	}
 }
 
-// bytes is the memory that e holds once it is embedded, for a usual model.
-func (e *entry) bytes() int {
-	const overhead, vector = 700, 4 * 384
-	size := overhead + vector + len(e.name) + len(e.gist) + len(e.preamble) + 8*len(e.outline.passages) + e.keywords.Bytes() + e.tags.Bytes() + e.signature.Bytes()
-	for _, v := range e.views {
-		size += len(v.text)
-	}
-	return size
+// measure returns the memory that e holds once it is embedded, for a usual model.
+func (e *entry) measure() int {
+	const overhead, vector = 800, 4 * 384
+	texts := len(e.name) + len(e.gist) + len(e.preamble)
+	return overhead + vector + texts + 8*len(e.outline.passages) + e.keywords.Bytes() + e.tags.Bytes() + e.signature.Bytes()
 }
 
 // prose joins the parts that are not empty, up to maxToolText.

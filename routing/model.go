@@ -127,7 +127,7 @@ func (m *model) embedBatch(ctx context.Context, c *index) error {
 	var batch []*entry
 	var texts []string
 	for _, e := range c.entries {
-		if len(batch) < batchTools && e.vector.Load() == nil {
+		if len(batch) < batchTools && e.vector.Load() == nil && !slices.Contains(batch, e) {
 			batch = append(batch, e)
 			for _, v := range e.views {
 				texts = append(texts, v.text)
@@ -151,6 +151,7 @@ func (m *model) embedBatch(ctx context.Context, c *index) error {
 	for _, e := range batch {
 		e.vector.Store(new(blendViews(e.views, vectors[:len(e.views)])))
 		vectors = vectors[len(e.views):]
+		e.views = nil
 	}
 	return nil
 }

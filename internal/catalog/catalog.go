@@ -181,16 +181,6 @@ func (c *Catalog) Name(position int) string {
 	return QualifiedName(c.Tools[position].Namespace, c.Tools[position].Name)
 }
 
-// bytes estimates the memory that c keeps alive.
-func (c *Catalog) bytes() int {
-	const perTool = 900 // the three structs that describe it, and its map entries
-	total := len(c.toolset.Raw) + perTool*len(c.declared)
-	if c.Ranker != nil {
-		total += c.Ranker.Bytes()
-	}
-	return total
-}
-
 // workflow is a composite skill whose steps are all in the catalog.
 type workflow struct {
 	steps       []int

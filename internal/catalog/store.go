@@ -7,11 +7,9 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"unsafe"
 
-	"github.com/dgraph-io/ristretto/v2"
-	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/singleflight"
 
 	"toolsift/internal/config"
 	"toolsift/internal/policy"
@@ -20,28 +18,24 @@ import (
 	"toolsift/routing"
 )
 
-const (
-	cacheBytes   = 32 << 20
-	knownLengths = 256
-)
+// knownLengths is how many lengths of tool lists Recognise tries.
+const knownLengths = 1024
 
 // Store makes catalogs and keeps those in use. It is safe for concurrent use.
 type Store struct {
 	settings config.Config
 	skills   *skills.Registry
 	router   *routing.Router
-	cache    *ristretto.Cache[uint64, *Catalog]
-	// latest serves while the cache has yet to admit a catalog, or if it never does.
-	latest atomic.Pointer[Catalog]
+	cache    *cache
+	builds   singleflight.Group
 
 	mu      sync.RWMutex
-	lengths []int // of the lists seen last, oldest first
+	lengths []int // These are the lengths of the lists seen last, oldest first.
 }
 
 // NewStore returns an empty Store. It closes router when it is closed itself.
 func NewStore(settings config.Config, registry *skills.Registry, router *routing.Router) *Store {
-	cache, _ := ristretto.NewCache(&ristretto.Config[uint64, *Catalog]{NumCounters: 1e4, MaxCost: cacheBytes, BufferItems: 64}) // It fails only on a zero size.
-	return &Store{settings: settings, skills: registry, router: router, cache: cache}
+	return &Store{settings: settings, skills: registry, router: router, cache: newCache(settings.Limits.CatalogBytes())}
 }
 
 // Watch reloads the skills as they change, until ctx is done.
@@ -54,10 +48,7 @@ func (s *Store) Pending() int { return s.router.Pending() }
 func (s *Store) Wait(ctx context.Context) { s.router.Wait(ctx) }
 
 // Close stops the background work. No catalog may be used after it.
-func (s *Store) Close() {
-	s.router.Close()
-	s.cache.Close()
-}
+func (s *Store) Close() { s.router.Close() }
 
 // Of returns the catalog of a tool list as tenant may use it. A nil tenant may
 // use every tool.
@@ -65,19 +56,56 @@ func (s *Store) Of(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 	if len(toolset.Tools) == 0 {
 		return s.build(toolset, tenant)
 	}
-	c := s.lookUp(toolset.Raw, tenant)
+	s.noteLength(len(toolset.Raw))
+	known := s.cache.get(toolset.Raw, tenant)
+	if s.isCurrent(known) && known.tenant == tenant {
+		return known
+	}
+	// Requests that bring the same new list at once wait for one of them to index it.
+	shared, _, _ := s.builds.Do(toolset.Raw, func() (any, error) { return s.add(toolset, tenant), nil })
+	if c, ok := shared.(*Catalog); ok && c.tenant == tenant {
+		return c
+	}
+	return s.add(toolset, tenant)
+}
+
+// add makes a catalog, from as much of another tenant's as can be shared.
+func (s *Store) add(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
+	var c *Catalog
+	if other := s.cache.get(toolset.Raw, tenant); other != nil {
+		toolset = other.toolset
+		if s.isCurrent(other) {
+			c = other.forTenant(tenant)
+		}
+	}
 	if c == nil {
 		c = s.build(toolset, tenant)
-		s.cache.Set(cacheKey(toolset.Raw, tenant), c, int64(c.bytes()))
-		s.latest.Store(c)
 	}
+	s.cache.put(c)
+	return c
+}
 
+// isCurrent reports whether c exists and was made with the present skills.
+func (s *Store) isCurrent(c *Catalog) bool { return c != nil && c.profiles == s.skills.Profiles() }
+
+// forTenant returns a copy of c that shares all its data, or nil if tenant is not forbidden the same tools.
+func (c *Catalog) forTenant(tenant *policy.Tenant) *Catalog {
+	twin := *c
+	twin.tenant = tenant
+	for _, tool := range c.declared {
+		if twin.Describe(*tool.Tool).Forbidden != tool.Forbidden {
+			return nil
+		}
+	}
+	return &twin
+}
+
+func (s *Store) noteLength(length int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Contains(s.lengths, len(toolset.Raw)) {
-		s.lengths = append(s.lengths[max(len(s.lengths)-knownLengths+1, 0):], len(toolset.Raw))
+	if !slices.Contains(s.lengths, length) {
+		s.lengths = append(s.lengths[max(len(s.lengths)-knownLengths+1, 0):], length)
 	}
-	return c
 }
 
 // Recognise returns the known catalog whose tool list opens body, or nil. It
@@ -89,31 +117,10 @@ func (s *Store) Recognise(body []byte, tenant *policy.Tenant) *Catalog {
 	defer s.mu.RUnlock()
 	for _, length := range slices.Backward(s.lengths) {
 		if length <= len(rest) && rest[length-1] == ']' {
-			if c := s.lookUp(rest[:length], tenant); c != nil {
+			if c := s.cache.get(rest[:length], tenant); s.isCurrent(c) && c.tenant == tenant {
 				return c
 			}
 		}
 	}
 	return nil
-}
-
-func (s *Store) lookUp(list string, tenant *policy.Tenant) *Catalog {
-	// The hash is not collision-proof, so the bytes decide.
-	fits := func(c *Catalog) bool {
-		return c != nil && c.tenant == tenant && c.profiles == s.skills.Profiles() && c.toolset.Raw == list
-	}
-	if c := s.latest.Load(); fits(c) {
-		return c
-	}
-	if c, _ := s.cache.Get(cacheKey(list, tenant)); fits(c) {
-		return c
-	}
-	return nil
-}
-
-func cacheKey(list string, tenant *policy.Tenant) uint64 {
-	if tenant == nil {
-		return xxh3.HashString(list)
-	}
-	return xxh3.HashStringSeed(list, xxh3.HashString(tenant.Name))
 }

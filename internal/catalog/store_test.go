@@ -69,7 +69,6 @@ func TestCatalogIsRecognisedByItsBytes(t *testing.T) {
 			t.Errorf("%s was read as %s", other, names(c))
 		}
 	}
-	s.cache.Wait()
 	if again := read(t, s, `{"model":"m", "tools" : `+list("a", "b")+` ,"stream":true}`, nil); again != first || names(again) != "[a b]" {
 		t.Errorf("the same list gave another catalog, of %s", names(again))
 	}

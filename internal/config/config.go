@@ -43,6 +43,7 @@ const (
 // Routing is how tools are chosen.
 type Routing struct {
 	Planner      bool       `yaml:"planner"`
+	Learn        bool       `yaml:"learn"`
 	Strategy     string     `yaml:"strategy" oneof:"fused cascade"`
 	TopK         int        `yaml:"top_k" min:"0" max:"10000"`
 	TokenBudget  int        `yaml:"token_budget" min:"1" max:"10000000"`
@@ -146,6 +147,7 @@ type Trace struct {
 type Limits struct {
 	BodyBytes       Size          `yaml:"body_bytes" min:"1KiB" max:"1GiB"`
 	InFlightBytes   Size          `yaml:"in_flight_bytes" min:"1KiB" max:"1TiB"`
+	CacheBytes      Size          `yaml:"cache_bytes" min:"1MiB" max:"1TiB"`
 	HeldBytes       Size          `yaml:"held_bytes" min:"1KiB" max:"1GiB"`
 	Tools           int           `yaml:"tools" min:"1" max:"1000000"`
 	JSONDepth       int           `yaml:"json_depth" min:"8" max:"10000"`
@@ -165,6 +167,7 @@ func Default() Config {
 		LogLevel:    "info",
 		Routing: Routing{
 			Planner:      true,
+			Learn:        true,
 			Strategy:     Fused,
 			TokenBudget:  6000,
 			IndexTokens:  4000,
@@ -179,6 +182,7 @@ func Default() Config {
 		Limits: Limits{
 			BodyBytes:       64 << 20,
 			InFlightBytes:   256 << 20,
+			CacheBytes:      160 << 20,
 			HeldBytes:       16 << 20,
 			Tools:           10_000,
 			JSONDepth:       512,

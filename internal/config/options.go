@@ -16,6 +16,7 @@ func (c Config) RouterOptions() routing.Options {
 		TokenBudget: c.Routing.TokenBudget,
 		Synonyms:    c.Routing.Synonyms,
 		Patience:    c.Embeddings.Timeout,
+		CacheBytes:  int(c.Limits.CacheBytes) - c.Limits.CatalogBytes(),
 	}
 	if c.Routing.Strategy == StrictCascade {
 		options.Cascade = new(routing.Cascade(c.Routing.Cascade))
@@ -33,3 +34,6 @@ func (e Embeddings) Options() embed.Options {
 func (l Limits) Request() rewrite.Limits {
 	return rewrite.Limits{Depth: l.JSONDepth, Tools: l.Tools}
 }
+
+// CatalogBytes returns the part of CacheBytes that holds catalogs. The rest holds the work on recent messages.
+func (l Limits) CatalogBytes() int { return int(l.CacheBytes) / 5 * 4 }
