@@ -15,9 +15,10 @@ func TestMessages(t *testing.T) {
 		"a cache breakpoint moves to the last tool that can carry it": func(s *scene) {
 			deferred := withField(s.tools[58], "defer_loading", "true")
 			s.tools[58], s.tools[59] = deferred, withField(s.tools[59], "cache_control", breakpoint)
+			s.configure(denying(toolbox()[59].name))
 			s.say(aboutWeather)
-			want := []string{withField(s.tools[30], "cache_control", breakpoint), deferred}
-			s.expect(slices.Equal(s.latest().definitions[1:], want), "sent %s", s.latest().definitions[1:])
+			want := []string{withField(s.tools[57], "cache_control", breakpoint), deferred}
+			s.expect(slices.Equal(s.latest().definitions[57:], want), "sent %s", s.latest().definitions)
 		},
 		"server tools and referenced tools stay": func(s *scene) {
 			s.tools = append(s.tools, `{"type":"web_search_20250305","name":"web_search"}`, `{"type":"mcp_toolset","mcp_server_name":"x"}`)

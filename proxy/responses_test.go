@@ -170,8 +170,8 @@ func TestResponses(t *testing.T) {
 			s.say("Store it.")
 			s.expectCalls("a.put", goodPut)
 		},
-		"built-in, remote, deferred and unknown tools always pass": func(s *scene) {
-			fixed := []string{`{"type":"web_search"}`, `{"type":"mcp","server_label":"x"}`, `{"type":"tool_search"}`, `{"type":"novelty"}`, withField(s.tools[59], "defer_loading", "true")}
+		"built-in, remote and unknown tools always pass": func(s *scene) {
+			fixed := []string{`{"type":"web_search"}`, `{"type":"mcp","server_label":"x"}`, `{"type":"novelty"}`}
 			s.tools = append(s.tools[:59], fixed...)
 			s.say(aboutWeather)
 			s.expectIn(s.latest().body, strings.Join(fixed, ","))

@@ -26,7 +26,8 @@ type Catalog struct {
 	// and not the application's own.
 	// Rankings and plans know a tool by its position here.
 	Tools []routing.Tool
-	// Ranker ranks Tools. It is nil if they are so few that they pass whole.
+	// Ranker ranks Tools. It is nil if they pass whole: they are few, or the
+	// client loads them on demand.
 	Ranker *routing.Catalog
 	// Bytes is the size of the definitions of Tools.
 	Bytes int
@@ -92,7 +93,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	}
 	workflows := c.profiles.Apply(c.Tools)
 	c.addWorkflows(workflows)
-	if len(c.Tools) > settings.SmallCatalog {
+	if len(c.Tools) > settings.SmallCatalog && !c.LoadsOnDemand() {
 		c.Ranker = s.router.Catalog(c.Tools, workflows)
 	}
 	c.traced = sync.OnceValue(func() *trace.Catalog {

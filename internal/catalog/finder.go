@@ -80,19 +80,30 @@ func defineFinder(name, description string) *Finder {
 	}
 }
 
+// SearchResult is the answer to a call of the Finder.
+type SearchResult struct {
+	Query string
+	// Found are positions in Tools, the best first.
+	Found []int
+	// Unknown are the names in the call that stand for none of Tools.
+	Unknown []string
+}
+
 // Search answers a call to the Finder. It makes what it can of any arguments,
 // since a search costs less than asking for better ones.
-func (c *Catalog) Search(ctx context.Context, arguments string) (query string, found []int) {
+func (c *Catalog) Search(ctx context.Context, arguments string) SearchResult {
 	const mostNames = 64
 	parsed := gjson.Parse(arguments)
 	var names []string
 	for _, list := range parsed.Get("names").Array() {
 		names = append(names, strings.FieldsFunc(list.Str, func(r rune) bool { return strings.ContainsRune(`,[]"'`, r) })...)
 	}
-	if query = parsed.Get("query").Str; query == "" && len(names) == 0 {
+	query := parsed.Get("query").Str
+	if query == "" && len(names) == 0 {
 		for _, value := range parsed.ForEach {
 			query += " " + value.String()
 		}
 	}
-	return query, c.Ranker.Search(ctx, query, names[:min(len(names), mostNames)])
+	names = names[:min(len(names), mostNames)]
+	return SearchResult{Query: query, Found: c.Ranker.Search(ctx, query, names), Unknown: c.Ranker.Unknown(names)}
 }

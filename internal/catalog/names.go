@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"toolsift/internal/guard"
+	"toolsift/rewrite"
 )
 
 // Find returns the tool that has exactly this name. It may be forbidden.
@@ -59,6 +60,22 @@ func (c *Catalog) Positions(name string) []int {
 		positions = append(positions, tool.Position)
 	}
 	return slices.DeleteFunc(positions, func(position int) bool { return position < 0 })
+}
+
+// Inline returns the tools that a conversation adds to the catalog's, given all
+// its declarations and withdrawals in order. They may be forbidden.
+func (c *Catalog) Inline(changes []rewrite.Tool) []Tool {
+	var tools []Tool
+	seen := map[toolName]bool{}
+	for _, change := range slices.Backward(changes) {
+		name := toolName{change.Namespace, change.Name}
+		_, isListed := c.byName[name]
+		if !seen[name] && !isListed && !change.Withdrawn {
+			tools = append(tools, c.Describe(change))
+		}
+		seen[name] = true
+	}
+	return tools
 }
 
 func (c *Catalog) newNames() *guard.Names {

@@ -27,6 +27,24 @@ func (c *Catalog) noteOwn(tool Tool, guess own.Reason, p profile.Profile) bool {
 	return true
 }
 
+// LoadsOnDemand reports whether the client declares only the tools that its own
+// search has loaded. A long list that merely holds a search tool is not such a one.
+func (c *Catalog) LoadsOnDemand() bool {
+	const mostLoaded = 50
+	return c.ClientSearch != "" && len(c.Tools) <= mostLoaded
+}
+
+// HasOwnWorkTools reports whether the application has tools of its own that can
+// serve a request which no routed tool matches.
+func (c *Catalog) HasOwnWorkTools() bool {
+	for _, reason := range c.Own {
+		if reason != own.EndsRun && reason != own.HandsOver {
+			return true
+		}
+	}
+	return false
+}
+
 // leadsToOthers reports whether the operator has tied other tools to this one.
 // The ranker must know such a tool even if it is always sent.
 func (c *Catalog) leadsToOthers(tool Tool, p profile.Profile) bool {

@@ -59,17 +59,15 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 
 // search answers a call of toolsift's search tool, and returns the tools that it found.
 func (a *answerer) search(ctx context.Context, call rewrite.Call, last bool) (result string, found []int) {
-	query, found := a.catalog.Search(ctx, call.Arguments)
+	search := a.catalog.Search(ctx, call.Arguments)
+	found = search.Found
 	names := make([]string, len(found))
 	for i, tool := range found {
 		names[i] = a.catalog.Name(tool)
 	}
-	a.searches = append(a.searches, trace.Search{Query: query, Found: names})
+	a.searches = append(a.searches, trace.Search{Query: search.Query, Found: names})
 
-	result = "No tool matches."
-	if len(names) > 0 {
-		result = "These tools are now declared, and you can call them: " + strings.Join(names, ", ") + "."
-	}
+	result = describeSearch(a.catalog, names, search.Unknown)
 	if last {
 		return result + " Other tools were added too, and there is no further search.", found
 	}

@@ -43,7 +43,7 @@ type client struct {
 
 // notePlan takes the tools that the plan has now as those of the first round.
 func (c *client) notePlan(p *plan.Plan) {
-	c.sent, c.reason = p.Count(), p.Reason
+	c.sent, c.reason = c.request.countSent(p), p.Reason
 	c.record.Sent, c.record.Reason = c.sent, c.reason
 }
 
@@ -61,7 +61,7 @@ func (c *client) expectStream() {
 
 func (c *client) withOwnHeaders(header http.Header) http.Header {
 	header.Set(requestIDHeader, c.request.id)
-	header.Set(receivedHeader, strconv.Itoa(len(c.request.wire.Toolset.Tools)))
+	header.Set(receivedHeader, strconv.Itoa(c.request.countReceived()))
 	header.Set(sentHeader, strconv.Itoa(c.sent))
 	header.Set(reasonHeader, string(c.reason))
 	return header

@@ -60,7 +60,7 @@ func (e *editor) addRouting(edit *rewrite.Edit) {
 		edit.Describe = tools.Guidance()
 		edit.Instruction = tools.Instruction(e.plan.Has)
 	}
-	unmatched := e.plan.Ranking.Evidence == routing.NoMatch
+	unmatched := e.plan.Ranking.Evidence == routing.NoMatch && !tools.HasOwnWorkTools()
 	if unmatched && e.settings.OnNoMatch == config.OutOfScope && !e.request.wire.MustCall && len(edit.Hidden) == 0 {
 		edit.Instruction = outOfScope
 	}

@@ -44,6 +44,8 @@ func planRequest(r *request, g *gate) plan.Request {
 	switch {
 	case r.routingOff:
 		input.Whole = plan.RoutingOff
+	case r.managesOwnTools():
+		input.Whole = plan.ClientSearch
 	case r.tools.takesFindersName():
 		// Without toolsift's search tool, a tool that was dropped would be lost.
 		input.Whole = plan.NameTaken

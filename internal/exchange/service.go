@@ -82,7 +82,7 @@ func (s *Service) Begin(ctx context.Context, in Input, record *telemetry.Request
 		return nil, err
 	}
 	record.Model = request.wire.Model
-	record.Received = len(request.wire.Toolset.Tools)
+	record.Received = request.countReceived()
 
 	x := &Exchange{service: s, request: request, record: record, gate: newGate(request)}
 	if err := x.gate.admit(); err != nil {

@@ -13,7 +13,7 @@ import (
 // had, and records what toolsift would have done. body is that reply, decoded.
 func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
 	p := x.service.makePlan(ctx, x.request, x.gate)
-	x.record.Sent, x.record.Reason = p.Count(), p.Reason
+	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 
 	limit := int(x.service.settings.Limits.BodyBytes)
 	reply := x.request.wire.NewReply(rewrite.ReplyOptions{HeldBytes: limit, EventBytes: limit}, io.Discard)

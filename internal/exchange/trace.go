@@ -7,6 +7,7 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/plan"
 	"toolsift/internal/trace"
+	"toolsift/internal/unwrap"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -24,6 +25,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 		Plan:         string(report.Reason),
 		Sent:         report.Offered,
 		SentAll:      p.Subset() == nil,
+		Own:          x.request.catalog.Own,
 		Searches:     searches,
 		Cost:         report.Bill.With.Cost,
 		CostWithout:  report.Bill.Without.Cost,
@@ -39,7 +41,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 			r.Repairs = append(r.Repairs, trace.Repair{Tool: call.Tool, Fault: string(fault.Kind), Parameter: fault.Parameter})
 		}
 	}
-	messages := x.request.history.Messages
+	messages := unwrap.Messages(x.request.history.Messages)
 	for _, m := range messages {
 		if role := tracedRoles[m.Role]; role != "" && m.Text != "" {
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})

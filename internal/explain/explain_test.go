@@ -11,6 +11,7 @@ import (
 
 	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
+	"toolsift/internal/profile"
 )
 
 // explained routes body, whose TOOLS are written in the given shape.
@@ -91,4 +92,15 @@ func TestNoMatchFollowsTheSetting(t *testing.T) {
 	wantLines(t, explained(t, settings, chatShape, body), `Sends 0 of 7`, `Evidence: no_match`, `- +clock .*nothing matches`)
 	settings.Routing.OnNoMatch = config.SendEverything
 	wantLines(t, explained(t, settings, chatShape, body), `Sends 7 of 7 tools,`)
+}
+
+func TestOwnToolsAreListedWithTheirReason(t *testing.T) {
+	const body = `{"tools":[{"name":"bash"},TOOLS],"messages":[{"role":"user","content":"order a taxi"}]}`
+	settings := config.Default()
+	settings.Tools = []profile.Rule{{Match: "clock", Traits: profile.Traits{Own: new(true), Requires: []string{"play_song"}}}}
+	wantLines(t, explained(t, settings, chatShape, body),
+		`\+ +bash +runs commands`,
+		`\+ +clock +a tools rule`,
+		`\+ +clock +\d.*the application's own`, // It is ranked too, since another tool depends on it.
+	)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"toolsift/internal/plan"
 	"toolsift/routing"
 )
 
@@ -23,15 +24,19 @@ const (
 // tools that no layer has near its top.
 func (c Choice) Write(w io.Writer, all bool) error {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "Sends %d of %d tools", c.catalog.Fixed+len(c.Sent), c.catalog.Fixed+len(c.catalog.Tools))
+	unrouted := c.catalog.Fixed + len(c.catalog.Inline(c.request.Inline))
+	fmt.Fprintf(&out, "Sends %d of %d tools", unrouted+len(c.Sent), unrouted+len(c.catalog.Tools))
 	if c.Searchable() {
 		fmt.Fprintf(&out, " and %s", c.catalog.Finder().Name)
 	}
 	fmt.Fprintf(&out, ", %d of %d bytes (%s).\n", c.Bytes, c.catalog.Bytes+c.catalog.FixedBytes, c.Reason)
 	c.writeAlwaysSent(&out)
-	if c.Explanation == nil {
+	switch {
+	case c.Reason == plan.ClientSearch:
+		out.WriteString("The client defers or searches its tools itself, so they are not ranked.\n")
+	case c.Explanation == nil:
 		out.WriteString("A catalog this small is not ranked. Lower routing.small_catalog to rank it.\n")
-	} else {
+	default:
 		fmt.Fprintf(&out, "Evidence: %s.\n\n", c.Explanation.Evidence)
 		c.writeTable(&out, all)
 	}

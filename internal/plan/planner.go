@@ -79,6 +79,7 @@ const (
 	Refused      Reason = "upstream_refused"
 	RoutingOff   Reason = "routing_off"
 	Unseen       Reason = "history_unseen"
+	ClientSearch Reason = "client_search"
 	NameTaken    Reason = "search_name_taken"
 	RoutingFault Reason = "routing_failed"
 )
