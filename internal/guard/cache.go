@@ -1,11 +1,14 @@
 package guard
 
 import (
+	"context"
 	"hash/maphash"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/dgraph-io/ristretto/v2"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"toolsift/internal/schema"
@@ -14,18 +17,22 @@ import (
 func newCache[K ristretto.Key, V any](maxBytes int64) *ristretto.Cache[K, V] {
 	cache, err := ristretto.NewCache(&ristretto.Config[K, V]{NumCounters: 1 << 18, MaxCost: maxBytes, BufferItems: 64})
 	if err != nil {
-		panic(err) // only a size of zero is refused
+		panic(err) // Only a size of zero is refused.
 	}
 	return cache
 }
 
+// maxCompilers is how many schemas may be compiled at once.
+const maxCompilers = 4
+
 // schemaCache compiles each schema when a call first needs it.
 type schemaCache struct {
-	compiled *ristretto.Cache[string, *schema.Schema] // keeps the key's hashes, not the key
-	flights  singleflight.Group
-	logger   *slog.Logger
+	compiled  *ristretto.Cache[string, *schema.Schema] // It keeps the key's hashes, not the key.
+	flights   singleflight.Group
+	compilers *semaphore.Weighted
+	logger    *slog.Logger
 
-	// Which schemas have been warned of. The cache may drop any entry, so it
+	// warned has the schemas that have been warned of. The cache may drop any entry, so it
 	// cannot be what remembers.
 	mu     sync.Mutex
 	seed   maphash.Seed
@@ -34,20 +41,46 @@ type schemaCache struct {
 
 func newSchemaCache(logger *slog.Logger) *schemaCache {
 	return &schemaCache{
-		compiled: newCache[string, *schema.Schema](schemaCacheBytes),
-		logger:   logger,
-		seed:     maphash.MakeSeed(),
-		warned:   map[uint64]bool{},
+		compiled:  newCache[string, *schema.Schema](schemaCacheBytes),
+		compilers: semaphore.NewWeighted(maxCompilers),
+		logger:    logger,
+		seed:      maphash.MakeSeed(),
+		warned:    map[uint64]bool{},
 	}
 }
 
-// get returns the compiled schema, or nil if it cannot be compiled.
-func (c *schemaCache) get(tool, source string) *schema.Schema {
+// close waits for the compilations that their requests have left behind.
+func (c *schemaCache) close() {
+	_ = c.compilers.Acquire(context.Background(), maxCompilers) // It fails only if its context does.
+	c.compiled.Close()
+}
+
+// get returns the compiled schema, or nil if it cannot be compiled. It fails
+// only if ctx is done.
+func (c *schemaCache) get(ctx context.Context, tool, source string) (*schema.Schema, error) {
 	if s, ok := c.compiled.Get(source); ok {
-		return s
+		return s, nil
 	}
-	s, _, _ := c.flights.Do(source, func() (any, error) { return c.compile(tool, source), nil })
-	return s.(*schema.Schema)
+	// The compiler cannot be stopped, so it may outlive the request that owns these strings.
+	tool, source = strings.Clone(tool), strings.Clone(source)
+	for ctx.Err() == nil {
+		flight := c.flights.DoChan(source, func() (any, error) {
+			if err := c.compilers.Acquire(ctx, 1); err != nil {
+				return nil, err
+			}
+			defer c.compilers.Release(1)
+			return c.compile(tool, source), nil
+		})
+		select {
+		case <-ctx.Done():
+		case result := <-flight:
+			// An error is that of another request, which began the flight and left.
+			if result.Err == nil {
+				return result.Val.(*schema.Schema), nil
+			}
+		}
+	}
+	return nil, ctx.Err()
 }
 
 func (c *schemaCache) compile(tool, source string) *schema.Schema {
@@ -62,7 +95,7 @@ func (c *schemaCache) compile(tool, source string) *schema.Schema {
 		}
 	}
 	c.compiled.Set(source, s, size)
-	c.compiled.Wait() // Set is asynchronous, and the next call may follow at once
+	c.compiled.Wait() // Set is asynchronous, and the next call may follow at once.
 	return s
 }
 

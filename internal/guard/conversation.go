@@ -9,18 +9,28 @@ import (
 	"toolsift/internal/schema/jsontree"
 )
 
-// conversation answers whether a value was said.
+// conversation answers whether and how a value was said. Each of its indexes is
+// built when it is first needed.
 type conversation struct {
-	texts   []string        // in lower case
-	letters string          // the texts without their spaces
-	breaks  []bool          // for each offset in letters, whether a word can start or end there
-	numbers map[string]bool // canonical; filled when first needed
-	known   map[string]bool // answers for words
+	said      func() []string
+	texts     []string          // These are in lower case.
+	letters   string            // It is the texts without their spaces.
+	breaks    []bool            // For each offset in letters, it says whether a word can start or end there.
+	numbers   map[string]bool   // Its keys are canonical.
+	spellings map[string]string // It has the only spelling of each canonical number, or "" if there are several.
+	known     map[string]bool   // It has the answers so far for words.
 }
 
-func newConversation(said []string) *conversation {
-	c := &conversation{known: map[string]bool{}}
-	for _, text := range said {
+// load fills texts.
+func (c *conversation) load() {
+	if c.known != nil {
+		return
+	}
+	c.known = map[string]bool{}
+	if c.said == nil {
+		return
+	}
+	for _, text := range c.said() {
 		// A tool's result is often JSON, whose escapes hide what it says.
 		if strings.Contains(text, `\`) {
 			if root, err := jsontree.Parse(text, defaultMaxDepth); err == nil {
@@ -29,7 +39,6 @@ func newConversation(said []string) *conversation {
 		}
 		c.texts = append(c.texts, lower(text))
 	}
-	return c
 }
 
 func (c *conversation) addStrings(v *jsontree.Value) {
@@ -50,6 +59,7 @@ func lower(text string) string { return strings.ToLower(norm.NFKC.String(text)) 
 // gives reports whether a scalar occurs in the conversation. A number, quoted
 // or not, is compared by value.
 func (c *conversation) gives(v *jsontree.Value) bool {
+	c.load()
 	if number, err := jsontree.Parse(v.Text, 0); err == nil && number.Kind == jsontree.Number {
 		if c.hasNumber(number.Text) {
 			return true
@@ -76,6 +86,42 @@ func (c *conversation) hasNumber(literal string) bool {
 	return c.numbers[jsontree.CanonicalNumber(literal)]
 }
 
+// spellsOnlyAs reports whether the conversation has a number as this literal,
+// and in no other form: not as 007, 7.0, seven or a part of A-7.
+func (c *conversation) spellsOnlyAs(literal string) bool {
+	c.load()
+	if c.spellings == nil {
+		c.spellings = map[string]string{}
+		for _, text := range c.texts {
+			c.addSpellings(text)
+		}
+	}
+	return c.spellings[jsontree.CanonicalNumber(literal)] == literal
+}
+
+func (c *conversation) addSpellings(text string) {
+	add := func(literal, spelling string) {
+		number := jsontree.CanonicalNumber(literal)
+		if earlier, ok := c.spellings[number]; ok && earlier != spelling {
+			spelling = ""
+		}
+		c.spellings[number] = spelling
+	}
+	endsWord := func(r rune) bool { return classOf(r) == standalone && !strings.ContainsRune("_-+/.,:", r) }
+	for word := range strings.FieldsFuncSeq(text, endsWord) {
+		word = strings.Trim(word, ".,:")
+		findNumerals(word, func(start int, literal string) {
+			add(literal, word)
+			if isNegated(word[:start]) {
+				add("-"+literal, word)
+			}
+		})
+	}
+	inWords := func(_ int, literal string) { add(literal, "") }
+	findEnglish(text, inWords)
+	findChinese(text, inWords)
+}
+
 // hasWords reports whether letters occur with a word's edge at both ends.
 func (c *conversation) hasWords(letters string) bool {
 	if c.breaks == nil {
@@ -86,7 +132,8 @@ func (c *conversation) hasWords(letters string) bool {
 		if i < 0 {
 			return false
 		}
-		if from += i; c.breaks[from] && c.breaks[from+len(letters)] {
+		from += i
+		if c.breaks[from] && c.breaks[from+len(letters)] {
 			break
 		}
 	}
@@ -107,7 +154,7 @@ func (c *conversation) squeeze() {
 			}
 			previous = class
 		}
-		letters.WriteByte(' ') // no match spans two texts
+		letters.WriteByte(' ') // No match may span two texts.
 		c.breaks = append(c.breaks, true)
 	}
 	c.letters = letters.String()
@@ -117,7 +164,7 @@ func (c *conversation) squeeze() {
 type runeClass int
 
 const (
-	standalone runeClass = iota // punctuation, and scripts that do not set words apart
+	standalone runeClass = iota // It is punctuation, or of a script that does not set words apart.
 	letter
 	digit
 )

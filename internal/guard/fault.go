@@ -15,22 +15,23 @@ type Kind string
 
 // The kinds of fault.
 const (
-	Syntax     Kind = "syntax"              // not one JSON object
-	Missing         = Kind(schema.Missing)  // a required parameter is absent
-	Invented        = Kind(schema.Invented) // a parameter is not declared
-	Type            = Kind(schema.Type)
-	Enum            = Kind(schema.Enum)    // enum or const
-	Range           = Kind(schema.Range)   // a bound on a number, a length or a count
-	Pattern         = Kind(schema.Pattern) // a regular expression
-	Rule            = Kind(schema.Rule)    // not, a union, contains or propertyNames
-	Limit           = Kind(schema.Limit)   // too deep, too large or too costly to check
-	Ungrounded Kind = "ungrounded"         // the value is not from the conversation
+	Syntax     Kind = "syntax"              // The text is not one JSON object.
+	Missing         = Kind(schema.Missing)  // A required parameter is absent.
+	Invented        = Kind(schema.Invented) // A parameter is not declared.
+	Type            = Kind(schema.Type)     // A value has the wrong type.
+	Enum            = Kind(schema.Enum)     // A value is not one of the choices.
+	Range           = Kind(schema.Range)    // A number, a length or a count is out of bounds.
+	Pattern         = Kind(schema.Pattern)  // A string does not match its pattern.
+	Rule            = Kind(schema.Rule)     // A value breaks not, a union, contains or propertyNames.
+	Limit           = Kind(schema.Limit)    // The call is too deep, too large or too costly to check.
+	Ungrounded Kind = "ungrounded"          // A value is not from the conversation.
 )
 
 // Fault is one reason why a call cannot be delivered.
 type Fault struct {
-	Kind      Kind
-	Parameter string // as in `stops[0].city`; empty for the whole call
+	Kind Kind
+	// Parameter is written as in `stops[0].city`. It is empty for the whole call.
+	Parameter string
 	// Message tells the model what is wrong and what is allowed. It may quote
 	// the arguments, so it does not belong in a log.
 	Message string
@@ -75,7 +76,8 @@ func (l *faultList) add(kind Kind, path, predicate func() string) {
 		f.Message = subject + " is also at fault (" + string(kind) + ")."
 	}
 	if !once {
-		if key = f; l.seen[key] {
+		key = f
+		if l.seen[key] {
 			return
 		}
 	}

@@ -1,28 +1,15 @@
 package guard
 
 import (
-	"slices"
 	"strings"
-	"sync"
 
-	"toolsift/internal/schema"
 	"toolsift/internal/schema/jsontree"
 )
 
 // ungrounded returns the scalars under the paths that neither occur in the
-// conversation nor are a schema's default.
-func ungrounded(root *jsontree.Value, paths []string, r rules, said func() []string) []*jsontree.Value {
-	g := grounding{conversation: sync.OnceValue(func() *conversation {
-		if said == nil {
-			return newConversation(nil)
-		}
-		return newConversation(said())
-	})}
-	for _, s := range []*schema.Schema{r.client, r.extra} {
-		if s != nil {
-			g.defaults = append(g.defaults, s.Defaults(root, r.budget))
-		}
-	}
+// conversation nor are among the defaults.
+func ungrounded(root *jsontree.Value, paths []string, defaults map[*jsontree.Value]bool, c *conversation) []*jsontree.Value {
+	g := grounding{conversation: c, defaults: defaults}
 	for _, path := range paths {
 		g.visit(root, strings.ReplaceAll(strings.TrimSpace(path), "[]", ""))
 	}
@@ -30,22 +17,18 @@ func ungrounded(root *jsontree.Value, paths []string, r rules, said func() []str
 }
 
 type grounding struct {
-	conversation func() *conversation
-	defaults     []func(*jsontree.Value) bool
+	conversation *conversation
+	defaults     map[*jsontree.Value]bool
 	found        []*jsontree.Value
-}
-
-func (g *grounding) isDefault(v *jsontree.Value) bool {
-	return slices.ContainsFunc(g.defaults, func(test func(*jsontree.Value) bool) bool { return test(v) })
 }
 
 // visit checks what path names within v, or all of v once path is empty. A
 // path passes through arrays, to every item.
 func (g *grounding) visit(v *jsontree.Value, path string) {
-	if len(g.found) > maxFaults || g.isDefault(v) {
+	if len(g.found) > maxFaults || g.defaults[v] {
 		return
 	}
-	if path == "" && v.IsScalar() && v.Kind != jsontree.Null && !g.conversation().gives(v) {
+	if path == "" && v.IsScalar() && v.Kind != jsontree.Null && !g.conversation.gives(v) {
 		g.found = append(g.found, v)
 	}
 	for _, child := range v.Children {

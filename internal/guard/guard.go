@@ -5,6 +5,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"hash/maphash"
 	"log/slog"
 
@@ -22,14 +23,19 @@ const (
 
 // Options configures a Guard. The zero value is ready to use.
 type Options struct {
-	Strip    bool         // remove invented parameters instead of faulting them
-	MaxDepth int          // deepest nesting of arguments; zero means 512
-	Logger   *slog.Logger // warned of schemas that cannot be validated; nil means nobody is
+	// Strip removes invented parameters instead of faulting them.
+	Strip bool
+	// MaxDepth is the deepest nesting of arguments. Zero means 512.
+	MaxDepth int
+	// Logger, if set, is warned of schemas that cannot be validated.
+	Logger *slog.Logger
 }
 
 // Tool is what a call is judged against.
 type Tool struct {
 	Name string
+	// Description declares the parameters that it names, if Schema lists none.
+	Description string
 	// Schema is the client's JSON Schema. Empty or null means no parameters.
 	Schema string
 	// Extra is the operator's schema, enforced on top. It only adds
@@ -38,6 +44,8 @@ type Tool struct {
 	// Grounded lists the parameters, by name or dotted path, whose values must
 	// come from the conversation.
 	Grounded []string
+	// Validation loosens Schema, for a tool whose schema is wrong.
+	Validation Validation
 }
 
 // Verdict is the decision on one call.
@@ -45,8 +53,10 @@ type Verdict struct {
 	// Arguments is what to deliver. It is the text given to Check unless
 	// Mends says otherwise.
 	Arguments string
-	Mends     []Mend  // each kind once; empty if there are faults
-	Faults    []Fault // empty if the call can be delivered
+	// Mends has each kind once. It is empty if there are faults.
+	Mends []Mend
+	// Faults is empty if the call can be delivered.
+	Faults []Fault
 	// Unchecked is set if a schema could not be compiled and was not enforced.
 	// The arguments still have to be a JSON object.
 	Unchecked bool
@@ -57,6 +67,7 @@ type Verdict struct {
 type Guard struct {
 	strip    bool
 	maxDepth int
+	queue    *queue
 	schemas  *schemaCache
 	seed     maphash.Seed
 	verdicts *ristretto.Cache[uint64, []Fault]
@@ -67,6 +78,7 @@ func New(options Options) *Guard {
 	return &Guard{
 		strip:    options.Strip,
 		maxDepth: cmp.Or(options.MaxDepth, defaultMaxDepth),
+		queue:    newQueue(),
 		schemas:  newSchemaCache(cmp.Or(options.Logger, slog.New(slog.DiscardHandler))),
 		seed:     maphash.MakeSeed(),
 		verdicts: newCache[uint64, []Fault](verdictCacheBytes),
@@ -75,50 +87,81 @@ func New(options Options) *Guard {
 
 // Close releases the caches. No other method may be running.
 func (g *Guard) Close() {
-	g.schemas.compiled.Close()
+	g.schemas.close()
 	g.verdicts.Close()
 }
 
 // Check judges a call that a model has just made. said returns the texts of
-// the conversation, and is called at most once, only if a grounded parameter
-// needs it; nil stands for an empty conversation.
-func (g *Guard) Check(tool Tool, arguments string, said func() []string) Verdict {
-	rules := g.rulesFor(tool)
-	verdict := Verdict{Arguments: arguments, Unchecked: rules.unchecked}
+// the conversation. It is called at most once, and only if a grounded parameter
+// or a mend needs it; nil stands for an empty conversation.
+//
+// Check waits its turn while other calls are being validated. It fails only if
+// ctx is done.
+func (g *Guard) Check(ctx context.Context, tool Tool, arguments string, said func() []string) (Verdict, error) {
+	rules, err := g.rulesFor(ctx, tool)
+	if err != nil {
+		return Verdict{}, err
+	}
+	leave, err := g.queue.enter(ctx, arguments)
+	if err != nil {
+		return Verdict{}, err
+	}
+	defer leave()
 
+	verdict := Verdict{Arguments: arguments, Unchecked: rules.unchecked}
 	c := call{text: arguments, maxDepth: g.maxDepth}
 	if err := c.unwrap(); err != nil {
 		verdict.Faults = []Fault{syntaxFault(err)}
-		return verdict
+		return verdict, nil
 	}
+	conversation := &conversation{said: said}
+	m := mender{call: &c, rules: rules, conversation: conversation, strip: g.strip}
 	var faults faultList
-	faults.addIssues(c.mend(rules, g.strip))
+	m.mend(ctx, &faults)
 	if len(tool.Grounded) > 0 {
-		faults.addUngrounded(ungrounded(c.root, tool.Grounded, rules, said))
+		faults.addUngrounded(ungrounded(c.root, tool.Grounded, rules.defaults(ctx, c.root), conversation))
 	}
-	if verdict.Faults = faults.finish(); verdict.Faults == nil {
+	if err := ctx.Err(); err != nil {
+		return Verdict{}, err
+	}
+	verdict.Faults = faults.finish()
+	if verdict.Faults == nil {
 		verdict.Arguments, verdict.Mends = c.text, c.mends
 	}
-	return verdict
+	return verdict, nil
 }
 
 // Valid returns the faults of a call exactly as it stands, with no mending and
 // no grounding. It remembers its answers, since a conversation's calls come
-// back with every request; callers must not modify them.
-func (g *Guard) Valid(tool Tool, arguments string) []Fault {
-	key := maphash.Comparable(g.seed, [...]string{tool.Schema, tool.Extra, arguments})
+// back with every request; callers must not modify them. It waits and fails as
+// Check does.
+func (g *Guard) Valid(ctx context.Context, tool Tool, arguments string) ([]Fault, error) {
+	key := maphash.Comparable(g.seed, [...]string{tool.Schema, tool.Extra, tool.Description, string(tool.Validation), arguments})
 	if faults, ok := g.verdicts.Get(key); ok {
-		return faults
+		return faults, nil
 	}
+	rules, err := g.rulesFor(ctx, tool)
+	if err != nil {
+		return nil, err
+	}
+	leave, err := g.queue.enter(ctx, arguments)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+
 	var list faultList
 	if root, err := parseObject(arguments, g.maxDepth); err != nil {
 		list.faults = []Fault{syntaxFault(err)}
 	} else {
-		list.addIssues(g.rulesFor(tool).check(root))
+		list.addIssues(rules.check(ctx, root))
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	faults := list.finish()
 	g.verdicts.Set(key, faults, sizeOf(faults))
-	return faults
+	return faults, nil
 }
 
 // Lint says why a schema, or a part of it, cannot be enforced.
@@ -133,40 +176,10 @@ func Lint(source string) error {
 // Canonical returns arguments as compact JSON with sorted keys and exact
 // numbers, so that two calls mean the same if their canonical texts are equal.
 func Canonical(arguments string) (string, error) {
-	const maxDepth = 10_000 // as in encoding/json
+	const maxDepth = 10_000 // This is the limit of encoding/json.
 	root, err := jsontree.Parse(arguments, maxDepth)
 	if err != nil {
 		return "", err
 	}
 	return root.Canonical(), nil
-}
-
-// rules are a tool's compiled schemas, for one call. A nil one is not enforced.
-type rules struct {
-	client, extra *schema.Schema
-	unchecked     bool
-	budget        *schema.Budget
-}
-
-func (g *Guard) rulesFor(tool Tool) rules {
-	r := rules{client: g.schemas.get(tool.Name, tool.Schema), budget: new(schema.Budget)}
-	if tool.Extra != "" {
-		r.extra = g.schemas.get(tool.Name, tool.Extra)
-	}
-	r.unchecked = r.client == nil || tool.Extra != "" && r.extra == nil
-	return r
-}
-
-func (r rules) check(root *jsontree.Value) []schema.Issue {
-	var issues []schema.Issue
-	if r.client != nil {
-		issues = r.client.Check(root, true, r.budget)
-	}
-	if r.extra != nil {
-		for _, issue := range r.extra.Check(root, false, r.budget) {
-			issue.Optional = false // a null that the client's schema allows may mean something
-			issues = append(issues, issue)
-		}
-	}
-	return issues
 }

@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -23,10 +24,32 @@ const putSchema = `{"type":"object","required":["k"],"properties":{
 
 var put = guard.Tool{Name: "put", Schema: putSchema}
 
-func newGuard(t testing.TB, options guard.Options) *guard.Guard {
+// testGuard spares the tests the context and its error.
+type testGuard struct {
+	t     testing.TB
+	guard *guard.Guard
+}
+
+func newGuard(t testing.TB, options guard.Options) testGuard {
 	g := guard.New(options)
 	t.Cleanup(g.Close)
-	return g
+	return testGuard{t, g}
+}
+
+func (g testGuard) Check(tool guard.Tool, arguments string, said func() []string) guard.Verdict {
+	verdict, err := g.guard.Check(context.Background(), tool, arguments, said)
+	if err != nil {
+		g.t.Error(err)
+	}
+	return verdict
+}
+
+func (g testGuard) Valid(tool guard.Tool, arguments string) []guard.Fault {
+	faults, err := g.guard.Valid(context.Background(), tool, arguments)
+	if err != nil {
+		g.t.Error(err)
+	}
+	return faults
 }
 
 // summary writes faults as "kind:parameter", separated by spaces.
@@ -93,7 +116,7 @@ func TestFaults(t *testing.T) {
 		{`{"k":"a","n":"700"}`, "type:n range:n"},
 		{`{"k":7}`, "type:k"},
 		{`{"k":null}`, "type:k"},
-		{`{"k":"a","tags":"x"}`, "type:tags"},
+		{`{"k":"a","tags":"x,y"}`, "type:tags"},
 		{`{"k":"a","tags":["x",null]}`, "type:tags[1]"},
 		{`{"k":"a","env":{"HOME":null}}`, "type:env.HOME"},
 		{`{"k":"a","mode":"turbo"}`, "enum:mode"},

@@ -1,10 +1,8 @@
 package guard
 
 import (
-	"encoding/json"
+	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"toolsift/internal/schema"
 	"toolsift/internal/schema/jsontree"
@@ -15,70 +13,134 @@ type Mend string
 
 // The kinds of mend.
 const (
-	MendEmpty       Mend = "empty"       // no arguments, or null, became {}
-	MendFence       Mend = "fence"       // a Markdown fence was removed
-	MendProse       Mend = "prose"       // words after the object were removed
-	MendPunctuation Mend = "punctuation" // a trailing comma, or a raw line break in a string
-	MendEncoding    Mend = "encoding"    // the whole object was quoted
-	MendQuoted      Mend = "quoted"      // a number, boolean, array or object was quoted
-	MendNull        Mend = "null"        // null for an optional parameter was removed
-	MendEnum        Mend = "enum"        // a choice was respelled as the schema has it
-	MendKey         Mend = "key"         // a parameter's name was respelled
-	MendStrip       Mend = "strip"       // an invented parameter was removed
+	MendEmpty       Mend = "empty"       // No arguments, or null, became {}.
+	MendFence       Mend = "fence"       // A Markdown fence was removed.
+	MendProse       Mend = "prose"       // Words after the object were removed.
+	MendPunctuation Mend = "punctuation" // A trailing comma was removed, or a line break in a string escaped.
+	MendPython      Mend = "python"      // A Python list or dict was rewritten as JSON.
+	MendEncoding    Mend = "encoding"    // The whole object was unquoted.
+	MendWrapper     Mend = "wrapper"     // An object around the arguments was removed.
+	MendQuoted      Mend = "quoted"      // A number, boolean, array or object was unquoted.
+	MendString      Mend = "string"      // A number was quoted, as the conversation spells it.
+	MendList        Mend = "list"        // One string became a list of it.
+	MendNull        Mend = "null"        // A null for an optional parameter was removed.
+	MendBlank       Mend = "blank"       // An empty string for an optional list or object was removed.
+	MendAbsent      Mend = "absent"      // A required, nullable parameter was added as null.
+	MendEnum        Mend = "enum"        // A choice was respelled as the schema has it.
+	MendKey         Mend = "key"         // A parameter's name was respelled.
+	MendStrip       Mend = "strip"       // An invented parameter was removed.
 )
 
-// Limits on mending. A call past them is faulted.
+// These limit mending. A call past them is faulted.
 const (
-	maxPasses      = 4       // one fix can uncover another, as inside a quoted object
-	maxComparisons = 1 << 20 // of a name or a value with the schema's, in one pass
+	maxPasses      = 5       // One fix can uncover another, as inside a quoted object.
+	maxComparisons = 1 << 20 // One pass may compare so many names and values with the schema's.
 )
 
-// mend fixes values until the rules hold, and then returns nothing. If they
-// cannot be made to hold, it returns the issues of the call as it was sent,
-// followed by those that the fixes uncovered.
-func (c *call) mend(r rules, strip bool) []schema.Issue {
-	sent := r.check(c.root)
-	issues := sent
-	for pass := 0; len(issues) > 0 && pass < maxPasses; pass++ {
-		edits := c.edits(issues, strip)
+// wrapperKeys are what the formats of tool calls name the arguments.
+var wrapperKeys = []string{"arguments", "parameters", "args", "params", "input"}
+
+// mender fixes the values of a call that have only one possible meaning.
+type mender struct {
+	*call
+	rules        rules
+	conversation *conversation
+	strip        bool
+}
+
+// mend fixes values until the rules hold. If they cannot be made to hold, it
+// adds to faults those of the call as it was sent, followed by those that the
+// fixes uncovered.
+func (m *mender) mend(ctx context.Context, faults *faultList) {
+	issues := m.rules.check(ctx, m.root)
+	if len(issues) == 0 {
+		return
+	}
+	var found faultList
+	found.addIssues(issues)
+	changed := false
+	for pass := 0; len(issues) > 0 && pass < maxPasses && ctx.Err() == nil; pass++ {
+		edits := m.edits(issues)
 		if edits == nil {
 			break
 		}
-		text := jsontree.Apply(c.text, edits)
-		root, err := jsontree.Parse(text, c.maxDepth)
+		text := jsontree.Apply(m.text, edits)
+		root, err := parseObject(text, m.maxDepth)
 		if err != nil {
-			break // two keys respelled alike, or too deep once unquoted
+			break // Two keys were respelled alike, or a value is too deep once unquoted.
 		}
-		c.text, c.root = text, root
-		issues = r.check(root)
+		m.text, m.root, changed = text, root, true
+		issues = m.rules.check(ctx, root)
 	}
-	if len(issues) == 0 || &issues[0] == &sent[0] {
-		return issues
+	if len(issues) == 0 {
+		return
 	}
-	return append(sent, issues...)
+	if changed {
+		found.addIssues(issues)
+	}
+	*faults = found
 }
 
-// edits returns the fixes for the issues that have exactly one.
-func (c *call) edits(issues []schema.Issue, strip bool) []jsontree.Edit {
+// edits returns the next fixes. Those that add or drop information come only
+// when nothing is left to respell, since a respelled key may be the missing one.
+func (m *mender) edits(issues []schema.Issue) []jsontree.Edit {
+	if inner, ok := m.wrapped(); ok {
+		m.note(MendWrapper)
+		return []jsontree.Edit{jsontree.Replace(m.root, inner)}
+	}
+	if edits := m.respellings(issues); edits != nil {
+		return edits
+	}
+	return m.nulls(issues)
+}
+
+// wrapped returns the arguments from inside an object such as
+// {"name":"put","arguments":{…}}, whose keys the schema does not declare.
+func (m *mender) wrapped() (inner string, ok bool) {
+	if m.rules.client == nil || len(m.root.Children) > 2 {
+		return "", false
+	}
+	for _, member := range m.root.Children {
+		isName := member.Key == "name" && member.Kind == jsontree.String && member.Text == m.rules.toolName
+		isArguments := inner == "" && slices.Contains(wrapperKeys, member.Key)
+		switch {
+		case !isName && !isArguments || m.rules.client.Declares(member.Key):
+			return "", false
+		case isArguments && member.Kind == jsontree.String:
+			inner = member.Text
+		case isArguments:
+			inner = m.text[member.Start:member.End]
+		}
+	}
+	_, err := parseObject(inner, m.maxDepth)
+	return inner, err == nil
+}
+
+// respellings returns the edits that rewrite or remove what was sent.
+func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 	var edits []jsontree.Edit
 	var removed []*jsontree.Value
-	accepted := map[*jsontree.Value]*Names{} // by object
+	accepted := map[*jsontree.Value]*Names{} // These are the keys that each object takes.
+	mayStrip := m.strip && !m.isAllInvented(issues)
 	comparisons := 0
 	for _, issue := range issues {
-		if comparisons += len(issue.Want.Choices); comparisons > maxComparisons {
+		if comparisons > maxComparisons {
 			return nil
 		}
 		v := issue.Value
-		if issue.Optional {
+		if mend := omission(issue); mend != "" {
 			removed = append(removed, v)
-			c.note(MendNull)
+			m.note(mend)
 			continue
 		}
-		if issue.Kind != schema.Invented {
-			if text, mend := c.respell(v, issue.Want); mend != "" {
-				edits = append(edits, jsontree.Edit{Start: v.Start, End: v.End, Text: text})
-				c.note(mend)
+		if issue.Want != nil {
+			comparisons += len(issue.Want.Choices)
+			if r, ok := m.onlyReading(v, issue.Want); ok {
+				edits = append(edits, jsontree.Replace(v, r.json))
+				m.note(r.mend)
 			}
+		}
+		if issue.Kind != schema.Invented {
 			continue
 		}
 		if accepted[v.Parent] == nil {
@@ -87,69 +149,70 @@ func (c *call) edits(issues []schema.Issue, strip bool) []jsontree.Edit {
 		}
 		if key, ok := accepted[v.Parent].respell(v.Key); ok && v.Parent.Member(key) == nil {
 			edits = append(edits, jsontree.Edit{Start: v.KeyStart, End: v.KeyEnd, Text: jsontree.Encode(key)})
-			c.note(MendKey)
-		} else if strip {
+			m.note(MendKey)
+		} else if mayStrip {
 			removed = append(removed, v)
-			c.note(MendStrip)
+			m.note(MendStrip)
 		}
 	}
 	return append(jsontree.Remove(removed), edits...)
 }
 
-// respell returns the JSON that a scalar stands for, given what the schema
-// wants, if it has exactly one reading.
-func (c *call) respell(v *jsontree.Value, want schema.Want) (string, Mend) {
-	if !v.IsScalar() || v.Kind == jsontree.Null {
-		return "", ""
+// isAllInvented reports whether stripping would leave {}. Such a call is more
+// likely one for a schema that is wrong than one that needs no arguments.
+func (m *mender) isAllInvented(issues []schema.Issue) bool {
+	invented := map[*jsontree.Value]bool{}
+	for _, issue := range issues {
+		if issue.Kind == schema.Invented && issue.Value.Parent == m.root {
+			invented[issue.Value] = true
+		}
 	}
-	choices := spelledLike(v.Text, want.Choices)
-	unquoted, isQuoted := c.unquote(v, want.Types)
-	switch {
-	case len(choices) == 1 && !isQuoted:
-		return choices[0], MendEnum
-	case len(choices) == 0 && isQuoted:
-		return unquoted, MendQuoted
-	}
-	return "", ""
+	return len(invented) > 0 && len(invented) == len(m.root.Children)
 }
 
-// spelledLike returns the JSON of the distinct choices that read as text, but
-// for case and quotes.
-func spelledLike(text string, choices []any) []string {
-	var found []string
-	for _, choice := range choices {
-		var spelling string
-		switch choice := choice.(type) {
-		case string:
-			spelling = choice
-		case json.Number:
-			spelling = string(choice)
-		case bool:
-			spelling = strconv.FormatBool(choice)
-		default:
+// omission returns the mend for a value that is the model's way to leave an
+// optional parameter out, or "".
+func omission(issue schema.Issue) Mend {
+	v, want := issue.Value, issue.Want
+	isScalarType := func(t string) bool { return t != "array" && t != "object" && t != "null" }
+	switch {
+	case !issue.Optional:
+	case v.Kind == jsontree.Null:
+		return MendNull
+	case v.Text == "" && want != nil && want.Choices == nil && want.Types != nil && !slices.ContainsFunc(want.Types, isScalarType):
+		return MendBlank
+	}
+	return ""
+}
+
+// nulls returns the edits that add the required, nullable keys that were left
+// out, if nothing else is wrong. A key that was stripped may have been one of
+// them under another name, and a call with no text at all may have been cut off.
+func (m *mender) nulls(issues []schema.Issue) []jsontree.Edit {
+	if slices.Contains(m.mends, MendStrip) || slices.Contains(m.mends, MendEmpty) {
+		return nil
+	}
+	type member struct {
+		object *jsontree.Value
+		key    string
+	}
+	var edits []jsontree.Edit
+	added, extended := map[member]bool{}, map[*jsontree.Value]bool{}
+	for _, issue := range issues {
+		if !issue.Nullable {
+			return nil
+		}
+		object := issue.Value
+		if added[member{object, issue.Key}] {
 			continue
 		}
-		if strings.EqualFold(spelling, text) {
-			found = append(found, jsontree.Encode(choice))
+		text := jsontree.Encode(issue.Key) + ":null"
+		if len(object.Children) > 0 || extended[object] {
+			text = "," + text
 		}
+		added[member{object, issue.Key}], extended[object] = true, true
+		edits = append(edits, jsontree.Edit{Start: object.End - 1, End: object.End - 1, Text: text})
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
-}
-
-// unquote returns a string's content, if that is JSON of a wanted type.
-func (c *call) unquote(v *jsontree.Value, types []string) (string, bool) {
-	if v.Kind != jsontree.String || len(types) == 0 || slices.Contains(types, "string") {
-		return "", false
-	}
-	text := strings.TrimSpace(v.Text)
-	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
-		text = strings.ToLower(text)
-	}
-	inner, err := jsontree.Parse(text, c.maxDepth)
-	if err != nil || inner.Kind == jsontree.Null {
-		return "", false
-	}
-	return text, slices.Contains(types, string(inner.Kind)) ||
-		inner.Kind == jsontree.Number && slices.Contains(types, "integer")
+	m.note(MendAbsent)
+	return edits
 }

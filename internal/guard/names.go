@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,13 +13,22 @@ import (
 // shows through. Any other prefix may name a different tool.
 var namespaces = []string{"functions", "function", "tools", "tool", "default_api"}
 
+var (
+	// trailingMarkup matches the tokens of a chat template that a server has left
+	// on a name, such as gpt-oss's <|channel|>commentary:
+	// https://github.com/openai/harmony/blob/main/docs/format.md. It matches
+	// nothing that could hold an argument.
+	trailingMarkup = regexp.MustCompile(`(?:\s*(?:<\|\w+\|>(?:\s*(?:commentary|analysis|final|json|code))*|</\w+>|\(\)))+$`)
+	serverPrefix   = regexp.MustCompile(`.(?:__|[.:/])$`)
+)
+
 const ambiguous = -1
 
 // Names finds the declared name that a model meant. It is safe for concurrent use.
 type Names struct {
 	names  []string
 	exact  map[string]int
-	folded map[string]int // ambiguous where several names fold alike
+	folded map[string]int // It holds ambiguous where several names fold alike.
 }
 
 // NewNames indexes names, which it keeps. Of equal names, the first counts.
@@ -38,15 +48,20 @@ func NewNames(names []string) *Names {
 	return n
 }
 
-// Resolve returns the index of the name that was called: the exact one, or else
-// the only one that differs just in case, separators or a prefix such as
-// `functions.`.
+// Resolve returns the index of the name that was called. That is the exact one,
+// or else the only one that the call can mean:
+//
+//   - a name that differs in case or separators;
+//   - a name with a prefix such as `functions.`, or with markup after it;
+//   - the only name that is the one called after a server's prefix, as
+//     mcp__store__put is for put.
 func (n *Names) Resolve(called string) (index int, ok bool) {
 	if i, ok := n.exact[called]; ok {
 		return i, true
 	}
-	called = strings.TrimSpace(called)
-	for _, name := range []string{called, withoutNamespace(called)} {
+	called = withoutMarkup(called)
+	bare := withoutNamespace(called)
+	for _, name := range []string{called, bare} {
 		if i, ok := n.exact[name]; ok {
 			return i, true
 		}
@@ -54,7 +69,26 @@ func (n *Names) Resolve(called string) (index int, ok bool) {
 			return max(i, 0), i != ambiguous
 		}
 	}
-	return 0, false
+	return n.withPrefix(bare)
+}
+
+// withPrefix finds the only name that ends in the one called. A single
+// underscore does not mark a prefix, since undo_delete is not delete, but a name
+// with one still makes the call ambiguous.
+func (n *Names) withPrefix(called string) (index int, ok bool) {
+	matches := 0
+	for name, i := range n.exact {
+		prefix, found := strings.CutSuffix(name, called)
+		if called == "" || !found || strings.TrimRight(prefix, "_-.:/") == prefix {
+			continue
+		}
+		matches++
+		index, ok = i, serverPrefix.MatchString(prefix)
+	}
+	if matches != 1 || !ok {
+		return 0, false
+	}
+	return index, true
 }
 
 // respell returns the only name that differs from key just in case or separators.
@@ -70,7 +104,7 @@ func (n *Names) Nearest(called string) []string {
 	const maxNearest, minContained = 3, 3
 	type candidate struct{ index, distance int }
 
-	target := fold(withoutNamespace(clip(strings.TrimSpace(called))))
+	target := fold(withoutNamespace(withoutMarkup(clip(called))))
 	var near []candidate
 	for name, i := range n.exact {
 		name = fold(clip(name))
@@ -87,6 +121,10 @@ func (n *Names) Nearest(called string) []string {
 		names = append(names, n.names[c.index])
 	}
 	return names
+}
+
+func withoutMarkup(name string) string {
+	return trailingMarkup.ReplaceAllString(strings.TrimSpace(name), "")
 }
 
 func withoutNamespace(name string) string {

@@ -90,7 +90,7 @@ var englishValues = func() map[string]int64 {
 
 // tally adds up a number that is spoken from its largest part to its smallest.
 type tally struct {
-	total int64 // the groups that a large scale word has closed
+	total int64 // It sums the groups that a large scale word has closed.
 	group int64
 }
 
@@ -110,7 +110,7 @@ func findEnglish(text string, found func(start int, literal string)) {
 	var (
 		t     tally
 		start int
-		room  int64 = closed // the next word must be less than this to continue the number
+		room  int64 = closed // The next word must be less than this to continue the number.
 	)
 	flush := func() {
 		if room != closed {
@@ -121,14 +121,16 @@ func findEnglish(text string, found func(start int, literal string)) {
 	previous := ""
 	for at, word := range englishWords(text) {
 		value, isValue := englishValues[word]
-		switch scale := power(scales[word]); {
+		scale := power(scales[word])
+		switch {
 		case isValue:
 			if value >= room {
 				flush()
 				start = at
 			}
 			t.group += value
-			if room = 0; value >= 20 {
+			room = 0
+			if value >= 20 {
 				room = 10
 			}
 		case scale > 1 && word != "k" && (room != closed || previous == "a") && t.group < 1000:
@@ -197,18 +199,19 @@ func findChinese(text string, found func(start int, literal string)) {
 func readChinese(run []rune) []string {
 	const maxRun = 32
 	if len(run) == 0 || len(run) > maxRun || chineseUnits[run[0]] > 10 {
-		return nil // words such as 千万 and 百度 state no number
+		return nil // Words such as 千万 and 百度 state no number.
 	}
 	var (
 		t              tally
 		digits         string
-		pending, place int64 // the last digit, and the unit just before it
+		pending, place int64 // These are the last digit and the unit just before it.
 	)
 	for _, r := range run {
 		unit := chineseUnits[r]
 		switch {
 		case unit == 0:
-			if pending = chineseDigits[r]; pending == 0 {
+			pending = chineseDigits[r]
+			if pending == 0 {
 				place = 0
 			}
 			digits += strconv.FormatInt(pending, 10)

@@ -25,7 +25,7 @@ func satisfiesPut(arguments string) bool {
 }
 
 // checkPromises holds a verdict to what the guard promises of every call.
-func checkPromises(t *testing.T, g *guard.Guard, arguments string) guard.Verdict {
+func checkPromises(t *testing.T, g testGuard, arguments string) guard.Verdict {
 	v := g.Check(put, arguments, nil)
 	delivered, wasValid := v.Faults == nil, g.Valid(put, arguments) == nil
 	switch {
@@ -103,6 +103,6 @@ func FuzzCheck(f *testing.F) {
 	for i := range 20 {
 		f.Add(randomCall(r), i%2 == 0)
 	}
-	guards := map[bool]*guard.Guard{false: newGuard(f, guard.Options{}), true: newGuard(f, guard.Options{Strip: true})}
+	guards := map[bool]testGuard{false: newGuard(f, guard.Options{}), true: newGuard(f, guard.Options{Strip: true})}
 	f.Fuzz(func(t *testing.T, arguments string, strip bool) { checkPromises(t, guards[strip], arguments) })
 }

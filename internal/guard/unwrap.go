@@ -17,7 +17,7 @@ const maxEncodings = 3
 // call is a call's arguments on their way through mending.
 type call struct {
 	text     string
-	root     *jsontree.Value // text, parsed
+	root     *jsontree.Value // It is the tree of text.
 	mends    []Mend
 	maxDepth int
 }
@@ -73,7 +73,12 @@ func (c *call) tidy() error {
 	}
 	end, fixes, err := jsontree.Scan(text, c.maxDepth)
 	if err != nil {
-		return err
+		converted, ok := fromPython(text, c.maxDepth)
+		if !ok {
+			return err
+		}
+		text, end, fixes = converted, len(converted), nil
+		c.note(MendPython)
 	}
 	tail := strings.TrimSpace(text[end:])
 	if slices.Contains(c.mends, MendFence) {

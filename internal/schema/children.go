@@ -7,11 +7,12 @@ import (
 	"toolsift/internal/schema/jsontree"
 )
 
-// schemasFor returns the subschemas that n itself gives to a member or an item,
-// in the empty buffer found.
+// schemasFor appends to found the subschemas that n itself gives to a member or
+// an item.
 func (w *walk) schemasFor(found []*node, n *node, child *jsontree.Value) []*node {
+	before := len(found)
 	if child.Parent.Kind == jsontree.Array {
-		if child.Index < len(n.prefixItems) {
+		if int(child.Index) < len(n.prefixItems) {
 			found = append(found, n.prefixItems[child.Index])
 		} else if n.items != nil {
 			found = append(found, n.items)
@@ -26,17 +27,19 @@ func (w *walk) schemasFor(found []*node, n *node, child *jsontree.Value) []*node
 			found = append(found, p.schema)
 		}
 	}
-	if len(found) == 0 && n.additionalProperties != nil {
+	if len(found) == before && n.additionalProperties != nil {
 		found = append(found, n.additionalProperties)
 	}
 	return found
 }
 
 func (w *walk) checkObject(n *node, v *jsontree.Value, m mode) (o outcome) {
-	w.spend(len(n.required))
+	if !w.spendOnSearches(len(n.required), v) {
+		return o
+	}
 	for _, key := range n.required {
 		if v.Member(key) == nil {
-			o.add(w.fail(m, Issue{Kind: Missing, Value: v, key: key, schemas: []*node{n}}))
+			o.add(w.fail(m, Issue{Kind: Missing, Value: v, Key: key, Nullable: m == reporting && w.isNullable(n.properties[key]), schemas: []*node{n}}))
 		}
 	}
 	for _, member := range v.Children {
@@ -54,9 +57,22 @@ func (w *walk) checkObject(n *node, v *jsontree.Value, m mode) (o outcome) {
 	return o
 }
 
+// isNullable reports whether a property says that it takes null, and has no
+// other default that leaving it out could stand for.
+func (w *walk) isNullable(property *node) bool {
+	if property == nil || property.defaultValue != nil && property.defaultValue.members[0] != nil {
+		return false
+	}
+	want := w.expectation(property)
+	return slices.Contains(want.Types, "null") || slices.Contains(want.Choices, nil)
+}
+
 // checkMember applies s, which the object's schema n gives to the member.
 func (w *walk) checkMember(n, s *node, member *jsontree.Value, m mode) (o outcome) {
 	if s.never {
+		if s == n.additionalProperties && w.allowsUndeclared(m) {
+			return o
+		}
 		return w.fail(m, Issue{Kind: Invented, Value: member, schemas: []*node{n}})
 	}
 	first := len(w.issues)
@@ -68,10 +84,10 @@ func (w *walk) checkMember(n, s *node, member *jsontree.Value, m mode) (o outcom
 	if s != n.properties[member.Key] {
 		return o
 	}
-	if result.alien && s.isConstant() {
+	if result.typeMismatch && s.isConstant() {
 		o.tag, o.tagSchema = member, s
 	}
-	if member.Kind == jsontree.Null && !slices.Contains(n.required, member.Key) {
+	if member.IsScalar() && first < len(w.issues) && !slices.Contains(n.required, member.Key) {
 		for i := first; i < len(w.issues); i++ {
 			w.issues[i].Optional = true
 		}
@@ -79,13 +95,23 @@ func (w *walk) checkMember(n, s *node, member *jsontree.Value, m mode) (o outcom
 	return o
 }
 
+// allowsUndeclared reports whether a key passes although the schema forbids all
+// that it does not declare.
+func (w *walk) allowsUndeclared(m mode) bool { return w.keys == Open && m != literal }
+
 // isConstant reports whether n, or what it merely refers to, admits one value.
 func (n *node) isConstant() bool {
+	n = n.target()
+	return n.choices != nil && len(n.choices.members) == 1
+}
+
+// target follows a few references from n, until one lists choices.
+func (n *node) target() *node {
 	const maxReferences = 4
 	for i := 0; i < maxReferences && n.choices == nil && len(n.all) == 1; i++ {
 		n = n.all[0]
 	}
-	return n.choices != nil && len(n.members()) == 1
+	return n
 }
 
 func (w *walk) checkArray(n *node, v *jsontree.Value, m mode) (o outcome) {
@@ -138,7 +164,9 @@ func (w *walk) checkUnevaluated(n *node, v *jsontree.Value, m mode) (o outcome) 
 		switch {
 		case w.isEvaluated(parts, child):
 		case s.never && v.Kind == jsontree.Object:
-			o.add(w.fail(m, Issue{Kind: Invented, Value: child, schemas: parts}))
+			if !w.allowsUndeclared(m) {
+				o.add(w.fail(m, Issue{Kind: Invented, Value: child, schemas: parts}))
+			}
 		default:
 			o.count(w.check(s, child, m))
 		}
@@ -149,7 +177,7 @@ func (w *walk) checkUnevaluated(n *node, v *jsontree.Value, m mode) (o outcome) 
 // evaluators returns n, and then the subschemas that describe v along with it.
 func (w *walk) evaluators(n *node, v *jsontree.Value, m mode) []*node {
 	return reach([]*node{n}, func(part *node) []*node {
-		next := slices.Concat(w.companions(part, v, m)...)
+		next := slices.Concat(slices.Collect(w.companions(part, v, m))...)
 		if part.when != nil && w.recall(part.when, v, literal).holds() {
 			next = append(next, part.when)
 		}

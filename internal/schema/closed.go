@@ -2,80 +2,139 @@ package schema
 
 import (
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"toolsift/internal/schema/jsontree"
 )
 
-// survey records which subschemas describe each container within v. An
-// alternative that the value does not take describes nothing.
-func (w *walk) survey(n *node, v *jsontree.Value) {
-	if v.IsScalar() && !w.surveyScalars || w.surveyed[visit{n: n, v: v}] || !w.spend(1+len(v.Children)) {
-		return
-	}
-	if w.applied == nil {
-		w.applied = map[*jsontree.Value][]*node{}
-	}
-	if n.shared {
-		if w.surveyed == nil {
-			w.surveyed = map[visit]bool{}
-		}
-		w.surveyed[visit{n: n, v: v}] = true
-	}
-	w.applied[v] = append(w.applied[v], n)
-
-	w.depth++
-	for _, group := range w.companions(n, v, trying) {
-		for _, s := range group {
-			w.survey(s, v)
-		}
-	}
-	if n.when != nil {
-		w.survey(n.when, v) // a condition declares the keys that it reads
-	}
-	for _, child := range v.Children {
-		if child.IsScalar() && !w.surveyScalars {
-			continue
-		}
-		for _, s := range w.describing(n, child) {
-			w.survey(s, child)
-		}
-		if w.isContained(n, child) {
-			w.survey(n.contains, child)
+// survey calls visit with v and the subschemas that describe it, and then does
+// so for v's children unless visit returns false. An alternative that a value
+// does not take describes nothing. Scalars are visited only if withScalars is set.
+//
+// The subschemas are kept on the stack w.applied, so a survey holds only those
+// of the values on one path. Those that v's parent gives it start at first.
+func (w *walk) survey(v *jsontree.Value, first int, withScalars bool, visit func(v *jsontree.Value, applied []*node) bool) {
+	applied := w.addCompanions(v, first)
+	if len(applied) > 0 && visit(v, applied) {
+		for _, child := range v.Children {
+			if child.IsScalar() && !withScalars || !w.spend(len(applied)) {
+				continue
+			}
+			top := len(w.applied)
+			for _, n := range applied {
+				w.applied = w.describing(w.applied, n, child)
+				if w.isContained(n, child) {
+					w.applied = append(w.applied, n.contains)
+				}
+			}
+			w.survey(child, top, withScalars, visit)
 		}
 	}
-	w.depth--
+	w.applied = w.applied[:first]
 }
 
-// describing returns the subschemas that n gives to a child, including the one
-// for unevaluated children.
-func (w *walk) describing(n *node, child *jsontree.Value) []*node {
-	found := w.schemasFor(nil, n, child)
+// addCompanions completes the subschemas of v, which are on the stack from the
+// index first on, and returns each of them once.
+func (w *walk) addCompanions(v *jsontree.Value, first int) []*node {
+	end := first
+	for next := first; next < len(w.applied) && w.spend(1); next++ {
+		n := w.applied[next]
+		if n.shared {
+			if w.lastSurveyed[n] == v {
+				continue
+			}
+			w.lastSurveyed[n] = v
+		}
+		w.applied[end] = n
+		end++
+		for group := range w.companions(n, v, trying) {
+			w.applied = append(w.applied, group...)
+		}
+		if n.when != nil {
+			w.applied = append(w.applied, n.when) // A condition declares the keys that it reads.
+		}
+	}
+	w.applied = w.applied[:end]
+	return w.applied[first:]
+}
+
+// surveyAll runs a survey of the whole arguments.
+func (w *walk) surveyAll(root *node, arguments *jsontree.Value, withScalars bool, visit func(*jsontree.Value, []*node) bool) {
+	w.applied = append(make([]*node, 0, 8), root)
+	w.lastSurveyed = map[*node]*jsontree.Value{}
+	w.survey(arguments, 0, withScalars, visit)
+}
+
+// describing appends to found the subschemas that n gives to a child, including
+// the one for unevaluated children.
+func (w *walk) describing(found []*node, n *node, child *jsontree.Value) []*node {
+	before := len(found)
+	found = w.schemasFor(found, n, child)
 	rest := n.unevaluatedFor(child.Parent)
-	if rest != nil && found == nil && !w.isEvaluated(w.evaluators(n, child.Parent, trying), child) {
-		return []*node{rest}
+	if rest != nil && len(found) == before && !w.isEvaluated(w.evaluators(n, child.Parent, trying), child) {
+		return append(found, rest)
 	}
 	return found
 }
 
-// findInvented reports the keys of closed objects within v that no subschema
-// declares. It follows survey.
-func (w *walk) findInvented(root *node, v *jsontree.Value) {
-	applied := w.applied[v]
-	if applied == nil || slices.ContainsFunc(applied, func(n *node) bool { return w.isDefault(n, v) }) {
-		return
+// findInvented reports the keys of closed objects that no subschema declares.
+// A key that one of the descriptions names is declared, if it is at the top
+// level and the schema lists no property there.
+func (w *walk) findInvented(root *node, arguments *jsontree.Value, descriptions ...string) {
+	refused := map[*jsontree.Value][]int{} // These are the Invented issues so far, by object.
+	for i, issue := range w.issues {
+		if issue.Kind == Invented {
+			refused[issue.Value.Parent] = append(refused[issue.Value.Parent], i)
+		}
 	}
-	if undeclared := w.undeclared(applied, v); undeclared != nil && w.isClosed(root, v) {
-		for _, member := range undeclared {
-			if !w.blameValue(member) {
-				w.fail(reporting, Issue{Kind: Invented, Value: member, schemas: applied})
+	w.surveyAll(root, arguments, false, func(v *jsontree.Value, applied []*node) bool {
+		if w.isAnyDefault(applied, v) {
+			return false
+		}
+		for _, i := range refused[v] {
+			if member := w.issues[i].Value; w.rivals(applied, member) != nil {
+				w.issues[i] = mixture(member)
+			}
+		}
+		undeclared := w.undeclared(applied, v)
+		if v.Parent == nil && !slices.ContainsFunc(applied, (*node).hasProperties) {
+			undeclared = slices.DeleteFunc(undeclared, func(member *jsontree.Value) bool { return w.isNamedIn(descriptions, member.Key) })
+		}
+		if len(undeclared) > 0 && w.isClosed(root, v) {
+			applied = slices.Clone(applied) // The issues outlive the stack.
+			for _, member := range undeclared {
+				w.failUndeclared(applied, member)
+			}
+		}
+		return true
+	})
+}
+
+func (w *walk) isAnyDefault(nodes []*node, v *jsontree.Value) bool {
+	return slices.ContainsFunc(nodes, func(n *node) bool { return w.isDefault(n, v) })
+}
+
+// isNamedIn reports whether key stands as a whole word in one of the texts.
+func (w *walk) isNamedIn(texts []string, key string) bool {
+	continuesWord := func(r rune, _ int) bool {
+		return r == '_' || unicode.IsDigit(r) || unicode.Is(unicode.Latin, r)
+	}
+	for _, text := range texts {
+		w.spend(len(text) / bytesPerStep)
+		for from := 0; key != "" && w.spend(1); from++ {
+			skip := strings.Index(text[from:], key)
+			if skip < 0 {
+				break
+			}
+			from += skip
+			if !continuesWord(utf8.DecodeLastRuneInString(text[:from])) && !continuesWord(utf8.DecodeRuneInString(text[from+len(key):])) {
+				return true
 			}
 		}
 	}
-	for _, child := range v.Children {
-		if !child.IsScalar() {
-			w.findInvented(root, child)
-		}
-	}
+	return false
 }
 
 // undeclared returns the members of v that would be invented if v is closed.
@@ -96,8 +155,10 @@ func (w *walk) undeclared(applied []*node, v *jsontree.Value) []*jsontree.Value 
 // lists reports whether n lists the properties of v. An empty list counts only
 // at the top, where it stands for a tool without parameters.
 func (n *node) lists(v *jsontree.Value) bool {
-	return len(n.properties) > 0 || n.properties != nil && v.Parent == nil
+	return n.hasProperties() || n.properties != nil && v.Parent == nil
 }
+
+func (n *node) hasProperties() bool { return len(n.properties) > 0 }
 
 // opens reports whether n provides for keys that it does not list.
 func (n *node) opens() bool {
@@ -135,10 +196,10 @@ func (w *walk) closes(n *node, path []*jsontree.Value, known map[visit]bool) (cl
 	if len(path) == 1 {
 		closed = n.lists(v)
 	} else {
-		closed = slices.ContainsFunc(w.describing(n, path[1]), func(s *node) bool { return w.closes(s, path[1:], known) })
+		closed = slices.ContainsFunc(w.describing(nil, n, path[1]), func(s *node) bool { return w.closes(s, path[1:], known) })
 	}
 	leavesFree := func(s *node) bool { return !w.closes(s, path, known) }
-	for _, group := range w.companions(n, v, trying) {
+	for group := range w.companions(n, v, trying) {
 		closed = closed || !slices.ContainsFunc(group, leavesFree)
 	}
 	w.depth--
@@ -148,14 +209,13 @@ func (w *walk) closes(n *node, path []*jsontree.Value, known map[visit]bool) (cl
 
 // rivals returns the schemas that list a member in alternatives which its object
 // does not take, unless a tag in another member rules them out.
-func (w *walk) rivals(member *jsontree.Value) []*node {
+func (w *walk) rivals(applied []*node, member *jsontree.Value) []*node {
 	var found []*node
-	applied := w.applied[member.Parent]
 	w.spend(len(applied))
 	for _, n := range applied {
-		for _, alternative := range slices.Concat(n.anyOf, n.oneOf) {
+		for _, alternative := range slices.Concat(n.anyOf.candidates(member.Parent), n.oneOf.candidates(member.Parent)) {
 			o := w.recall(alternative, member.Parent, trying)
-			if o.alien || o.tag != nil && o.tag != member || w.exhausted {
+			if o.typeMismatch || o.tag != nil && o.tag != member || w.stopped {
 				continue
 			}
 			for _, part := range w.parts(alternative) {
@@ -168,24 +228,24 @@ func (w *walk) rivals(member *jsontree.Value) []*node {
 	return found
 }
 
-// blameValue handles a key that is undeclared only because its value spoils the
-// alternative that declares it. It reports whether it found that to be so.
-func (w *walk) blameValue(member *jsontree.Value) bool {
-	rivals := w.rivals(member)
+// failUndeclared reports a key that none of the applied subschemas declares. It
+// is invented only if no other alternative declares it either.
+func (w *walk) failUndeclared(applied []*node, member *jsontree.Value) {
+	rivals := w.rivals(applied, member)
 	accepts := func(n *node) bool { return w.check(n.properties[member.Key], member, trying).holds() }
-	if rivals == nil || slices.ContainsFunc(rivals, accepts) {
-		return false
+	switch {
+	case rivals == nil:
+		w.fail(reporting, Issue{Kind: Invented, Value: member, schemas: applied})
+	case slices.ContainsFunc(rivals, accepts):
+		w.fail(reporting, mixture(member))
+	default:
+		// Its value is why the alternative that declares it was not taken.
+		w.checkMember(rivals[0], rivals[0].properties[member.Key], member, reporting)
 	}
-	w.checkMember(rivals[0], rivals[0].properties[member.Key], member, reporting)
-	return true
 }
 
-// separateMixtures relabels the keys that belong to another alternative than
-// the one taken. They are not invented, and dropping them would be a guess.
-func (w *walk) separateMixtures() {
-	for i, issue := range w.issues {
-		if issue.Kind == Invented && w.rivals(issue.Value) != nil {
-			w.issues[i] = Issue{Kind: Rule, Value: issue.Value, detail: mixtureText}
-		}
-	}
+// mixture is the issue of a key that belongs to another alternative than the
+// one taken. Such a key is not invented, and dropping it would be a guess.
+func mixture(member *jsontree.Value) Issue {
+	return Issue{Kind: Rule, Value: member, detail: mixtureText}
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"toolsift/internal/schema/jsontree"
@@ -15,14 +16,15 @@ func (w *walk) checkInPlace(n *node, v *jsontree.Value, m mode) (o outcome) {
 	for _, s := range w.conditionals(n, v) {
 		o.add(w.check(s, v, m))
 	}
-	if n.anyOf != nil && len(w.holding(n.anyOf, v, m.quiet())) == 0 {
+	if n.anyOf != nil && w.countHolding(n.anyOf, v, m.quiet(), 1) == 0 {
 		o.add(w.failUnion(n.anyOf, v, m))
 	}
 	if n.oneOf != nil {
-		// An excuse can supply the one match, but not a second.
-		if len(w.holding(n.oneOf, v, literal)) > 1 {
-			o.add(w.fail(m, Issue{Kind: Rule, Value: v, detail: ambiguityText(n.oneOf)}))
-		} else if len(w.holding(n.oneOf, v, m.quiet())) == 0 {
+		// A default or `nullable` can supply the one match, but not a second.
+		matches := w.countHolding(n.oneOf, v, literal, 2)
+		if matches > 1 {
+			o.add(w.fail(m, Issue{Kind: Rule, Value: v, detail: ambiguityText(n.oneOf.alternatives)}))
+		} else if matches == 0 && w.countHolding(n.oneOf, v, m.quiet(), 1) == 0 {
 			o.add(w.failUnion(n.oneOf, v, m))
 		}
 	}
@@ -44,7 +46,9 @@ func (w *walk) conditionals(n *node, v *jsontree.Value) []*node {
 			found = append(found, branch)
 		}
 	}
-	w.spend(len(n.dependents))
+	if !w.spendOnSearches(len(n.dependents), v) {
+		return nil
+	}
 	for _, d := range n.dependents {
 		if v.Member(d.key) != nil {
 			found = append(found, d.schema)
@@ -54,9 +58,9 @@ func (w *walk) conditionals(n *node, v *jsontree.Value) []*node {
 }
 
 // holding returns the alternatives that v satisfies.
-func (w *walk) holding(union []*node, v *jsontree.Value, m mode) []*node {
+func (w *walk) holding(u *union, v *jsontree.Value, m mode) []*node {
 	var found []*node
-	for _, s := range union {
+	for _, s := range u.candidates(v) {
 		if w.recall(s, v, m).holds() {
 			found = append(found, s)
 		}
@@ -64,25 +68,38 @@ func (w *walk) holding(union []*node, v *jsontree.Value, m mode) []*node {
 	return found
 }
 
-// meant returns the alternatives that v was most likely meant for, when it
-// satisfies none. Several means that a tag tells them apart and matches none.
-func (w *walk) meant(union []*node, v *jsontree.Value, m mode) []*node {
-	var tagged, untagged []*node
-	for _, s := range union {
-		switch o := w.recall(s, v, m); {
-		case o.alien:
-		case o.tag != nil:
-			tagged = append(tagged, s)
-		default:
-			untagged = append(untagged, s)
+// countHolding counts the alternatives that v satisfies, up to limit.
+func (w *walk) countHolding(u *union, v *jsontree.Value, m mode, limit int) (count int) {
+	for _, s := range u.candidates(v) {
+		if count < limit && w.recall(s, v, m).holds() {
+			count++
 		}
 	}
-	if len(untagged) == 0 {
-		return tagged
+	return count
+}
+
+// likeliest returns the alternatives that v was most likely meant for, when it
+// satisfies none. If it returns several, a tag tells them apart and matches
+// none of them. certain is set if nothing else could have been meant.
+func (w *walk) likeliest(u *union, v *jsontree.Value, m mode) (_ []*node, certain bool) {
+	var wrongTag, possible []*node
+	for _, s := range u.candidates(v) {
+		o := w.recall(s, v, m)
+		switch {
+		case o.typeMismatch:
+		case o.tag != nil:
+			wrongTag = append(wrongTag, s)
+		default:
+			possible = append(possible, s)
+		}
 	}
-	return []*node{slices.MinFunc(untagged, func(a, b *node) int {
+	if len(possible) == 0 {
+		return wrongTag, false
+	}
+	best := slices.MinFunc(possible, func(a, b *node) int {
 		return cmp.Or(w.keysKnown(b, v)-w.keysKnown(a, v), w.recall(a, v, m).faults-w.recall(b, v, m).faults)
-	})}
+	})
+	return []*node{best}, len(possible) == 1
 }
 
 // keysKnown counts the members of v that an alternative names.
@@ -107,17 +124,22 @@ func (w *walk) parts(n *node) []*node {
 }
 
 // failUnion explains why v satisfies no alternative.
-func (w *walk) failUnion(union []*node, v *jsontree.Value, m mode) outcome {
-	meant := w.meant(union, v, m.quiet())
-	switch len(meant) {
+func (w *walk) failUnion(u *union, v *jsontree.Value, m mode) outcome {
+	likeliest, certain := w.likeliest(u, v, m.quiet())
+	switch len(likeliest) {
 	case 0:
-		return w.mismatch(v, m, union...)
+		return w.mismatch(v, m, u.alternatives...)
 	case 1:
-		return w.recall(meant[0], v, m)
+		first := len(w.issues)
+		o := w.recall(likeliest[0], v, m)
+		for i := first; i < len(w.issues) && !certain; i++ {
+			w.issues[i].Nullable = false // Adding the key would choose the alternative.
+		}
+		return o
 	}
-	first := w.recall(meant[0], v, m.quiet())
+	first := w.recall(likeliest[0], v, m.quiet())
 	var tags []*node
-	for _, s := range meant {
+	for _, s := range likeliest {
 		if o := w.recall(s, v, m.quiet()); o.tag == first.tag {
 			tags = append(tags, o.tagSchema)
 		}
@@ -126,24 +148,28 @@ func (w *walk) failUnion(union []*node, v *jsontree.Value, m mode) outcome {
 	return first
 }
 
-// companions returns the subschemas that describe v along with n, in groups.
+// companions yields the subschemas that describe v along with n, in groups.
 // Every group applies; within a group, any one member is enough.
-func (w *walk) companions(n *node, v *jsontree.Value, m mode) [][]*node {
-	var groups [][]*node
-	for _, list := range [][]*node{n.all, w.conditionals(n, v)} {
-		for i := range list {
-			groups = append(groups, list[i:i+1])
+func (w *walk) companions(n *node, v *jsontree.Value, m mode) iter.Seq[[]*node] {
+	return func(yield func([]*node) bool) {
+		for _, list := range [...][]*node{n.all, w.conditionals(n, v)} {
+			for i := range list {
+				if !w.spend(1) || !yield(list[i:i+1]) {
+					return
+				}
+			}
+		}
+		for _, u := range [...]*union{n.anyOf, n.oneOf} {
+			if u == nil {
+				continue
+			}
+			group := w.holding(u, v, m.quiet())
+			if group == nil {
+				group, _ = w.likeliest(u, v, m.quiet())
+			}
+			if group != nil && !yield(group) {
+				return
+			}
 		}
 	}
-	for _, union := range [][]*node{n.anyOf, n.oneOf} {
-		group := w.holding(union, v, m.quiet())
-		if group == nil {
-			group = w.meant(union, v, m.quiet())
-		}
-		if group != nil {
-			groups = append(groups, group)
-		}
-	}
-	w.spend(len(groups))
-	return groups
 }

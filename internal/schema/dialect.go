@@ -20,18 +20,18 @@ import (
 type object = map[string]any
 
 var (
-	// Keywords that assert nothing here, and can only fail the metaschema.
+	// These keywords assert nothing here, and can only fail the metaschema.
 	ignoredKeywords = []string{
 		"$schema", "$vocabulary", "$comment", "$recursiveAnchor", "title", "description", "examples",
 		"deprecated", "readOnly", "writeOnly", "format", "regexProperties",
 		"contentEncoding", "contentMediaType", "contentSchema",
 	}
-	// Keywords that hold a schema or a list of schemas.
+	// These keywords hold a schema or a list of schemas.
 	schemaKeywords = []string{
 		"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "additionalItems",
 		"contains", "unevaluatedItems", "additionalProperties", "propertyNames", "unevaluatedProperties",
 	}
-	// Keywords that hold schemas by name.
+	// These keywords hold schemas by name.
 	tableKeywords = []string{
 		"properties", hiddenPatternProperties, "dependencies", "dependentSchemas", "$defs", "definitions",
 	}
@@ -57,7 +57,7 @@ func normalize(doc any) (searches int, err error) {
 	draft, _ := root["$schema"].(string)
 	d := dialect{bareID: strings.Contains(draft, "draft-04"), seen: map[uintptr]bool{}, names: map[string]int{}}
 	d.visit(doc)
-	for len(d.references) > 0 { // a target may lie under any keyword, and hold more
+	for len(d.references) > 0 { // A target may lie under any keyword, and hold more references.
 		ref := d.references[0]
 		d.references = d.references[1:]
 		if ref == "#" {
@@ -78,10 +78,10 @@ func normalize(doc any) (searches int, err error) {
 
 // dialect is the state of normalize.
 type dialect struct {
-	bareID     bool // `id` means `$id`
+	bareID     bool // In this draft, `id` means `$id`.
 	seen       map[uintptr]bool
-	names      map[string]int // how often each id and dynamic anchor is declared
-	overridden bool           // a dynamic reference may have more than one target
+	names      map[string]int // It counts the declarations of each id and dynamic anchor.
+	overridden bool           // A dynamic reference may have more than one target.
 	references []string
 	subschemas int
 	searches   int
@@ -94,7 +94,8 @@ func (d *dialect) visit(doc any) bool {
 	if ok && d.seen[identity] {
 		return false
 	}
-	if d.subschemas++; !ok || d.subschemas > maxSubschemas {
+	d.subschemas++
+	if !ok || d.subschemas > maxSubschemas {
 		return true
 	}
 	d.seen[identity] = true
@@ -132,7 +133,8 @@ func (d *dialect) rewrite(s object) {
 func dropEmpty(s object) {
 	for key, value := range s {
 		list, isList := value.([]any)
-		switch empty := isList && len(list) == 0; {
+		empty := isList && len(list) == 0
+		switch {
 		case key == "const" || key == "default":
 		case empty && key == "properties":
 			s[key] = object{}
@@ -147,7 +149,8 @@ func (d *dialect) rewriteIDs(s object) {
 		rename(s, "id", "$id")
 	}
 	// A dynamic anchor that is declared once is an ordinary one.
-	if name, ok := s["$dynamicAnchor"].(string); (ok || s["$recursiveAnchor"] == true) && !d.isFirst("#"+name) {
+	name, isDynamic := s["$dynamicAnchor"].(string)
+	if (isDynamic || s["$recursiveAnchor"] == true) && !d.isFirst("#"+name) {
 		d.overridden = true
 	}
 	rename(s, "$dynamicAnchor", "$anchor")
@@ -157,7 +160,7 @@ func (d *dialect) rewriteIDs(s object) {
 	if anchorName.MatchString(fragment) {
 		s["$anchor"] = fragment
 	}
-	if base != "" && d.isFirst(base) { // generators repeat a type's id at each use
+	if base != "" && d.isFirst(base) { // Generators repeat a type's id at each use.
 		s["$id"] = base
 	}
 }
@@ -205,14 +208,14 @@ func rewriteRequired(s object) {
 }
 
 func rewriteBounds(s object) {
-	for _, key := range numberKeywords { // protobuf's JSON quotes 64-bit numbers
+	for _, key := range numberKeywords { // Protobuf's JSON quotes 64-bit numbers.
 		if text, ok := s[key].(string); ok {
 			if v, err := jsontree.Parse(text, 0); err == nil {
 				s[key] = v.Plain()
 			}
 		}
 	}
-	for _, key := range countKeywords { // the library overflows on these
+	for _, key := range countKeywords { // The library overflows on larger counts.
 		if n, ok := s[key].(json.Number); ok {
 			if f, _ := n.Float64(); f > math.MaxInt32 {
 				s[key] = math.MaxInt32
@@ -220,7 +223,7 @@ func rewriteBounds(s object) {
 		}
 	}
 	for flag, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
-		if exclusive, ok := s[flag].(bool); ok { // draft-04
+		if exclusive, ok := s[flag].(bool); ok { // Draft 4 writes the bound and a flag.
 			delete(s, flag)
 			if exclusive {
 				rename(s, bound, flag)

@@ -29,7 +29,7 @@ type extras struct {
 	dynamicRef        *jsonschema.Schema
 	prefixItems       []*jsonschema.Schema
 	patterns          []string
-	patternProperties []*jsonschema.Schema // one for each of patterns
+	patternProperties []*jsonschema.Schema // There is one for each of patterns.
 }
 
 // Compile implements jsonschema.ExtCompiler.

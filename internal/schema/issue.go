@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/schema/pattern"
 )
 
 // Kind is the sort of rule that a value breaks.
@@ -17,25 +18,26 @@ type Kind string
 
 // The kinds of issue.
 const (
-	Missing  Kind = "missing"  // a required key is absent
-	Invented Kind = "invented" // a key is not declared
-	Type     Kind = "type"
-	Enum     Kind = "enum"  // enum or const
-	Range    Kind = "range" // a bound on a number, a length or a count
-	Pattern  Kind = "pattern"
-	Rule     Kind = "rule"  // not, a union, contains or propertyNames
-	Limit    Kind = "limit" // the check ran out of budget
+	Missing  Kind = "missing"  // A required key is absent.
+	Invented Kind = "invented" // A key is not declared.
+	Type     Kind = "type"     // The value has the wrong type.
+	Enum     Kind = "enum"     // The value is not in the enum, or is not the const.
+	Range    Kind = "range"    // A number, a length or a count is out of bounds.
+	Pattern  Kind = "pattern"  // A string does not match its pattern.
+	Rule     Kind = "rule"     // The value breaks not, a union, contains or propertyNames.
+	Limit    Kind = "limit"    // The check takes too many steps.
 )
 
 // Issue is one way in which arguments break a schema.
 type Issue struct {
 	Kind     Kind
-	Value    *jsontree.Value // at fault; for Missing, the object
-	Want     Want            // for Type and Enum
-	Optional bool            // Value is a null given for an optional property
+	Value    *jsontree.Value // Value is at fault. For Missing, it is the object.
+	Key      string          // Key is what is Missing.
+	Want     *Want           // Want is set for Type and Enum.
+	Optional bool            // Value is a scalar that was given for an optional property.
+	Nullable bool            // Leaving Key out can only have meant null.
 
-	key     string  // that is missing
-	schemas []*node // of the object, for Missing and Invented
+	schemas []*node // These describe the object, for Missing and Invented.
 	detail  string
 }
 
@@ -43,8 +45,10 @@ type Issue struct {
 type Want struct {
 	Types   []string
 	Choices []any
+	// StringItems is set if an array is admitted whose items may be strings.
+	StringItems bool
 
-	nodes int // how many were read to find out
+	nodesRead int
 }
 
 // Path names the parameter at fault. It is empty for the whole arguments.
@@ -54,9 +58,9 @@ func (i Issue) Path() string {
 		return path
 	}
 	if i.Value.Parent == nil {
-		return i.key
+		return i.Key
 	}
-	return path + "." + i.key
+	return path + "." + i.Key
 }
 
 // Accepted returns the sorted keys that the object of an Invented issue takes.
@@ -77,7 +81,7 @@ func (i Issue) Accepted() []string {
 func (i Issue) Predicate() string {
 	switch i.Kind {
 	case Missing:
-		if s := i.schemas[0].properties[i.key]; s != nil {
+		if s := i.schemas[0].properties[i.Key]; s != nil {
 			if want := expectation(s).String(); want != "" {
 				return "is required and missing; it must be " + want
 			}
@@ -98,7 +102,7 @@ func (i Issue) acceptedText() string {
 	names := encodeAll(i.Accepted())
 	for _, n := range i.schemas {
 		for _, p := range n.patternProperties {
-			names = append(names, "names that match "+p.pattern.source)
+			names = append(names, "names that match "+p.pattern.String())
 		}
 	}
 	if len(names) == 0 {
@@ -108,26 +112,38 @@ func (i Issue) acceptedText() string {
 }
 
 // expectation gathers what the nodes admit between them.
-func expectation(nodes ...*node) Want {
-	var want Want
+func expectation(nodes ...*node) *Want {
+	want := new(Want)
 	reach(nodes, func(n *node) []*node {
-		want.nodes++
+		want.nodesRead++
 		if n.nullable {
 			want.addTypes("null")
 		}
+		want.StringItems = want.StringItems || n.itemChoices.admitsStrings() || n.items.admitsStrings()
 		switch {
 		case n.itemChoices != nil:
 			want.addTypes("array")
 		case n.choices != nil:
-			want.addChoices(n.members())
+			want.addChoices(n.choices.members)
 		case n.types != nil:
-			want.addTypes(n.types.Types...)
+			want.addTypes(n.types...)
 		default:
-			return slices.Concat(n.all, n.anyOf, n.oneOf)
+			return slices.Concat(n.all, n.alternatives())
 		}
 		return nil
 	})
 	return want
+}
+
+// admitsStrings reports whether n, or what it merely refers to, names strings
+// among its types or choices.
+func (n *node) admitsStrings() bool {
+	if n == nil {
+		return false
+	}
+	n = n.target()
+	isString := func(member any) bool { _, ok := member.(string); return ok }
+	return slices.Contains(n.types, "string") || n.choices != nil && isString(n.choices.members[0])
 }
 
 func (want *Want) addTypes(types ...string) {
@@ -140,21 +156,13 @@ func (want *Want) addTypes(types ...string) {
 
 func (want *Want) addChoices(members []any) {
 	if want.Choices == nil {
-		want.Choices = slices.Clip(members) // shared with the schema until appended to
+		want.Choices = slices.Clip(members) // The slice is the schema's until it is appended to.
 	} else {
 		want.Choices = append(want.Choices, members...)
 	}
 }
 
-// members returns the values that n's const or enum lists.
-func (n *node) members() []any {
-	if len(n.choices.Constant) > 0 {
-		return n.choices.Constant
-	}
-	return n.choices.Enum
-}
-
-func (want Want) kind() Kind {
+func (want *Want) kind() Kind {
 	if len(want.Choices) > 0 {
 		return Enum
 	}
@@ -162,7 +170,7 @@ func (want Want) kind() Kind {
 }
 
 // String describes want, or is empty if it admits nothing in particular.
-func (want Want) String() string {
+func (want *Want) String() string {
 	var options []string
 	switch choices := encodeAll(want.Choices); len(choices) {
 	case 0:
@@ -192,9 +200,9 @@ func describe(v *jsontree.Value) string {
 	const maxShown = 60
 	switch {
 	case !v.IsScalar():
-		return withArticle(string(v.Kind))
+		return withArticle(v.Kind.String())
 	case len(v.Text) > maxShown:
-		return "this " + string(v.Kind)
+		return "this " + v.Kind.String()
 	case v.Kind == jsontree.String:
 		return "the string " + jsontree.Encode(v.Text)
 	}
@@ -252,7 +260,7 @@ func boundText(s *jsonschema.Schema, cause *jsonschema.ValidationError) string {
 const mixtureText = "belongs to another of the schema's alternatives than the parameters beside it; " +
 	"send the parameters of one alternative, with all that it requires"
 
-func patternText(p *pattern) string { return fmt.Sprintf("must match the pattern %.300s", p.source) }
+func patternText(p *pattern.Pattern) string { return fmt.Sprintf("must match the pattern %.300s", p) }
 
 func nameText(names *node) string {
 	const text = "has a name that is not allowed"

@@ -14,8 +14,8 @@ const (
 	maxBytes        = 4 << 20
 	maxNesting      = 128
 	maxSubschemas   = 20_000
-	maxPatternsSize = 16 << 20   // bytes, once compiled
-	maxWork         = 50_000_000 // a second or two
+	maxPatternsSize = 16 << 20   // This many bytes may be held once they are compiled.
+	maxWork         = 50_000_000 // This takes a second or two.
 )
 
 // weigh estimates the work of one pass over doc, which lies depth levels down a

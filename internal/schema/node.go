@@ -8,40 +8,41 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/schema/pattern"
 )
 
 // node is one subschema, with every draft's keywords in one form.
 type node struct {
-	never    bool // the schema `false`
+	never    bool // It is the schema `false`.
 	nullable bool
-	shared   bool // reachable in more than one way
+	shared   bool // It can be reached in more than one way.
 
-	// Assertions on the value itself, each a schema without subschemas for
-	// the library to decide. Nil asserts nothing.
-	types, choices, bounds, fallback *jsonschema.Schema
-	pattern                          *pattern
-	cost                             int // steps that comparing with choices takes
+	// These assert something of the value itself. The zero value asserts nothing.
+	types        []string
+	choices      *choices // It holds the enum or the const.
+	defaultValue *choices
+	bounds       *jsonschema.Schema // It has no subschemas, and the library decides it.
+	pattern      *pattern.Pattern
 
-	// Subschemas for the same value.
-	all                  []*node // references and allOf
-	anyOf, oneOf         []*node
+	// These subschemas apply to the same value.
+	all                  []*node // It holds the references and allOf.
+	anyOf, oneOf         *union
 	not, when, then, els *node
 	dependents           []dependent
 
-	// Objects.
-	properties            map[string]*node // nil without the keyword
+	// These apply to objects.
+	properties            map[string]*node // It is nil without the keyword.
 	required              []string
-	named                 map[string]bool // by properties, required or a dependency
+	named                 map[string]bool // It has the keys of properties, required and the dependencies.
 	patternProperties     []patternProperty
 	additionalProperties  *node
 	unevaluatedProperties *node
 	propertyNames         *node
 
-	// Arrays.
+	// These apply to arrays.
 	prefixItems              []*node
 	items                    *node
-	itemChoices              *node // an enum of scalars written on the array
+	itemChoices              *node // It is an enum of scalars that was written on the array itself.
 	contains                 *node
 	minContains, maxContains int
 	unevaluatedItems         *node
@@ -54,29 +55,28 @@ type dependent struct {
 }
 
 type patternProperty struct {
-	pattern *pattern
+	pattern *pattern.Pattern
 	schema  *node
 }
 
-// Estimates of what a compiled schema holds.
+// These estimate what a compiled schema holds.
 const (
-	bytesPerSourceByte  = 4
-	bytesPerNode        = 2 << 10
-	bytesPerPattern     = 4 << 10
-	bytesPerInstruction = 256
+	bytesPerSourceByte = 4
+	bytesPerNode       = 2 << 10
 )
 
 // builder turns the library's graph into nodes.
 type builder struct {
 	nodes        map[*jsonschema.Schema]*node
-	patterns     map[string]*pattern
+	patterns     map[string]*pattern.Pattern
 	patternBytes int
+	unions       []*union
 	skipped      error
 	err          error
 }
 
 func build(compiled *jsonschema.Schema, sourceBytes int) (*Schema, error) {
-	b := builder{nodes: map[*jsonschema.Schema]*node{}, patterns: map[string]*pattern{}}
+	b := builder{nodes: map[*jsonschema.Schema]*node{}, patterns: map[string]*pattern.Pattern{}}
 	root := b.node(compiled)
 	if b.err != nil {
 		return nil, b.err
@@ -87,7 +87,7 @@ func build(compiled *jsonschema.Schema, sourceBytes int) (*Schema, error) {
 			return nil, errors.New("a reference leads back to itself without entering the value")
 		}
 	}
-	size := sourceBytes*bytesPerSourceByte + len(b.nodes)*bytesPerNode + b.patternBytes
+	size := indexTags(b.unions) + sourceBytes*bytesPerSourceByte + len(b.nodes)*bytesPerNode + b.patternBytes
 	return &Schema{root: root, size: int64(size), skipped: b.skipped}, nil
 }
 
@@ -103,7 +103,7 @@ func (b *builder) node(s *jsonschema.Schema) *node {
 	b.nodes[s] = n
 	x, ok := s.Extensions[extensionName].(*extras)
 	if !ok {
-		return n // a boolean, or a draft's metaschema, which is left free
+		return n // It is a boolean, or a draft's metaschema, which is left free.
 	}
 	b.assertions(n, s, x.source)
 	b.inPlace(n, s, x)
@@ -122,6 +122,15 @@ func (b *builder) list(schemas ...*jsonschema.Schema) []*node {
 	return nodes
 }
 
+func (b *builder) union(schemas []*jsonschema.Schema) *union {
+	if len(schemas) == 0 {
+		return nil
+	}
+	u := &union{alternatives: b.list(schemas...)}
+	b.unions = append(b.unions, u)
+	return u
+}
+
 // rest reads additionalProperties or additionalItems.
 func (b *builder) rest(keyword any) *node {
 	if allowed, ok := keyword.(bool); ok {
@@ -131,42 +140,27 @@ func (b *builder) rest(keyword any) *node {
 	return b.node(s)
 }
 
-func (b *builder) pattern(source string) (*pattern, error) {
+func (b *builder) pattern(source string) (*pattern.Pattern, error) {
 	if p := b.patterns[source]; p != nil {
 		return p, nil
 	}
 	if b.patternBytes > maxPatternsSize {
 		return nil, errors.New("the patterns are too large in all")
 	}
-	p, err := compilePattern(source)
+	p, err := pattern.Compile(source)
 	if err == nil {
 		b.patterns[source] = p
-		b.patternBytes += bytesPerPattern + p.size*bytesPerInstruction
+		b.patternBytes += p.Size()
 	}
 	return p, err
 }
 
-// blank returns a schema that accepts everything.
-func blank() *jsonschema.Schema {
-	return &jsonschema.Schema{
-		MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MinLength: -1, MaxLength: -1,
-	}
-}
-
 func (b *builder) assertions(n *node, s *jsonschema.Schema, source object) {
 	n.nullable = source["nullable"] == true
-	if len(s.Types) > 0 {
-		n.types = blank()
-		n.types.Types = s.Types
-	}
-	if len(s.Enum)+len(s.Constant) > 0 {
-		n.choices = blank()
-		n.choices.Enum, n.choices.Constant = s.Enum, s.Constant
-		n.cost = comparisonCost(s.Enum)
-	}
+	n.types = s.Types
+	n.choices = newChoices(s.Constant, s.Enum)
 	if value, ok := source["default"]; ok {
-		n.fallback = blank()
-		n.fallback.Constant = []any{value}
+		n.defaultValue = newChoices([]any{value}, nil)
 	}
 	if s.UniqueItems || slices.ContainsFunc(numberKeywords, func(key string) bool { return source[key] != nil }) {
 		n.bounds = &jsonschema.Schema{
@@ -184,21 +178,9 @@ func (b *builder) assertions(n *node, s *jsonschema.Schema, source object) {
 	}
 }
 
-// comparisonCost counts a step for each member but strings, which are cheap.
-func comparisonCost(members []any) int {
-	const stringsPerStep = 32
-	cost := len(members) / stringsPerStep
-	for _, member := range members {
-		if _, ok := member.(string); !ok {
-			cost += 1 + len(jsontree.Encode(member))/bytesPerStep
-		}
-	}
-	return cost
-}
-
 func (b *builder) inPlace(n *node, s *jsonschema.Schema, x *extras) {
 	n.all = append(b.list(s.Ref, s.RecursiveRef, x.dynamicRef), b.list(s.AllOf...)...)
-	n.anyOf, n.oneOf = b.list(s.AnyOf...), b.list(s.OneOf...)
+	n.anyOf, n.oneOf = b.union(s.AnyOf), b.union(s.OneOf)
 	n.not, n.when, n.then, n.els = b.node(s.Not), b.node(s.If), b.node(s.Then), b.node(s.Else)
 
 	addDependents(b, n, s.Dependencies)
@@ -261,7 +243,7 @@ func (b *builder) array(n *node, s *jsonschema.Schema, x *extras) {
 
 	isArray := slices.Contains(s.Types, "array") || len(s.Types) == 0 && n.items != nil
 	if isArray && len(s.Enum) > 0 && len(s.Constant) == 0 && !slices.ContainsFunc(s.Enum, isContainer) {
-		n.itemChoices = &node{choices: n.choices, cost: n.cost}
+		n.itemChoices = &node{choices: n.choices}
 	}
 }
 
@@ -273,18 +255,23 @@ func isContainer(plain any) bool {
 	return false
 }
 
-// loops reports whether applying n to a value could apply n to that value
-// again. finished holds false for the nodes on the current path.
-func (n *node) loops(finished map[*node]bool) bool {
-	if done, seen := finished[n]; seen || n == nil {
-		return seen && !done
-	}
-	finished[n] = false
-	next := slices.Concat(n.all, n.anyOf, n.oneOf, []*node{n.not, n.when, n.then, n.els})
+// inPlace returns every subschema that n may apply to the same value.
+func (n *node) inPlace() []*node {
+	next := slices.Concat(n.all, n.alternatives(), []*node{n.not, n.when, n.then, n.els})
 	for _, d := range n.dependents {
 		next = append(next, d.schema)
 	}
-	found := slices.ContainsFunc(next, func(m *node) bool { return m.loops(finished) })
+	return slices.DeleteFunc(next, func(s *node) bool { return s == nil })
+}
+
+// loops reports whether applying n to a value could apply n to that value
+// again. finished holds false for the nodes on the current path.
+func (n *node) loops(finished map[*node]bool) bool {
+	if done, seen := finished[n]; seen {
+		return !done
+	}
+	finished[n] = false
+	found := slices.ContainsFunc(n.inPlace(), func(m *node) bool { return m.loops(finished) })
 	finished[n] = true
 	return found
 }

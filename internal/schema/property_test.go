@@ -20,6 +20,8 @@ var keywords = []string{
 	`"dependentSchemas":{"b":@}`, `"dependentRequired":{"a":["c"]}`,
 	`"items":@`, `"prefixItems":[@]`, `"contains":@`, `"unevaluatedItems":@`,
 	`"allOf":[@,@]`, `"anyOf":[@,@]`, `"oneOf":[@,@]`, `"not":@`, `"if":@,"then":@,"else":@`,
+	`"oneOf":[{"properties":{"a":{"const":1},"b":@}},{"properties":{"a":{"enum":["a",1.5,null]}}},@]`,
+	`"anyOf":[{"properties":{"a":{"const":"a"}},"not":@},{"allOf":[{"properties":{"a":{"const":2}}},@]}]`,
 }
 
 func pick(r *rand.Rand, options ...string) string { return options[r.IntN(len(options))] }
@@ -70,7 +72,8 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 			value := randomValue(r, 3)
 			root, _ := jsontree.Parse(value, 8)
 			want := reference.Validate(root.Plain()) == nil
-			open, closed := s.Check(root, false, new(schema.Budget)), s.Check(root, true, new(schema.Budget))
+			open := s.Check(t.Context(), root, schema.Options{})
+			closed := s.Check(t.Context(), root, schema.Options{Keys: schema.Closed})
 			if want != (open == nil) || !want && closed == nil {
 				t.Fatalf("%s\nwith %s: the library says %t; %d issues open, %d closed", source, value, want, len(open), len(closed))
 			}
@@ -94,8 +97,8 @@ func FuzzCompile(f *testing.F) {
 		if err != nil || syntax != nil {
 			return
 		}
-		s.Defaults(root, new(schema.Budget))(root)
-		for _, issue := range s.Check(root, true, new(schema.Budget)) {
+		s.Defaults(t.Context(), root)
+		for _, issue := range s.Check(t.Context(), root, schema.Options{Keys: schema.Closed}) {
 			if text := issue.Predicate(); text == "" || len(text) > 4<<10 {
 				t.Errorf("%s at %q is explained in %d bytes", issue.Kind, issue.Path(), len(text))
 			}

@@ -2,14 +2,16 @@
 // Schema.
 //
 // jsonschema/v5 checks the schema against the metaschema, resolves its
-// references and decides the assertions on each value: type, enum, const and
-// the bounds. This package leads each value to its subschemas, because the
-// library's own traversal cannot be stopped, takes exponential time on shared
-// references and knows only RE2 patterns. It then makes a second pass to find
-// invented keys, which leaves the meaning of `not`, `if` and `oneOf` alone.
+// references, decides the bounds on each value and compares containers. This
+// package leads each value to its subschemas, because the library's own
+// traversal cannot be stopped, takes exponential time on shared references and
+// knows only RE2 patterns. It then makes a second pass to find invented keys,
+// which leaves the meaning of `not`, `if` and `oneOf` alone.
 package schema
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,9 +30,10 @@ const location = "mem://tool/schema.json"
 // Schema is a compiled schema. It is safe for concurrent use and shares no
 // memory with its source.
 type Schema struct {
-	root    *node
-	size    int64
-	skipped error
+	root        *node
+	description string
+	size        int64
+	skipped     error
 }
 
 // Compile reads a schema of any draft. An empty or null source stands for a
@@ -49,6 +52,8 @@ func Compile(source string) (s *Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
+	root, _ := doc.(object)
+	description, _ := root["description"].(string)
 	searches, err := normalize(doc)
 	if err != nil {
 		return nil, err
@@ -57,7 +62,7 @@ func Compile(source string) (s *Schema, err error) {
 		return nil, errors.New("the schema is too large and intricate to compile quickly")
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.Draft = jsonschema.Draft2019 // the draft that reads most of the others
+	compiler.Draft = jsonschema.Draft2019 // This draft reads most of the others.
 	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("the reference to %.200q leaves the schema", url)
 	}
@@ -69,7 +74,11 @@ func Compile(source string) (s *Schema, err error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return build(compiled, len(source))
+	s, err = build(compiled, len(source))
+	if err == nil {
+		s.description = description
+	}
+	return s, err
 }
 
 // Size estimates the bytes that s holds.
@@ -78,35 +87,63 @@ func (s *Schema) Size() int64 { return s.size }
 // Skipped says which pattern is not enforced, if one could not be read.
 func (s *Schema) Skipped() error { return s.skipped }
 
+// Keys says which keys an object may have beside those that its schema declares.
+type Keys uint8
+
+const (
+	// Standard allows them unless the schema forbids them, as JSON Schema does.
+	Standard Keys = iota
+	// Closed forbids them in an object that lists properties, unless the schema allows them.
+	Closed
+	// Open allows them even where the schema forbids them.
+	Open
+)
+
+// Options say how a schema is read in one check.
+type Options struct {
+	Keys Keys
+	// Description is the tool's. Where a Closed schema lists no property, the
+	// keys that this text or the schema's own description names are declared.
+	Description string
+}
+
 // Check returns what is wrong with the arguments, in the order of their text.
-// If closed is set, an object that lists properties and says nothing about
-// other keys accepts no others.
-func (s *Schema) Check(arguments *jsontree.Value, closed bool, budget *Budget) []Issue {
-	w := walk{budget: budget}
+// Its work is counted in steps, so the answer never depends on the machine or
+// its load. Once ctx is done it stops early, and its answer means nothing.
+func (s *Schema) Check(ctx context.Context, arguments *jsontree.Value, options Options) []Issue {
+	w := newWalk(ctx, arguments)
+	w.keys = options.Keys
 	w.check(s.root, arguments, reporting)
-	if closed {
-		w.survey(s.root, arguments)
-		w.findInvented(s.root, arguments)
-		w.separateMixtures()
+	if options.Keys == Closed {
+		w.findInvented(s.root, arguments, options.Description, s.description)
 	}
-	if w.stalled != nil && w.stalled.Value.Parent != nil {
-		return []Issue{*w.stalled}
+	if w.costlyMatch != nil && w.costlyMatch.Value.Parent != nil {
+		return []Issue{*w.costlyMatch}
 	}
-	if w.exhausted {
+	if w.stopped {
 		return []Issue{{Kind: Limit, Value: arguments, detail: "take too long to check; send simpler values"}}
 	}
-	slices.SortStableFunc(w.issues, func(a, b Issue) int { return a.Value.Start - b.Value.Start })
+	slices.SortStableFunc(w.issues, func(a, b Issue) int { return cmp.Compare(a.Value.Start, b.Value.Start) })
 	return w.issues
 }
 
-// Defaults returns a test of whether a value within the arguments equals the
-// default that the schema gives it.
-func (s *Schema) Defaults(arguments *jsontree.Value, budget *Budget) func(*jsontree.Value) bool {
-	w := walk{budget: budget, surveyScalars: true}
-	w.survey(s.root, arguments)
-	return func(v *jsontree.Value) bool {
-		return slices.ContainsFunc(w.applied[v], func(n *node) bool { return w.isDefault(n, v) })
-	}
+// Defaults returns the values within the arguments that equal the default which
+// the schema gives them.
+func (s *Schema) Defaults(ctx context.Context, arguments *jsontree.Value) []*jsontree.Value {
+	var found []*jsontree.Value
+	w := newWalk(ctx, arguments)
+	w.surveyAll(s.root, arguments, true, func(v *jsontree.Value, applied []*node) bool {
+		if w.isAnyDefault(applied, v) {
+			found = append(found, v)
+		}
+		return true
+	})
+	return found
+}
+
+// Declares reports whether any alternative of the schema names a top-level key.
+func (s *Schema) Declares(key string) bool {
+	return slices.ContainsFunc(reach([]*node{s.root}, (*node).inPlace), func(n *node) bool { return n.named[key] })
 }
 
 func decode(source string) (any, error) {

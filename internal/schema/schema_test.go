@@ -25,7 +25,7 @@ func issues(t testing.TB, source, value string) []schema.Issue {
 	if err != nil {
 		t.Fatalf("%.200s: %v", value, err)
 	}
-	return s.Check(root, true, new(schema.Budget))
+	return s.Check(t.Context(), root, schema.Options{Keys: schema.Closed})
 }
 
 // examples maps values to their issues, written as "kind:path".
@@ -257,8 +257,8 @@ func TestSharedReferencesAreWalkedOnce(t *testing.T) {
 func TestCostlyChecksAreCutShort(t *testing.T) {
 	t.Parallel()
 	expect(t, `{"properties":{"v":{"pattern":"^(?=a)(a|aa|a?a)+\\1$"}}}`, examples{`{"v":"` + strings.Repeat("a", 80) + `!"}`: "limit:v"})
-	expect(t, `{"properties":{"v":{"pattern":"`+strings.Repeat("[ab]{1000}", 9)+`c"}}}`, examples{`{"v":"` + strings.Repeat("a", 1<<20) + `"}`: "limit:v"})
-	expect(t, `{"items":{"enum":[`+strings.Repeat("0,", 5000)+`0]}}`, examples{`[` + strings.Repeat("0,", 1000) + `0]`: "limit:"})
+	expect(t, `{"properties":{"v":{"pattern":"`+strings.Repeat("[ab]{1000}", 9)+`c"}}}`, examples{`{"v":"` + strings.Repeat("a", 1<<15) + `"}`: "limit:v"})
+	expect(t, `{"items":{"enum":[`+strings.Repeat("[0],", 5000)+`[0]]}}`, examples{`[` + strings.Repeat("[0],", 1000) + `[0]]`: "limit:"})
 	expect(t, chain(200, `{"allOf":[NEXT]}`, `{"items":{"$ref":"#"}}`), examples{nest(500, "[", "", "]"): "limit:"})
 }
 

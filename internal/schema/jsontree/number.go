@@ -21,7 +21,7 @@ func NumberInRange(literal string) bool {
 // CanonicalNumber returns the one spelling that all literals of the same
 // decimal value share. No digit is lost.
 func CanonicalNumber(literal string) string {
-	const maxPadding = 20 // zeros written out before an exponent takes over
+	const maxPadding = 20 // More zeros than this are written as an exponent.
 
 	mantissa, exponent := cutExponent(literal)
 	unsigned := strings.TrimPrefix(mantissa, "-")
@@ -31,7 +31,8 @@ func CanonicalNumber(literal string) string {
 	digits := strings.TrimRight(padded, "0")
 	exponent += len(padded) - len(digits) - len(fraction)
 
-	switch point := len(digits) + exponent; {
+	point := len(digits) + exponent
+	switch {
 	case digits == "":
 		return "0"
 	case exponent > maxPadding || point < -maxPadding:
@@ -45,11 +46,16 @@ func CanonicalNumber(literal string) string {
 	}
 }
 
+// IsInteger reports whether a number literal has no fraction, as 7.0 and 7e2 have none.
+func IsInteger(literal string) bool {
+	return !strings.ContainsAny(literal, ".eE") || !strings.ContainsAny(strings.TrimPrefix(CanonicalNumber(literal), "-"), ".-")
+}
+
 func cutExponent(literal string) (mantissa string, exponent int) {
 	i := strings.IndexAny(literal, "eE")
 	if i < 0 {
 		return literal, 0
 	}
-	exponent, _ = strconv.Atoi(literal[i+1:]) // saturates on overflow
+	exponent, _ = strconv.Atoi(literal[i+1:]) // Atoi saturates on overflow.
 	return literal[:i], exponent
 }

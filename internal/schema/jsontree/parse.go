@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Errors that callers tell apart from other bad syntax.
@@ -25,7 +28,8 @@ func Parse(text string, maxDepth int) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.skipSpace(); p.pos < len(text) {
+	p.skipSpace()
+	if p.pos < len(text) {
 		return nil, p.unexpected("nothing after the value")
 	}
 	return root, nil
@@ -40,6 +44,14 @@ func Scan(text string, maxDepth int) (end int, fixes []Edit, err error) {
 	return p.pos, p.fixes, err
 }
 
+// MemoryFor returns an upper bound of the bytes that the tree of text takes,
+// without parsing it.
+func MemoryFor(text string) int {
+	const perValue = int(unsafe.Sizeof(Value{}) + 3*unsafe.Sizeof(&Value{}))
+	values := 1 + strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{")
+	return min(values, maxValues)*perValue + len(text)
+}
+
 type parser struct {
 	text      string
 	pos       int
@@ -47,12 +59,17 @@ type parser struct {
 	forgiving bool
 	fixes     []Edit
 	values    int
-	spare     []Value // allocated in batches
+	spare     []Value  // Values are allocated in batches.
+	open      []*Value // These are the children so far of all unclosed containers.
 }
 
 func (p *parser) value(parent *Value, depth int) (*Value, error) {
-	if p.values++; p.values > maxValues {
+	p.values++
+	if p.values > maxValues {
 		return nil, fmt.Errorf("%w: more than %d values", ErrLimit, maxValues)
+	}
+	if len(p.text) > math.MaxInt32 {
+		return nil, fmt.Errorf("%w: larger than 2 GiB", ErrLimit)
 	}
 	if len(p.spare) == 0 {
 		p.spare = make([]Value, min(3+p.values, 256))
@@ -61,7 +78,7 @@ func (p *parser) value(parent *Value, depth int) (*Value, error) {
 	p.spare = p.spare[1:]
 
 	p.skipSpace()
-	v.Parent, v.Start = parent, p.pos
+	v.Parent, v.Start = parent, int32(p.pos)
 	var err error
 	switch p.peek() {
 	case '{':
@@ -83,7 +100,7 @@ func (p *parser) value(parent *Value, depth int) (*Value, error) {
 		v.Kind = Number
 		v.Text, err = p.number()
 	}
-	v.End = p.pos
+	v.End = int32(p.pos)
 	return v, err
 }
 
@@ -92,39 +109,73 @@ func (p *parser) children(v *Value, closer byte, depth int) error {
 		return fmt.Errorf("%w: nested more than %d levels deep", ErrLimit, p.maxDepth)
 	}
 	p.pos++
-	if p.skipSpace(); p.take(closer) {
-		return nil
-	}
-	read := p.value
-	if closer == '}' {
-		read = p.member
-	}
-	v.Children = make([]*Value, 0, 4)
-	for {
-		child, err := read(v, depth)
+	p.skipSpace()
+	first := len(p.open)
+	var keys keySet
+	for closed := p.take(closer); !closed; {
+		var child *Value
+		var err error
+		if v.Kind == Object {
+			child, err = p.member(v, depth)
+		} else {
+			child, err = p.value(v, depth)
+		}
 		if err != nil {
 			return err
 		}
-		child.Index = len(v.Children)
-		v.Children = append(v.Children, child)
-
-		if p.skipSpace(); p.take(closer) {
-			return nil
+		if v.Kind == Object && !keys.add(child.Key, p.open[first:]) {
+			return fmt.Errorf("the key %.60q is repeated at byte %d", child.Key, child.KeyStart)
 		}
-		comma := p.pos
-		if !p.take(',') {
-			return p.unexpected("a comma or " + string(closer))
-		}
-		if p.skipSpace(); p.forgiving && p.take(closer) {
-			p.fixes = append(p.fixes, Edit{Start: comma, End: comma + 1})
-			return nil
+		child.Index = int32(len(p.open) - first)
+		p.open = append(p.open, child)
+		if closed, err = p.separator(closer); err != nil {
+			return err
 		}
 	}
+	v.Children = append(v.Children, p.open[first:]...)
+	p.open = p.open[:first]
+	return nil
+}
+
+// separator reads what follows a child, and reports whether it was the closer.
+func (p *parser) separator(closer byte) (closed bool, err error) {
+	p.skipSpace()
+	if p.take(closer) {
+		return true, nil
+	}
+	comma := int32(p.pos)
+	if !p.take(',') {
+		return false, p.unexpected("a comma or " + string(closer))
+	}
+	p.skipSpace()
+	if p.forgiving && p.take(closer) {
+		p.fixes = append(p.fixes, Edit{Start: comma, End: comma + 1})
+		return true, nil
+	}
+	return false, nil
+}
+
+// keySet holds an object's keys once they are too many to search.
+type keySet map[string]bool
+
+// add reports whether key is new among the earlier members.
+func (s *keySet) add(key string, earlier []*Value) bool {
+	const maxSearched = 16
+	if len(earlier) < maxSearched {
+		return !slices.ContainsFunc(earlier, func(v *Value) bool { return v.Key == key })
+	}
+	if *s == nil {
+		*s = keySet{}
+		for _, member := range earlier {
+			(*s)[member.Key] = true
+		}
+	}
+	isNew := !(*s)[key]
+	(*s)[key] = true
+	return isNew
 }
 
 func (p *parser) member(object *Value, depth int) (*Value, error) {
-	const maxSearched = 16
-
 	start := p.pos
 	if p.peek() != '"' {
 		return nil, p.unexpected("a key in double quotes")
@@ -134,26 +185,15 @@ func (p *parser) member(object *Value, depth int) (*Value, error) {
 		return nil, err
 	}
 	end := p.pos
-	if len(object.Children) == maxSearched {
-		object.byKey = map[string]*Value{}
-		for _, c := range object.Children {
-			object.byKey[c.Key] = c
-		}
-	}
-	if object.Member(key) != nil {
-		return nil, fmt.Errorf("the key %.60q is repeated at byte %d", key, start)
-	}
-	if p.skipSpace(); !p.take(':') {
+	p.skipSpace()
+	if !p.take(':') {
 		return nil, p.unexpected("a colon")
 	}
 	v, err := p.value(object, depth)
 	if err != nil {
 		return nil, err
 	}
-	v.Key, v.KeyStart, v.KeyEnd = key, start, end
-	if object.byKey != nil {
-		object.byKey[key] = v
-	}
+	v.Key, v.KeyStart, v.KeyEnd = key, int32(start), int32(end)
 	return v, nil
 }
 
@@ -171,7 +211,7 @@ func (p *parser) quoted() (string, error) {
 		case c >= ' ':
 			p.pos++
 		case p.forgiving && (c == '\n' || c == '\r' || c == '\t'):
-			p.fixes = append(p.fixes, Edit{Start: p.pos, End: p.pos + 1, Text: spaceEscapes[c]})
+			p.fixes = append(p.fixes, Edit{Start: int32(p.pos), End: int32(p.pos) + 1, Text: spaceEscapes[c]})
 			p.pos++
 		default:
 			return "", p.unexpected("an escape in place of a control character")
@@ -181,7 +221,7 @@ func (p *parser) quoted() (string, error) {
 	if !utf8.ValidString(literal) {
 		return "", fmt.Errorf("the string at byte %d is not valid UTF-8", start)
 	}
-	if !escaped || len(p.fixes) > firstFix { // Scan's callers parse again after fixing
+	if !escaped || len(p.fixes) > firstFix { // Scan's callers parse again after fixing.
 		return literal[1 : len(literal)-1], nil
 	}
 	var content string
@@ -217,7 +257,8 @@ func (p *parser) number() (string, error) {
 		return "", p.unexpected("a digit")
 	}
 	if p.take('e') || p.take('E') {
-		if p.takeAny("+-"); !p.digits() {
+		p.takeAny("+-")
+		if !p.digits() {
 			return "", p.unexpected("a digit")
 		}
 	}

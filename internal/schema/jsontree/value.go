@@ -10,41 +10,40 @@ import (
 	"strings"
 )
 
-// Kind is a JSON type, spelled as JSON Schema spells it.
-type Kind string
+// Kind is a JSON type.
+type Kind uint8
 
 // The JSON types.
 const (
-	Null    Kind = "null"
-	Boolean Kind = "boolean"
-	Number  Kind = "number"
-	String  Kind = "string"
-	Array   Kind = "array"
-	Object  Kind = "object"
+	Null Kind = iota
+	Boolean
+	Number
+	String
+	Array
+	Object
 )
 
-// Value is one JSON value. Its strings may share memory with the parsed text.
-// It is not safe for concurrent use.
-type Value struct {
-	Kind       Kind
-	Text       string   // a string's content, or another scalar's literal
-	Children   []*Value // an array's items or an object's members, in order
-	Start, End int      // the value's bytes in the text
-
-	Parent           *Value // nil for the root
-	Index            int    // position among the parent's children
-	Key              string // the name of an object's member
-	KeyStart, KeyEnd int    // the quoted name's bytes in the text
-
-	byKey map[string]*Value // of an object too large to search
-	plain any
+// String spells the type as JSON Schema does.
+func (k Kind) String() string {
+	return [...]string{"null", "boolean", "number", "string", "array", "object"}[k]
 }
 
-// Member returns the object's member with this name, or nil.
+// Value is one JSON value. Its strings may share memory with the parsed text.
+// A call can have many thousands of values, so the fields are kept small.
+type Value struct {
+	Text     string   // Text is a string's content, or another scalar's literal.
+	Key      string   // Key is the name of an object's member.
+	Children []*Value // Children are an array's items or an object's members, in order.
+	Parent   *Value   // Parent is nil for the root.
+
+	Start, End       int32 // These bound the value's bytes in the text.
+	KeyStart, KeyEnd int32 // These bound the bytes of the quoted Key.
+	Index            int32 // Index is the position among the parent's children.
+	Kind             Kind
+}
+
+// Member returns the object's member with this name, or nil. It searches them all.
 func (v *Value) Member(key string) *Value {
-	if v.byKey != nil {
-		return v.byKey[key]
-	}
 	if v.Kind == Object {
 		for _, c := range v.Children {
 			if c.Key == key {
@@ -55,6 +54,9 @@ func (v *Value) Member(key string) *Value {
 	return nil
 }
 
+// Size returns the length of v's text in bytes.
+func (v *Value) Size() int { return int(v.End - v.Start) }
+
 // IsScalar reports whether v is neither an array nor an object.
 func (v *Value) IsScalar() bool { return v.Kind != Array && v.Kind != Object }
 
@@ -64,7 +66,7 @@ func (v *Value) Path() string {
 	for ; v.Parent != nil; v = v.Parent {
 		switch {
 		case v.Parent.Kind == Array:
-			steps = append(steps, "["+strconv.Itoa(v.Index)+"]")
+			steps = append(steps, "["+strconv.Itoa(int(v.Index))+"]")
 		case v.Parent.Parent == nil:
 			steps = append(steps, v.Key)
 		default:
@@ -75,32 +77,32 @@ func (v *Value) Path() string {
 	return strings.Join(steps, "")
 }
 
-// Plain returns v as encoding/json decodes it with UseNumber.
-func (v *Value) Plain() any {
-	if v.plain != nil {
-		return v.plain
-	}
+// Plain returns a copy of v as encoding/json decodes it with UseNumber.
+func (v *Value) Plain() any { return v.plain(func(literal string) string { return literal }) }
+
+// plain copies v, writing each number as spell does.
+func (v *Value) plain(spell func(literal string) string) any {
 	switch v.Kind {
 	case Boolean:
-		v.plain = v.Text == "true"
+		return v.Text == "true"
 	case Number:
-		v.plain = json.Number(v.Text)
+		return json.Number(spell(v.Text))
 	case String:
-		v.plain = v.Text
+		return v.Text
 	case Array:
 		items := make([]any, len(v.Children))
 		for i, c := range v.Children {
-			items[i] = c.Plain()
+			items[i] = c.plain(spell)
 		}
-		v.plain = items
+		return items
 	case Object:
 		members := make(map[string]any, len(v.Children))
 		for _, c := range v.Children {
-			members[c.Key] = c.Plain()
+			members[c.Key] = c.plain(spell)
 		}
-		v.plain = members
+		return members
 	}
-	return v.plain
+	return nil
 }
 
 // Encode returns the compact JSON of a plain value, with sorted keys.
@@ -108,31 +110,10 @@ func Encode(plain any) string {
 	var b strings.Builder
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(plain) // what was decoded from JSON encodes
+	_ = enc.Encode(plain) // What was decoded from JSON always encodes.
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
 // Canonical returns v as compact JSON with sorted keys and one spelling for
 // each string and number, so that equal values give equal text.
-func (v *Value) Canonical() string { return Encode(respell(v.Plain())) }
-
-// respell copies a plain value, with its numbers in canonical form.
-func respell(plain any) any {
-	switch plain := plain.(type) {
-	case json.Number:
-		return json.Number(CanonicalNumber(string(plain)))
-	case []any:
-		items := make([]any, len(plain))
-		for i, item := range plain {
-			items[i] = respell(item)
-		}
-		return items
-	case map[string]any:
-		members := make(map[string]any, len(plain))
-		for key, member := range plain {
-			members[key] = respell(member)
-		}
-		return members
-	}
-	return plain
-}
+func (v *Value) Canonical() string { return Encode(v.plain(CanonicalNumber)) }
