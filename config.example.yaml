@@ -95,6 +95,7 @@ tools: []
 #    requires: [find_customer]
 #    grounded: [amount]
 #    own: false
+#    validate: open   # for a wrong schema: open lets undeclared parameters pass, off skips the schema
 #  - match: "refund_*"
 #    family: refund
 

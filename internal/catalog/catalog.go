@@ -152,7 +152,10 @@ func (c *Catalog) describe(declared *rewrite.Tool) (Tool, profile.Profile) {
 		Position:  -1,
 		Forbidden: c.tenant != nil && !c.tenant.Permits(declared.Namespace, declared.Name, p),
 		Confirm:   p.Risk == profile.ConfirmRequired,
-		Rules:     guard.Tool{Name: declared.Name, Schema: declared.Schema, Extra: p.Schema, Grounded: p.Grounded},
+		Rules: guard.Tool{
+			Name: declared.Name, Description: declared.Description, Schema: declared.Schema,
+			Extra: p.Schema, Grounded: p.Grounded, Validation: p.Validation,
+		},
 	}, p
 }
 

@@ -233,7 +233,7 @@ func TestExtraOnlyAddsConstraints(t *testing.T) {
 		`{"k":"a","page_size":null}`:    "type:page_size",
 		`{"k":"a","mode":"x"}`:          "enum:mode enum:mode",
 	} {
-		g.Valid(put, arguments) // its answer must not be reused for the stricter tool
+		g.Valid(put, arguments) // This answer must not be reused for the stricter tool.
 		if check, valid := summary(g.Check(tool, arguments, nil).Faults), summary(g.Valid(tool, arguments)); check != want || valid != want {
 			t.Errorf("%s: got %q and %q, want %q", arguments, check, valid, want)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolsift/internal/guard"
 	"toolsift/routing"
 )
 
@@ -20,6 +21,8 @@ type Profile struct {
 	Grounded []string // parameters whose values must come from the conversation
 	Schema   string   // JSON Schema enforced on top of the client's; may be empty
 	Own      *bool    // whether it is the application's own tool, which is always sent; nil leaves that to a guess
+	// Validation loosens the client's schema.
+	Validation guard.Validation
 }
 
 // Guidance returns the text that tells a model when to use the tool, to be
@@ -66,11 +69,12 @@ func (p Profile) merge(q Profile) Profile {
 			Examples:   union(a.Examples, b.Examples),
 			Requires:   union(a.Requires, b.Requires),
 		},
-		Risk:     max(p.Risk, q.Risk),
-		Scope:    narrow(p.Scope, q.Scope),
-		Grounded: union(p.Grounded, q.Grounded),
-		Schema:   cmp.Or(p.Schema, q.Schema),
-		Own:      cmp.Or(p.Own, q.Own),
+		Risk:       max(p.Risk, q.Risk),
+		Scope:      narrow(p.Scope, q.Scope),
+		Grounded:   union(p.Grounded, q.Grounded),
+		Schema:     cmp.Or(p.Schema, q.Schema),
+		Own:        cmp.Or(p.Own, q.Own),
+		Validation: cmp.Or(p.Validation, q.Validation),
 	}
 }
 

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"toolsift/internal/glob"
+	"toolsift/internal/guard"
 	"toolsift/routing"
 )
 
 // Rule is an entry of the config's `tools`: traits of every tool that matches.
 type Rule struct {
-	Match  string `yaml:"match"`
-	Traits `yaml:",inline"`
+	Match      string           `yaml:"match"`
+	Validation guard.Validation `yaml:"validate"`
+	Traits     `yaml:",inline"`
 }
 
 // Traits are the keys that a rule and a skill's front matter share.
@@ -56,6 +58,13 @@ func (t Traits) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Profile returns what the rule says.
+func (r Rule) Profile() Profile {
+	p := r.Traits.Profile()
+	p.Validation = r.Validation
+	return p
 }
 
 // Profile returns what the traits say.

@@ -10,9 +10,9 @@ import (
 
 func TestSkillsAndRulesMerge(t *testing.T) {
 	set := NewSet(1, []Rule{
-		{"pay*", Traits{Route: "rule", Family: "pay", Keywords: []string{"b", "a"}, Risk: ConfirmRequired, Scope: []string{"Ops", "sales"}}},
-		{"*", Traits{Family: "other", Risk: ReadOnly, Grounded: []string{"amount"}}},
-		{"refund", Traits{Keywords: []string{"c"}}},
+		{Match: "pay*", Traits: Traits{Route: "rule", Family: "pay", Keywords: []string{"b", "a"}, Risk: ConfirmRequired, Scope: []string{"Ops", "sales"}}},
+		{Match: "*", Traits: Traits{Family: "other", Risk: ReadOnly, Grounded: []string{"amount"}}},
+		{Match: "refund", Traits: Traits{Keywords: []string{"c"}}},
 	}, []Skill{{Name: "pay", Profile: Traits{Route: "skill", Keywords: []string{"a"}, Risk: Write, Scope: []string{"ops", "dev"}}.Profile()}})
 	want := Traits{
 		Route: "skill", Family: "pay", Keywords: []string{"a", "b"}, Tags: Tags{Risk: []string{"confirm_required"}},
@@ -24,7 +24,7 @@ func TestSkillsAndRulesMerge(t *testing.T) {
 }
 
 func TestDisjointScopesAdmitNobody(t *testing.T) {
-	p := NewSet(1, []Rule{{"*", Traits{Scope: []string{"a"}}}, {"*", Traits{Scope: []string{"b"}}}, {"*", Traits{}}}, nil).For("", "x")
+	p := NewSet(1, []Rule{{Match: "*", Traits: Traits{Scope: []string{"a"}}}, {"*", Traits{Scope: []string{"b"}}}, {"*", Traits{}}}, nil).For("", "x")
 	if p.Admits("a") || p.Admits("b") || p.Admits("") {
 		t.Errorf("the scope %q admits someone", p.Scope)
 	}

@@ -179,5 +179,5 @@ func (r *Report) finish() {
 		}
 	}
 	slices.SortStableFunc(r.Tools, func(a, b *Tool) int { return cmp.Or(b.Missed-a.Missed, b.Called-a.Called) })
-	r.Suggestions = Suggestions{Pinned: suggestPins(r.Tools), Keywords: suggestKeywords(r.questions.list)}
+	r.Suggestions = Suggestions{Pinned: suggestPins(r.Tools), Keywords: suggestKeywords(r.questions.list), Loosened: suggestLoosening(r.Tools)}
 }

@@ -168,3 +168,15 @@ func TestExportSaysThatItNeedsText(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAToolThatIsAlwaysRefusedGetsARule(t *testing.T) {
+	refused := func(tool, fault string) trace.Record {
+		record := ask("a", tool)
+		record.Called, record.Repairs = nil, []trace.Repair{{Tool: tool, Fault: fault, Parameter: "x"}}
+		return record
+	}
+	r := build(t, false, refused("air", "invented"), refused("air", "invented"), refused("weather", "type"))
+	if text := r.Text(); !strings.Contains(text, `{match: "air", validate: open}`) || len(r.Suggestions.Loosened) != 1 {
+		t.Error(text)
+	}
+}

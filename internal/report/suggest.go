@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"toolsift/internal/glob"
+	"toolsift/internal/guard"
 	"toolsift/internal/terms"
 )
 
@@ -29,6 +30,14 @@ const (
 type Suggestions struct {
 	Pinned   []string   `json:"pinned,omitempty"`
 	Keywords []Keywords `json:"keywords,omitempty"`
+	// Loosened are the tools whose schema refused most calls, and so may be wrong.
+	Loosened []Loosened `json:"loosened,omitempty"`
+}
+
+// Loosened is a rule that would let a tool's calls pass.
+type Loosened struct {
+	Tool     string           `json:"tool"`
+	Validate guard.Validation `json:"validate"`
 }
 
 // Keywords are words that lead to a tool. Their YAML form is a rule of the config.
@@ -68,6 +77,28 @@ func suggestPins(tools []*Tool) []string {
 		}
 	}
 	return pins
+}
+
+// minRefusals is how many requests must have failed to call a tool before its
+// schema is suspected, and not the model.
+const minRefusals = 2
+
+// suggestLoosening finds the tools that repair failed for at least as often as they were called.
+func suggestLoosening(tools []*Tool) []Loosened {
+	var list []Loosened
+	for _, t := range tools {
+		if t.abandoned < max(minRefusals, t.Called) || !nameable(t.Name) {
+			continue
+		}
+		var kinds []guard.Kind
+		for _, fault := range t.Faults {
+			kinds = append(kinds, guard.Kind(fault.Kind))
+		}
+		if validation := guard.LooseningFor(kinds...); validation != "" {
+			list = append(list, Loosened{t.Name, validation})
+		}
+	}
+	return list
 }
 
 // lead is a word in a question that missed a tool.

@@ -76,6 +76,10 @@ func (r *Report) writeAdvice(b *strings.Builder) {
 		}
 		fmt.Fprintf(b, "\nNever called (%d): %s\n%s", n, strings.Join(names, ", "), more(n))
 	}
+	for _, l := range r.Suggestions.Loosened {
+		fmt.Fprintf(b, "\nMost calls of %s were refused. If its schema is wrong, add to the config: tools: [{match: %q, validate: %s}]\n",
+			printable(l.Tool), l.Tool, l.Validate)
+	}
 	if suggestions := r.Suggestions.YAML(); suggestions != "" {
 		fmt.Fprintf(b, "\n# Suggested for the config:\n%s", suggestions)
 	}

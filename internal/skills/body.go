@@ -19,7 +19,7 @@ const (
 	doNotUseWhen
 	parameters
 	examples
-	unread // notes for people, and sections that toolsift does not know
+	unread // It holds notes for people, and sections that toolsift does not know.
 )
 
 var titles = map[string]section{
@@ -35,8 +35,8 @@ var titles = map[string]section{
 // body is the Markdown of a skill. Items keep the backticks of their code spans.
 type body struct {
 	title    string
-	sections [unread + 1][]string // each a list of paragraphs and list items
-	unknown  []string             // headings whose sections are not read
+	sections [unread + 1][]string // Each is a list of paragraphs and list items.
+	unknown  []string             // These are the headings whose sections are not read.
 }
 
 // bodyReader sorts the blocks of a document into sections.
@@ -44,7 +44,7 @@ type bodyReader struct {
 	body
 	source  []byte
 	current section
-	level   int // of the heading that opened the current section; 0 for none
+	level   int // It is the level of the heading that opened the current section, or 0.
 }
 
 // looseSafetyKey matches front matter that has lost its --- lines or its place.
@@ -69,14 +69,15 @@ func (r *bodyReader) block(n ast.Node) error {
 	switch n := n.(type) {
 	case *ast.HTMLBlock, *ast.LinkReferenceDefinition:
 	case *ast.FencedCodeBlock:
-		if language := string(n.Language(r.source)); r.current == examples && (language == "" || language == "text") {
+		language := string(n.Language(r.source))
+		if r.current == examples && (language == "" || language == "text") {
 			for line := range strings.Lines(raw) {
 				r.add(line)
 			}
 		}
 	case *ast.Heading:
 		r.heading(r.inline(n), n.Level)
-	case *ast.CodeBlock: // prose with stray indentation, more often than code
+	case *ast.CodeBlock: // This is more often prose with stray indentation than code.
 		r.prose(raw)
 	default:
 		r.prose(r.inline(n))
@@ -134,7 +135,8 @@ func (r *bodyReader) prose(paragraph string) {
 }
 
 func (r *bodyReader) add(item string) {
-	if item = strings.Join(strings.Fields(item), " "); item != "" {
+	item = strings.Join(strings.Fields(item), " ")
+	if item != "" {
 		r.sections[r.current] = append(r.sections[r.current], item)
 	}
 }
@@ -142,7 +144,7 @@ func (r *bodyReader) add(item string) {
 // inline returns the text of a block, without emphasis, link targets or HTML.
 func (r *bodyReader) inline(block ast.Node) string {
 	var b strings.Builder
-	_ = ast.Walk(block, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // never fails
+	_ = ast.Walk(block, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // The walk never fails.
 		if n.Kind() == ast.KindCodeSpan {
 			b.WriteByte('`')
 		}

@@ -13,9 +13,9 @@ import (
 type frontMatter struct {
 	Name           string   `yaml:"name"`
 	Namespace      string   `yaml:"namespace"`
-	Format         int      `yaml:"toolsift_format" min:"1" max:"1"` // the version of this format, if stated
+	Format         int      `yaml:"toolsift_format" min:"1" max:"1"` // Format is the version of this file format, if stated.
 	Version        string   `yaml:"version"`
-	Description    string   `yaml:"description"` // where other skill formats keep the summary
+	Description    string   `yaml:"description"` // Other skill formats keep the summary here.
 	Steps          []string `yaml:"steps"`
 	profile.Traits `yaml:",inline"`
 }
@@ -45,11 +45,12 @@ func parseFrontMatter(file, text string) (front frontMatter, markdown string, er
 	}
 	var misplaced error
 	doc.Drop(func(key string, nested []string) bool {
-		foreign := !resemblesOwnKey(key)
-		if i := slices.IndexFunc(nested, isSafetyKey); foreign && i >= 0 {
+		isForeign := !resemblesOwnKey(key)
+		i := slices.IndexFunc(nested, isSafetyKey)
+		if isForeign && i >= 0 {
 			misplaced = fmt.Errorf("%s: %s is not enforced under %q; move it to the top level", file, nested[i], key)
 		}
-		return foreign
+		return isForeign
 	})
 	if misplaced != nil {
 		return front, "", misplaced

@@ -15,7 +15,7 @@ const maxSteps = 64
 // library is the skills of one snapshot, checked against each other.
 type library struct {
 	skills []*skill
-	names  profile.Names // finds positions in skills
+	names  profile.Names // It finds a position in skills by name.
 }
 
 // newLibrary returns the skills that could be read, and every error that makes
@@ -32,7 +32,8 @@ func newLibrary(snap *snapshot) (*library, []error) {
 			continue
 		}
 		key := profile.Key(s.Namespace, s.Name)
-		switch other := first[key]; {
+		other := first[key]
+		switch {
 		case other == nil:
 			first[key] = s
 			l.skills = append(l.skills, s)
@@ -55,7 +56,7 @@ func (l *library) find(from *skill, name string) *skill {
 	return nil
 }
 
-// cycles reports each circle of requires and steps.
+// cycles reports each cycle of requires and steps.
 func (l *library) cycles() []error {
 	var errs []error
 	var path []string

@@ -1,16 +1,12 @@
 package skills
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolsift/internal/config"
 	"toolsift/internal/glob"
-	"toolsift/internal/guard"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 	"toolsift/routing"
@@ -21,7 +17,7 @@ type Finding struct {
 	// Error is set if something that the operator wrote does not work.
 	// Otherwise the finding is a warning.
 	Error   bool
-	Message string // starts with the file, setting or tool
+	Message string // Message starts with the file, setting or tool.
 }
 
 // Lint checks the skills, rules and pins of a config against each other and
@@ -31,7 +27,8 @@ func Lint(c config.Config, tools []routing.Tool) []Finding {
 	if c.Skills != "" {
 		var errs []error
 		l.library, errs = newLibrary(scan(c.Skills))
-		if l.fail(errs...); len(l.skills)+len(errs) == 0 {
+		l.fail(errs...)
+		if len(l.skills)+len(errs) == 0 {
 			l.report(false, "%s: %s", c.Skills, noSkills)
 		}
 	}
@@ -126,7 +123,8 @@ func (l *linter) checkTraits(where, namespace string, traits profile.Traits) {
 // be one that has no skill.
 func (l *linter) checkPointer(where, namespace, key, name string) {
 	_, isTool := l.declared.Find(namespace, name)
-	if _, isSkill := l.names.Find(namespace, name); name == "" || isTool || isSkill {
+	_, isSkill := l.names.Find(namespace, name)
+	if name == "" || isTool || isSkill {
 		return
 	}
 	if len(l.tools) > 0 {
@@ -134,43 +132,4 @@ func (l *linter) checkPointer(where, namespace, key, name string) {
 	} else {
 		l.report(false, "%s: %s points to %q, which is not a skill; only the list of tools can show whether it exists", where, key, name)
 	}
-}
-
-func (l *linter) checkTools(set *profile.Set) {
-	tools, seen := slices.Clone(l.tools), map[[2]string]bool{}
-	for i, tool := range tools {
-		p := set.For(tool.Namespace, tool.Name)
-		tools[i].Hints = p.Hints
-		if name := [2]string{tool.Namespace, tool.Name}; seen[name] {
-			l.report(false, "tool %q: declared twice; calls are checked against the first", tool.Name)
-		} else {
-			seen[name] = true
-		}
-		if strings.TrimSpace(tool.Description+p.Hints.Summary) == "" && len(p.Hints.UseWhen) == 0 {
-			l.report(false, "tool %q: empty description", tool.Name)
-		}
-		if err := guard.Lint(tool.Schema); err != nil {
-			l.report(false, "tool %q: its schema cannot be validated in full: %q", tool.Name, err)
-		}
-		for _, path := range p.Grounded {
-			if lacksParameter(tool.Schema, path) {
-				l.report(true, "tool %q: grounded names %q, which is not one of its parameters", tool.Name, path)
-			}
-		}
-	}
-	for _, pair := range lookalikes(tools) {
-		l.report(false, "tools %q and %q: too alike to tell apart; say when to use each, or give them one family", pair[0], pair[1])
-	}
-}
-
-// lacksParameter reports whether a schema surely lacks the first name of a dotted path.
-func lacksParameter(schema, path string) bool {
-	root := gjson.Parse(cmp.Or(schema, "{}"))
-	if slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}, func(key string) bool { return root.Get(key).Exists() }) {
-		return false
-	}
-	first, _, _ := strings.Cut(strings.ReplaceAll(path, "[]", ""), ".")
-	return !slices.ContainsFunc(root.Get("properties.@keys").Array(), func(name gjson.Result) bool {
-		return strings.EqualFold(name.Str, first) || strings.EqualFold(name.Str, path)
-	})
 }

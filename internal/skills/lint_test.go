@@ -56,6 +56,39 @@ func TestLint(t *testing.T) {
 	}
 }
 
+func TestLintOfOneTool(t *testing.T) {
+	for _, c := range []struct{ name, schema, want string }{
+		{strings.Repeat("a", 64), `{"type":"object","properties":{"city":{"type":"string"}}}`, ""},
+		{strings.Repeat("a", 65), "", "65 characters"},
+		{"files.read", "", "only letters"},
+		{"", "", "only letters"},
+		{"a", `{"city":{"type":"string"}}`, `"city" looks like a parameter`},
+		{"a", `{"type":"object","description":{"description":"Text"}}`, `"description" looks like a parameter`},
+		{"a", `{"city":"string"}`, `"city" looks like a parameter`},
+		{"a", `{"type":"object","title":"string","additionalProperties":{"type":"string"},"x-ui":{"type":"form"}}`, ""},
+		{"a", `{"type":"array"}`, "always an object"},
+	} {
+		got := Lint(config.Config{}, []routing.Tool{{Name: c.name, Description: "Does it.", Schema: c.schema}})
+		if len(got) != min(len(c.want), 1) || got != nil && !strings.Contains(got[0].Message, c.want) {
+			t.Errorf("%s %s: got %+v, want %q", c.name, c.schema, got, c.want)
+		}
+	}
+}
+
+func TestAFamilyIsOfferedOnlyForOneToolTwice(t *testing.T) {
+	for names, offered := range map[[2]string]bool{
+		{"cdn_delete_urls", "cdn_list_urls"}:   false,
+		{"mcp__a__search", "mcp__web__search"}: false,
+		{"get_user", "userGet"}:                true,
+	} {
+		const description = "Manage the cached addresses of a site"
+		got := Lint(config.Config{}, []routing.Tool{{Name: names[0], Description: description}, {Name: names[1], Description: description}})
+		if len(got) != 1 || strings.Contains(got[0].Message, "family") != offered {
+			t.Errorf("%s: got %+v", names, got)
+		}
+	}
+}
+
 func TestWithoutToolsAPointerIsOnlySuspect(t *testing.T) {
 	got := Lint(config.Config{Skills: files{"a/SKILL.md": front("requires: b")}.write(t, t.TempDir())}, nil)
 	if len(got) != 1 || got[0].Error {

@@ -11,15 +11,15 @@ import (
 	"toolsift/routing"
 )
 
-// alike is the share of two descriptions' words, weighted by rarity, that they
+// minOverlap is the share of two descriptions' words, weighted by rarity, that they
 // must have in common to be reported.
-const alike = 0.8
+const minOverlap = 0.8
 
 var versionSuffix = regexp.MustCompile(`(?i)[_.-]v[\d_.]+$`)
 
-// lookalikes pairs the name of each tool with that of one earlier tool that is
+// lookalikes pairs each tool with one earlier tool that is
 // described in nearly the same words, unless they are of one family.
-func lookalikes(tools []routing.Tool) (pairs [][2]string) {
+func lookalikes(tools []routing.Tool) (pairs [][2]routing.Tool) {
 	words := make([][]terms.Term, len(tools))
 	uses := map[terms.Term]int{}
 	for i, t := range tools {
@@ -41,11 +41,9 @@ func lookalikes(tools []routing.Tool) (pairs [][2]string) {
 		paired := false
 		for _, term := range rarest(words[i], weight) {
 			for _, j := range earlier[term] {
-				if paired {
-					break
-				}
-				if paired = overlap(words[i], words[j], weight) >= alike && !related(tool, tools[j]); paired {
-					pairs = append(pairs, [2]string{tools[j].Name, tool.Name})
+				if !paired && overlap(words[i], words[j], weight) >= minOverlap && !sameFamily(tool, tools[j]) {
+					pairs = append(pairs, [2]routing.Tool{tools[j], tool})
+					paired = true
 				}
 			}
 			earlier[term] = append(earlier[term], i)
@@ -60,10 +58,11 @@ func rarest(words []terms.Term, weight func(terms.Term) float64) []terms.Term {
 	slices.SortStableFunc(words, func(a, b terms.Term) int { return cmp.Compare(weight(b), weight(a)) })
 	var spare float64
 	for _, term := range words {
-		spare += (1 - alike) * weight(term)
+		spare += (1 - minOverlap) * weight(term)
 	}
 	for i, term := range words {
-		if spare -= weight(term); spare < 0 {
+		spare -= weight(term)
+		if spare < 0 {
 			return words[:i+1]
 		}
 	}
@@ -86,7 +85,17 @@ func overlap(a, b []terms.Term, weight func(terms.Term) float64) float64 {
 	return shared / all
 }
 
-func related(a, b routing.Tool) bool {
+// namedAlike reports whether two names have the same words. Only then may the
+// tools be one tool twice: delete_urls and list_urls are not, however alike
+// their descriptions.
+func namedAlike(a, b routing.Tool) bool {
+	words := func(t routing.Tool) []terms.Term {
+		return slices.Sorted(slices.Values(terms.Of(versionSuffix.ReplaceAllString(t.Name, ""))))
+	}
+	return a.Namespace == b.Namespace && slices.Equal(words(a), words(b))
+}
+
+func sameFamily(a, b routing.Tool) bool {
 	family := func(t routing.Tool) string { return cmp.Or(t.Hints.Family, versionSuffix.ReplaceAllString(t.Name, "")) }
 	return strings.EqualFold(family(a), family(b))
 }

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// settle is how long the folder must look the same before it is believed:
+	// debounce is how long the folder must look the same before it is loaded:
 	// an editor or a checkout changes it in several steps.
-	settle = 150 * time.Millisecond
-	// poll catches changes on mounts that send no events.
-	poll = 30 * time.Second
+	debounce = 150 * time.Millisecond
+	// pollInterval is for changes on mounts that send no events.
+	pollInterval = 30 * time.Second
 )
 
 const noSkills = "the folder holds no skill; each is a file FOLDER/NAME/SKILL.md"
@@ -30,7 +30,7 @@ type Registry struct {
 	logger   *slog.Logger
 	profiles atomic.Pointer[profile.Set]
 
-	tried, loaded *snapshot // the latest, and the latest good one
+	tried, loaded *snapshot // These are the latest snapshot and the latest good one.
 }
 
 // Open loads the skills in dir, which may be empty for none. The error names
@@ -88,7 +88,7 @@ func (r *Registry) Watch(ctx context.Context) {
 	}
 	w := newWatcher(r.dir, r.logger)
 	defer w.close()
-	timer := time.NewTimer(0) // the folder may have changed since Open
+	timer := time.NewTimer(0) // The folder may have changed since Open.
 	defer timer.Stop()
 	previous, due := r.tried, true
 	for {
@@ -98,22 +98,22 @@ func (r *Registry) Watch(ctx context.Context) {
 		case event := <-w.events:
 			if !due && w.concerns(event) {
 				due = true
-				timer.Reset(settle)
+				timer.Reset(debounce)
 			}
-		case <-w.errors: // events were lost
+		case <-w.errors: // Events were lost.
 			due = true
-			timer.Reset(settle)
+			timer.Reset(debounce)
 		case <-timer.C:
 			snap := scan(r.dir)
 			// What was written to a new folder before it was watched needs another look.
 			due = w.follow(snap.folders) || !snap.equal(previous)
 			previous = snap
 			if due {
-				timer.Reset(settle)
+				timer.Reset(debounce)
 				continue
 			}
 			r.reload(snap)
-			timer.Reset(poll)
+			timer.Reset(pollInterval)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func Scaffold(dir string, tools []routing.Tool) (created []string, err error) {
 		return nil, err
 	}
 	lib, errs := newLibrary(scan(dir))
-	if len(errs) > 0 { // an unreadable skill might be written a second time
+	if len(errs) > 0 { // An unreadable skill might be written a second time.
 		return nil, errors.Join(errs...)
 	}
 	var existing []profile.Skill

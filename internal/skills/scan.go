@@ -18,7 +18,7 @@ const (
 
 // source is the text of one skill's files.
 type source struct {
-	folder             string // its name
+	folder             string // It is the folder's name, without its path.
 	file, text         string
 	schemaFile, schema string
 }
@@ -26,7 +26,7 @@ type source struct {
 // snapshot is a registry's files at one moment.
 type snapshot struct {
 	sources []source
-	folders map[string]bool // real paths of all that were read
+	folders map[string]bool // It has the real path of each folder that was read.
 	errs    []error
 }
 

@@ -14,7 +14,7 @@ import (
 
 // skill is one folder, read on its own.
 type skill struct {
-	file string // its SKILL.md
+	file string // It is the path of its SKILL.md.
 	frontMatter
 	body
 	schema string
@@ -59,7 +59,8 @@ func (s *skill) summary() string {
 	if len(lines) == 0 && s.Description != "" {
 		lines = []string{s.Description}
 	}
-	if key := profile.Key("", plain(s.title)); key != "" && key != profile.Key("", s.Name) && key != profile.Key(s.Namespace, s.Name) {
+	key := profile.Key("", plain(s.title))
+	if key != "" && key != profile.Key("", s.Name) && key != profile.Key(s.Namespace, s.Name) {
 		lines = append([]string{s.title}, lines...)
 	}
 	return plain(strings.Join(lines, "\n"))

@@ -17,7 +17,7 @@ type watcher struct {
 	events <-chan fsnotify.Event
 	errors <-chan error
 
-	notify  *fsnotify.Watcher // may be nil
+	notify  *fsnotify.Watcher // It is nil if the system cannot watch folders.
 	root    string
 	folders map[string]bool
 	warn    func(error)
@@ -26,7 +26,7 @@ type watcher struct {
 func newWatcher(dir string, logger *slog.Logger) *watcher {
 	var once sync.Once
 	w := &watcher{warn: func(err error) {
-		once.Do(func() { logger.Warn("skills cannot be watched; polling instead", "every", poll, "error", err) })
+		once.Do(func() { logger.Warn("skills cannot be watched; polling instead", "every", pollInterval, "error", err) })
 	}}
 	notify, err := fsnotify.NewWatcher()
 	if err == nil {
@@ -50,7 +50,7 @@ func (w *watcher) follow(folders map[string]bool) bool {
 	wanted[w.root], wanted[filepath.Dir(w.root)] = true, false
 	for _, folder := range w.notify.WatchList() {
 		if _, ok := wanted[folder]; !ok {
-			_ = w.notify.Remove(folder) // it may be gone already
+			_ = w.notify.Remove(folder) // The folder may be gone already.
 		}
 	}
 	for folder, needed := range wanted {
@@ -70,6 +70,6 @@ func (w *watcher) concerns(event fsnotify.Event) bool {
 
 func (w *watcher) close() {
 	if w.notify != nil {
-		_ = w.notify.Close() // nothing was written
+		_ = w.notify.Close() // Nothing was written, so nothing can be lost.
 	}
 }

@@ -202,7 +202,8 @@ func (p *parser) quoted() (string, error) {
 	start, firstFix := p.pos, len(p.fixes)
 	escaped := false
 	for p.pos++; !p.take('"'); {
-		switch c := p.peek(); {
+		c := p.peek()
+		switch {
 		case c == '\\':
 			escaped = true
 			if err := p.escape(); err != nil {

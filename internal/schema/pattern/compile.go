@@ -74,7 +74,8 @@ func compile(root *syntax.RegexNode) (*Pattern, error) {
 }
 
 func (c *compiler) findBackrefs(n *syntax.RegexNode) {
-	if _, known := c.groups[n.M]; n.T == syntax.NtRef && !known {
+	_, known := c.groups[n.M]
+	if n.T == syntax.NtRef && !known {
 		c.groups[n.M] = c.allocate(2)
 	}
 	for _, child := range n.Children {
