@@ -24,7 +24,7 @@ func TestSkillsAndRulesMerge(t *testing.T) {
 }
 
 func TestDisjointScopesAdmitNobody(t *testing.T) {
-	p := NewSet(1, []Rule{{Match: "*", Traits: Traits{Scope: []string{"a"}}}, {"*", Traits{Scope: []string{"b"}}}, {"*", Traits{}}}, nil).For("", "x")
+	p := NewSet(1, []Rule{{Match: "*", Traits: Traits{Scope: []string{"a"}}}, {Match: "*", Traits: Traits{Scope: []string{"b"}}}, {Match: "*", Traits: Traits{}}}, nil).For("", "x")
 	if p.Admits("a") || p.Admits("b") || p.Admits("") {
 		t.Errorf("the scope %q admits someone", p.Scope)
 	}

@@ -79,7 +79,8 @@ func TestAFamilyIsOfferedOnlyForOneToolTwice(t *testing.T) {
 	for names, offered := range map[[2]string]bool{
 		{"cdn_delete_urls", "cdn_list_urls"}:   false,
 		{"mcp__a__search", "mcp__web__search"}: false,
-		{"get_user", "userGet"}:                true,
+		{"usd_to_eur", "eur_to_usd"}:           false,
+		{"get_user", "getUser_v2"}:             true,
 	} {
 		const description = "Manage the cached addresses of a site"
 		got := Lint(config.Config{}, []routing.Tool{{Name: names[0], Description: description}, {Name: names[1], Description: description}})

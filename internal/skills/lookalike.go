@@ -15,7 +15,10 @@ import (
 // must have in common to be reported.
 const minOverlap = 0.8
 
-var versionSuffix = regexp.MustCompile(`(?i)[_.-]v[\d_.]+$`)
+var (
+	versionSuffix  = regexp.MustCompile(`(?i)[_.-]v[\d_.]+$`)
+	nameSeparators = strings.NewReplacer("_", "", "-", "", ".", "")
+)
 
 // lookalikes pairs each tool with one earlier tool that is
 // described in nearly the same words, unless they are of one family.
@@ -85,14 +88,14 @@ func overlap(a, b []terms.Term, weight func(terms.Term) float64) float64 {
 	return shared / all
 }
 
-// namedAlike reports whether two names have the same words. Only then may the
-// tools be one tool twice: delete_urls and list_urls are not, however alike
-// their descriptions.
+// namedAlike reports whether two names differ only in case, separators and
+// version. Only then are the tools likely to be one tool twice: delete_urls and
+// list_urls are not, however alike their descriptions.
 func namedAlike(a, b routing.Tool) bool {
-	words := func(t routing.Tool) []terms.Term {
-		return slices.Sorted(slices.Values(terms.Of(versionSuffix.ReplaceAllString(t.Name, ""))))
+	letters := func(t routing.Tool) string {
+		return nameSeparators.Replace(t.Namespace + versionSuffix.ReplaceAllString(t.Name, ""))
 	}
-	return a.Namespace == b.Namespace && slices.Equal(words(a), words(b))
+	return strings.EqualFold(letters(a), letters(b))
 }
 
 func sameFamily(a, b routing.Tool) bool {

@@ -112,7 +112,7 @@ func (l lines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// await gives up well before a pollInterval, so only an event can satisfy it.
+// await gives up well before a poll, so only an event can satisfy it.
 func (l lines) await(t *testing.T, text string) {
 	t.Helper()
 	for deadline := time.After(pollInterval / 2); ; {
