@@ -103,7 +103,8 @@ func TestNonconformingCalls(t *testing.T) {
 			}
 			delivered := s.last.calls[0].args
 			outcomes[fmt.Sprint("unchanged ", delivered == c.args)]++
-			s.expect(judge.Valid(guard.Tool{Schema: c.schema}, delivered) == nil, "%s was delivered as %s", c.id, delivered)
+			faults, err := judge.Valid(s.Context(), guard.Tool{Schema: c.schema}, delivered)
+			s.expect(faults == nil && err == nil, "%s was delivered as %s", c.id, delivered)
 		}
 		s.Log(outcomes)
 	}}, dialects...)

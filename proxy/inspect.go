@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,6 +18,10 @@ import (
 // inspect serves a request that may declare tools.
 func (h *handler) inspect(r *request, from caller) {
 	x, compressed, err := h.readExchange(r, from)
+	if err != nil && errors.Is(err, context.Cause(r.ctx)) {
+		r.fail(exchange.UpstreamFailure(r.ctx, err)) // The request was cancelled while it was checked.
+		return
+	}
 	if err != nil {
 		r.refuse(h.unreadable(r, err))
 		return

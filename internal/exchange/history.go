@@ -13,7 +13,7 @@ import (
 // checkHistory counts the calls in a request's history that break their tool's
 // schema. Those calls have already run, and to refuse them strands the
 // conversation, so it does that only if the operator has asked for it.
-func (s *Service) checkHistory(_ context.Context, r *request, record *telemetry.Request) error {
+func (s *Service) checkHistory(ctx context.Context, r *request, record *telemetry.Request) error {
 	refuses := s.settings.Guard.History == config.Refuse && !r.shadow
 	for _, m := range r.wire.Messages {
 		for _, call := range m.Calls {
@@ -21,7 +21,10 @@ func (s *Service) checkHistory(_ context.Context, r *request, record *telemetry.
 			if !declared || tool.Opaque {
 				continue
 			}
-			faults := s.guard.Valid(tool.Rules, call.Arguments)
+			faults, err := s.guard.Valid(ctx, tool.Rules, call.Arguments)
+			if err != nil {
+				return context.Cause(ctx)
+			}
 			if len(faults) == 0 {
 				continue
 			}

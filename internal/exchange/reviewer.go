@@ -126,14 +126,21 @@ func (r *reviewer) resolveName(call *rewrite.Call) (catalog.Tool, bool) {
 	return tool, true
 }
 
-func (r *reviewer) reviewArguments(_ context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
+func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
 	if tool.Opaque {
 		return verdict{tool: tool}, nil
 	}
+	checked := guard.Verdict{Arguments: call.Arguments}
+	var err error
 	if r.reportOnly {
-		return verdict{tool: tool, faults: r.guard.Valid(tool.Rules, call.Arguments)}, nil
+		checked.Faults, err = r.guard.Valid(ctx, tool.Rules, call.Arguments)
+	} else {
+		checked, err = r.guard.Check(ctx, tool.Rules, call.Arguments, r.request.texts)
 	}
-	checked := r.guard.Check(tool.Rules, call.Arguments, r.request.texts)
+	if err != nil {
+		// The request was cancelled. The round loop ends on that, and delivers nothing.
+		return verdict{tool: tool, blocked: true}, nil
+	}
 	v := verdict{tool: tool, faults: checked.Faults, unchecked: checked.Unchecked}
 	if len(v.faults) > 0 {
 		return v, nil

@@ -113,6 +113,8 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
 		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
 		case review.hasSearch() && searches < limits.Searches:
 			searches++
 			r.record.Searches++
@@ -169,6 +171,10 @@ func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review,
 	unresolved := review.hasFault() || review.hasSearch()
 	if unresolved && (!lenient || !slices.ContainsFunc(review, verdict.deliverable)) {
 		err := rejection(turn, review, repairs)
+		r.record.Hint = review.hint()
+		if r.record.Hint != "" {
+			err.Message += " " + r.record.Hint
+		}
 		turn.Calls = nil
 		r.sender.retract(ctx, turn, !r.client.reply.Streamed())
 		return err

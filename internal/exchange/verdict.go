@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"fmt"
 	"slices"
 
 	"toolsift/internal/catalog"
@@ -33,6 +34,22 @@ func (r review) hasSearch() bool {
 
 func (r review) hasFault() bool {
 	return slices.ContainsFunc(r, func(v verdict) bool { return len(v.faults) > 0 })
+}
+
+// hint tells the operator how to loosen the first tool whose schema refused a
+// call. It is empty if there is none.
+func (r review) hint() string {
+	for _, v := range r {
+		var kinds []guard.Kind
+		for _, fault := range v.faults {
+			kinds = append(kinds, fault.Kind)
+		}
+		if validation := guard.LooseningFor(kinds...); validation != "" && v.tool.Rules.Validation != guard.ValidateOff {
+			return fmt.Sprintf("If the tool's schema is wrong, add to toolsift's config: tools: [{match: %.128q, validate: %s}]",
+				catalog.QualifiedName(v.tool.Namespace, v.tool.Name), validation)
+		}
+	}
+	return ""
 }
 
 // keep removes from turn the calls that wanted refuses, and returns the review of the rest.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"hash/maphash"
 	"log/slog"
-	"strings"
 	"sync"
 
 	"github.com/dgraph-io/ristretto/v2"
@@ -49,35 +48,23 @@ func newSchemaCache(logger *slog.Logger) *schemaCache {
 	}
 }
 
-// close waits for the compilations that their requests have left behind.
-func (c *schemaCache) close() {
-	_ = c.compilers.Acquire(context.Background(), maxCompilers) // It fails only if its context does.
-	c.compiled.Close()
-}
-
 // get returns the compiled schema, or nil if it cannot be compiled. It fails
-// only if ctx is done.
+// only if ctx is done, though a compilation that has begun cannot be stopped.
 func (c *schemaCache) get(ctx context.Context, tool, source string) (*schema.Schema, error) {
 	if s, ok := c.compiled.Get(source); ok {
 		return s, nil
 	}
-	// The compiler cannot be stopped, so it may outlive the request that owns these strings.
-	tool, source = strings.Clone(tool), strings.Clone(source)
 	for ctx.Err() == nil {
-		flight := c.flights.DoChan(source, func() (any, error) {
+		s, err, _ := c.flights.Do(source, func() (any, error) {
 			if err := c.compilers.Acquire(ctx, 1); err != nil {
 				return nil, err
 			}
 			defer c.compilers.Release(1)
 			return c.compile(tool, source), nil
 		})
-		select {
-		case <-ctx.Done():
-		case result := <-flight:
-			// An error is that of another request, which began the flight and left.
-			if result.Err == nil {
-				return result.Val.(*schema.Schema), nil
-			}
+		// An error may be that of another request, which began the flight and left.
+		if err == nil {
+			return s.(*schema.Schema), nil
 		}
 	}
 	return nil, ctx.Err()

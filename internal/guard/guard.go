@@ -87,7 +87,7 @@ func New(options Options) *Guard {
 
 // Close releases the caches. No other method may be running.
 func (g *Guard) Close() {
-	g.schemas.close()
+	g.schemas.compiled.Close()
 	g.verdicts.Close()
 }
 

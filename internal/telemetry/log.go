@@ -60,6 +60,7 @@ func (r *Request) Log(logger *slog.Logger) {
 	text("outcome", string(r.Outcome))
 	attrs = append(attrs, slog.Float64("ms", float64(r.Duration.Microseconds())/1000))
 	text("error", r.Error)
+	text("hint", r.Hint)
 	text("model", r.Model)
 	text("tenant", r.Tenant)
 	number("tools_received", float64(r.Received))

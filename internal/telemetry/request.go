@@ -39,6 +39,8 @@ type Request struct {
 	Status  int
 	Outcome Outcome
 	Error   string
+	// Hint names a setting that may avoid the Error.
+	Hint string
 
 	// Received counts the client's tools, and Sent those in the first round. In
 	// shadow mode, Sent and Reason say what would have happened.

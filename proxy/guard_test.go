@@ -2,9 +2,13 @@ package proxy_test
 
 import (
 	"cmp"
+	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"toolsift/internal/config"
 	"toolsift/internal/guard"
@@ -98,6 +102,39 @@ func TestLargeCallsAreValidated(t *testing.T) {
 			s.recall("put", strings.Replace(args, `{}`, `{"b":"-"}`, 1))
 			s.answer("ok")
 			s.expect(s.logged().Get("invalid_history").Int() == 1, "only the second call is invalid")
+		},
+	}, dialects...)
+}
+
+// Checking the whole history would take seconds, and would find its last call invalid.
+func TestAHistoryIsNotCheckedForAClientThatLeft(t *testing.T) {
+	var forms []string
+	for i := range 300 {
+		forms = append(forms, fmt.Sprintf(`{"minProperties":%d,"maxProperties":%[1]d}`, i))
+	}
+	costly := tool{"put", "Store rows.", property(`{"items":{"oneOf":[` + strings.Join(forms, ",") + `]}}`)}
+	play(t, behaviours{
+		"its check is cancelled": func(s *scene) {
+			s.declare(costly)
+			s.add("user", "Store them.")
+			for i := range 100 {
+				s.recall("put", `{"k":[`+strings.Repeat(`{},`, 300+i)+`{}]}`)
+			}
+			s.recall("put", `{}`)
+			conn, err := net.Dial("tcp", strings.TrimPrefix(s.proxy().url, "http://"))
+			if err != nil {
+				s.Fatal(err)
+			}
+			body := s.request()
+			fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: proxy\r\nContent-Length: %d\r\n\r\n%s", s.path(), len(body), body)
+			conn.Close()
+
+			var line gjson.Result
+			eventually(s, "the request's log line", func() bool {
+				line = gjson.Get(s.rig.log.String(), `..#(msg=="request")`)
+				return line.Exists()
+			})
+			s.expect(line.Get("outcome").Str == "cancelled" && !line.Get("invalid_history").Exists(), "logged %s", line)
 		},
 	}, dialects...)
 }
