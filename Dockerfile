@@ -6,7 +6,7 @@ COPY . .
 
 # The model's folder has the model's name, so the default settings find it from
 # the working directory, and a config file can still name another.
-ARG MODEL=sentence-transformers/all-MiniLM-L6-v2
+ARG MODEL=ibm-granite/granite-embedding-107m-multilingual
 RUN --mount=type=cache,target=/root/.cache \
     CGO_ENABLED=0 go run -trimpath ./cmd/proxy model pull "$MODEL" --to "out/models/$MODEL" && \
     chmod -R a+rX out/models && mkdir out/cache

@@ -50,8 +50,9 @@ routing:
 embeddings:
   # false ranks by tags and keywords alone, and needs no model.
   enabled: true
-  # A name on the Hugging Face hub or a folder; with url, the remote model's name. Change it for other languages.
-  model: sentence-transformers/all-MiniLM-L6-v2
+  # A name on the Hugging Face hub or a folder; with url, the remote model's name. Empty means the multilingual
+  # ibm-granite/granite-embedding-107m-multilingual, or all-MiniLM-L6-v2 on a machine that has only that one.
+  model: ""
   # An OpenAI-compatible embeddings service to use instead of a model in this process. It receives users' text.
   url: ""
   # The name of the variable that holds that service's key, if it needs one.

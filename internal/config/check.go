@@ -44,7 +44,6 @@ func (c Config) check() (key string, err error) {
 		{"routing.cascade.top", failIf(cascade.Top > cascade.Candidates, "%d is more than the %d candidates", cascade.Top, cascade.Candidates)},
 		{"routing.top_k", failIf(c.Routing.TopK > 0 && c.Routing.Strategy == StrictCascade, "has no effect on the cascade; set routing.cascade.top")},
 		{"embeddings.url", checkURL(e.URL)},
-		{"embeddings.model", failIf(e.Enabled && e.Model == "", "is empty; to do without a model, set embeddings.enabled to false")},
 		{"embeddings.api_key_env", failIf(!variableName.MatchString(e.APIKeyEnv), "must be the name of the variable that holds the key, not the key")},
 		{"policy.unknown", c.Policy.Validate()},
 		{"limits.in_flight_bytes", failIf(l.InFlightBytes < l.BodyBytes, "%s is less than limits.body_bytes, %s", l.InFlightBytes, l.BodyBytes)},

@@ -175,7 +175,7 @@ func Default() Config {
 			OnNoMatch:    SendRequired,
 			Cascade:      Cascade{Candidates: 20, Top: 5, Threshold: 0.45},
 		},
-		Embeddings: Embeddings{Enabled: true, Model: embed.DefaultModel, Timeout: embed.DefaultTimeout},
+		Embeddings: Embeddings{Enabled: true, Timeout: embed.DefaultTimeout},
 		Guard:      Guard{Invented: Repair, OnFailure: Reject, History: Count},
 		Replies:    Replies{Usage: LastInput, Heartbeat: 5 * time.Second},
 		Trace:      Trace{MaxBytes: 100 << 20},

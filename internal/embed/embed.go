@@ -22,13 +22,14 @@ const (
 	MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 )
 
-// DefaultModel runs when the settings name no model.
-const DefaultModel = EnglishModel
+// DefaultModel runs when the settings name no model, except on a machine that
+// has only EnglishModel.
+const DefaultModel = GraniteModel
 
 // DefaultTimeout is how long a query waits for a remote model.
 const DefaultTimeout = 2 * time.Second
 
-// Options chooses a model. The zero value runs DefaultModel in this process.
+// Options chooses a model. The zero value runs the default one in this process.
 type Options struct {
 	// Model is a name on the Hugging Face hub, or a folder. With URL, it is
 	// the remote model's name.
@@ -37,7 +38,7 @@ type Options struct {
 	// URL is an OpenAI-compatible API, with or without the final /embeddings.
 	URL     string
 	APIKey  string
-	Timeout time.Duration // for a remote query; 0 means DefaultTimeout
+	Timeout time.Duration // It bounds a remote query. Zero means DefaultTimeout.
 
 	// VectorDir keeps the tools' vectors. The default is toolsift/vectors in
 	// the user's cache folder.
@@ -46,16 +47,16 @@ type Options struct {
 	// Offline forbids downloads, as HF_HUB_OFFLINE does.
 	Offline bool
 
-	Progress io.Writer    // takes a download's progress bar, unless nil
-	Logger   *slog.Logger // nil means slog.Default()
+	Progress io.Writer    // It gets a download's progress bar, unless it is nil.
+	Logger   *slog.Logger // Nil means slog.Default().
 }
 
 func (o Options) withDefaults() Options {
-	if o.URL == "" {
-		o.Model = cmp.Or(o.Model, DefaultModel)
-	}
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.Model == "" {
+		o.Model = defaultModel(o)
+	}
 	return o
 }
 

@@ -76,7 +76,7 @@ func findFolder(ctx context.Context, o Options) (folder, error) {
 }
 
 func findSource(o Options) (source, error) {
-	if info, err := os.Stat(o.Model); err == nil && info.IsDir() {
+	if isFolder(o.Model) {
 		return func(_ context.Context, file string) (string, error) {
 			path := filepath.Join(o.Model, file)
 			_, err := os.Stat(path)

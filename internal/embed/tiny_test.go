@@ -91,8 +91,9 @@ func (f files) with(file, old, replacement string) files {
 	return f
 }
 
-func (f files) write(t *testing.T) (dir string) {
-	dir = t.TempDir()
+func (f files) write(t *testing.T) (dir string) { return f.writeTo(t, t.TempDir()) }
+
+func (f files) writeTo(t *testing.T, dir string) string {
 	for name, content := range f {
 		path := filepath.Join(dir, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))

@@ -78,13 +78,15 @@ func Pack(layers []*Weights) {
 	for _, w := range layers {
 		size += len(w.panels)
 	}
-	block := make([]int8, 0, size)
+	// The margins let aligned huge pages cover all the weights.
+	const hugePage = 2 << 20
+	block := make([]int8, hugePage, size+2*hugePage)
 	for _, w := range layers {
 		start := len(block)
 		block = append(block, w.panels...)
 		w.panels = block[start:]
 	}
-	adviseHugePages(block)
+	adviseHugePages(block[:cap(block)])
 }
 
 // minRange keeps the scale of all-zero values from being zero.
