@@ -11,11 +11,12 @@ import (
 
 func newModelCommand() *cobra.Command {
 	pull := &cobra.Command{
-		Use:   "pull [NAME]",
-		Short: "Download the embedding model, for an image or an offline machine",
-		Long:  "Download the configured embedding model, or the one named, check that it loads, and print its folder.",
-		Args:  cobra.MaximumNArgs(1),
-		RunE:  pullModel,
+		Use:     "pull [NAME]",
+		Short:   "Download the embedding model, for an image or an offline machine",
+		Long:    "Download the configured embedding model, or the one named, check that it loads, and print its folder.",
+		Example: "  toolsift model pull --to ./model\n  toolsift model pull " + embed.DefaultModel,
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    pullModel,
 	}
 	pull.Flags().String("config", "", "read settings from this YAML `file`")
 	pull.Flags().String("to", "", "also copy the model to this `folder`, which then serves as embeddings.model")

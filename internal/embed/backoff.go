@@ -15,7 +15,7 @@ const (
 // which doubles with each failure, it lets one caller try.
 type backoff struct {
 	mu     sync.Mutex
-	cause  error // nil while the endpoint works
+	cause  error // It is nil while the endpoint works.
 	pause  time.Duration
 	until  time.Time
 	trying bool
@@ -46,7 +46,7 @@ func (b *backoff) fail(cause error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.cause != nil && !b.trying {
-		return // calls that were under way together count as one failure
+		return // Calls that were under way together count as one failure.
 	}
 	b.pause = min(max(2*b.pause, minPause), maxPause)
 	b.cause, b.until, b.trying = cause, time.Now().Add(b.pause), false

@@ -17,11 +17,11 @@ func TestBackoff(t *testing.T) {
 				t.Fatalf("%s: got error %v", when, err)
 			}
 		}
-		for range 2 { // a success starts the series afresh
+		for range 2 { // A success starts the series afresh.
 			admits(true, "while it works")
 			for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
 				b.fail(down)
-				b.fail(down) // a call that was already under way
+				b.fail(down) // This call was already under way.
 				time.Sleep(seconds*time.Second - time.Nanosecond)
 				admits(false, "during the pause")
 				time.Sleep(time.Nanosecond)

@@ -14,7 +14,7 @@ import (
 	"toolsift/routing"
 )
 
-// saveEvery is the most texts whose work an interruption can lose.
+// saveEvery is how many texts are embedded between writes to the disk.
 const saveEvery = 64
 
 // A server can swap its model and keep the name. The vector of probeText, as
@@ -24,42 +24,42 @@ const (
 	minProbeSimilarity = 0.99
 )
 
-// stored is a model whose tool vectors are kept on disk. Queries pass it by.
-// Trouble with the disk costs time and one warning, never a result.
-type stored struct {
+// cached is a model whose tool vectors are kept on disk. Queries are not kept.
+// If the disk fails, it warns once and computes the vectors again.
+type cached struct {
 	routing.Embedder
 	store   *store.Store
 	log     *slog.Logger
 	warning sync.Once
 	probed  atomic.Bool
-	stale   atomic.Bool // the store holds another model's vectors, and cannot be emptied
+	stale   atomic.Bool // The store holds another model's vectors, and cannot be emptied.
 }
 
-func withStore(model routing.Embedder, o Options) routing.Embedder {
-	s := &stored{Embedder: model, log: o.Logger}
+func withDiskCache(model routing.Embedder, o Options) routing.Embedder {
+	c := &cached{Embedder: model, log: o.Logger}
 	dir := o.VectorDir
 	if dir == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
-			s.warn(err)
+			c.warn(err)
 			return model
 		}
 		dir = filepath.Join(cache, "toolsift", "vectors")
 	}
-	s.store = store.New(dir, model.Version())
-	return s
+	c.store = store.New(dir, model.Version())
+	return c
 }
 
-func (s *stored) EmbedTools(ctx context.Context, texts []string) ([][]float32, error) {
-	if err := s.probe(ctx); err != nil {
+func (c *cached) EmbedTools(ctx context.Context, texts []string) ([][]float32, error) {
+	if err := c.probe(ctx); err != nil {
 		return nil, err
 	}
-	if s.stale.Load() {
-		return s.Embedder.EmbedTools(ctx, texts)
+	if c.stale.Load() {
+		return c.Embedder.EmbedTools(ctx, texts)
 	}
 	vectors := make([][]float32, 0, len(texts))
 	for batch := range slices.Chunk(texts, saveEvery) {
-		done, err := s.embedBatch(ctx, batch)
+		done, err := c.embedBatch(ctx, batch)
 		if err != nil {
 			return nil, err
 		}
@@ -69,23 +69,23 @@ func (s *stored) EmbedTools(ctx context.Context, texts []string) ([][]float32, e
 }
 
 // embedBatch computes and saves the vectors that the store lacks.
-func (s *stored) embedBatch(ctx context.Context, texts []string) ([][]float32, error) {
+func (c *cached) embedBatch(ctx context.Context, texts []string) ([][]float32, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	vectors, err := s.store.Get(texts)
-	s.warn(err)
+	vectors, err := c.store.Get(texts)
+	c.warn(err)
 	var missing []string
 	for i, vector := range vectors {
 		if vector == nil {
 			missing = append(missing, texts[i])
 		}
 	}
-	computed, err := s.Embedder.EmbedTools(ctx, missing)
+	computed, err := c.Embedder.EmbedTools(ctx, missing)
 	if err != nil {
 		return nil, err
 	}
-	s.warn(s.store.Put(missing, computed))
+	c.warn(c.store.Put(missing, computed))
 	for i := range vectors {
 		if vectors[i] == nil {
 			vectors[i], computed = computed[0], computed[1:]
@@ -96,33 +96,33 @@ func (s *stored) embedBatch(ctx context.Context, texts []string) ([][]float32, e
 
 // probe empties a store that a different model filled. It does so before the
 // store's first use.
-func (s *stored) probe(ctx context.Context) error {
-	if s.probed.Load() {
+func (c *cached) probe(ctx context.Context) error {
+	if c.probed.Load() {
 		return nil
 	}
 	texts := []string{probeText}
-	now, err := s.Embedder.EmbedTools(ctx, texts)
+	now, err := c.Embedder.EmbedTools(ctx, texts)
 	if err != nil {
 		return err
 	}
-	before, err := s.store.Get(texts)
-	s.warn(err)
+	before, err := c.store.Get(texts)
+	c.warn(err)
 	switch {
 	case before[0] == nil:
-		s.warn(s.store.Put(texts, now))
+		c.warn(c.store.Put(texts, now))
 	case similarity(before[0], now[0]) < minProbeSimilarity:
-		err := s.store.Clear()
-		s.stale.Store(err != nil)
-		s.warn(cmp.Or(err, s.store.Put(texts, now)))
+		err := c.store.Clear()
+		c.stale.Store(err != nil)
+		c.warn(cmp.Or(err, c.store.Put(texts, now)))
 	}
-	s.probed.Store(true)
+	c.probed.Store(true)
 	return nil
 }
 
-func (s *stored) warn(err error) {
+func (c *cached) warn(err error) {
 	if err != nil {
-		s.warning.Do(func() {
-			s.log.Warn("the vector cache is not fully usable, so tool vectors will be computed again", "error", err)
+		c.warning.Do(func() {
+			c.log.Warn("the vector cache is not fully usable, so tool vectors will be computed again", "error", err)
 		})
 	}
 }

@@ -5,7 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
+
+	"toolsift/internal/embed"
 )
 
 // restart embeds three tools with a new embedder. It checks the vectors, and
@@ -18,7 +21,7 @@ func restart(t *testing.T, api *fakeAPI, computed, warnings int) {
 	e := open(t, o)
 	api.texts.Store(0)
 	got := append(tools(t, e, "first tool", "", "the second tool"), tools(t, e, "third")...)
-	if n := int(api.texts.Load()) - 1; n != computed { // less the probe
+	if n := int(api.texts.Load()) - 1; n != computed { // One text is the probe.
 		t.Errorf("%d vectors were computed, want %d", n, computed)
 	}
 	if want := queries(t, e, "first tool", "", "the second tool", "third"); !reflect.DeepEqual(got, want) {
@@ -39,7 +42,7 @@ func TestModelsNeverShareVectors(t *testing.T) {
 	restart(t, api, 3, 0)
 	api.options.Model = "smaller"
 	restart(t, api, 3, 0)
-	api.swapped.Store(true) // another model under the same name
+	api.swapped.Store(true) // The server now has another model under the same name.
 	restart(t, api, 3, 0)
 	restart(t, api, 0, 0)
 }
@@ -61,6 +64,13 @@ func TestABrokenStoreCostsOneWarning(t *testing.T) {
 	restart(t, api, 3, 1)
 	restart(t, api, 0, 0)
 
-	api.options.VectorDir = paths[0] // a file, which not even root can write into
+	api.options.VectorDir = paths[0] // This is a file, so not even root can create files in it.
 	restart(t, api, 3, 1)
+}
+
+func TestVectorsOfTheFloatEncoderAreNotReused(t *testing.T) {
+	// The versions of the float32 encoder started like this.
+	if version := open(t, embed.Options{Model: tinyModel().write(t)}).Version(); strings.HasPrefix(version, "local-1-") {
+		t.Errorf("the version is %s", version)
+	}
 }

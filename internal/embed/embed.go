@@ -74,7 +74,7 @@ func Open(ctx context.Context, o Options) (routing.Embedder, error) {
 	if err != nil {
 		return nil, modelError(o, err)
 	}
-	return withStore(model, o), nil
+	return withDiskCache(model, o), nil
 }
 
 func modelError(o Options, err error) error {

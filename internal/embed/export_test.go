@@ -5,7 +5,7 @@ import (
 	"toolsift/routing"
 )
 
-func asLocal(e routing.Embedder) *local { return e.(*stored).Embedder.(*local) }
+func asLocal(e routing.Embedder) *local { return e.(*cached).Embedder.(*local) }
 
 // Tokenizer returns a local model's tokenizer.
 func Tokenizer(e routing.Embedder) *tokenizer.Tokenizer { return asLocal(e).tokenizer }
@@ -17,8 +17,8 @@ func HoldTools(e routing.Embedder) { hold(asLocal(e).tools) }
 // HoldQueries does the same to the workspaces for queries.
 func HoldQueries(e routing.Embedder) { hold(asLocal(e).queries) }
 
-func hold(l lane) {
-	for range cap(l) {
-		<-l
+func hold(pool workspacePool) {
+	for range cap(pool) {
+		<-pool
 	}
 }

@@ -14,8 +14,9 @@ import (
 	"toolsift/internal/embed/safetensors"
 )
 
-// revision is part of a local model's version. Raise it with any change of
-// code that changes vectors by more than rounding.
+// revision is part of a local model's version, which keeps the stored vectors
+// of different encoders apart. Raise it with any change of code that changes
+// vectors. Revision 1 computed in float32, and revision 2 in 8 bits.
 const revision = 2
 
 // maxWorkspaces bounds the passes that queries run at once on a large machine.
@@ -38,7 +39,8 @@ func openLocal(ctx context.Context, o Options) (*local, error) {
 		return nil, fmt.Errorf("%s: %w", l.weights.Name(), err)
 	}
 	cores := min(runtime.GOMAXPROCS(0), maxWorkspaces)
-	l.queries, l.tools = newLane(cores), newLane(max(1, cores/2))
+	l.queries = newWorkspacePool(cores)
+	l.tools = newWorkspacePool(max(1, cores/2))
 	return l, nil
 }
 

@@ -18,38 +18,38 @@ import (
 type local struct {
 	folder
 	version string
-	weights *os.File // stays open for model
+	weights *os.File // It stays open, as the model reads word embeddings from it.
 	model   *bert.Model
 
-	// Tools have a lane of their own, so no query waits behind one.
-	queries, tools lane
+	// Tools have workspaces of their own, so no query waits behind one.
+	queries, tools workspacePool
 }
 
-// lane holds one workspace for each pass that may run at a time.
+// workspacePool holds one workspace for each pass that may run at a time.
 // A workspace is nil until its first use.
-type lane chan *bert.Workspace
+type workspacePool chan *bert.Workspace
 
-func newLane(width int) lane {
-	l := make(lane, width)
-	for range width {
-		l <- nil
+func newWorkspacePool(size int) workspacePool {
+	pool := make(workspacePool, size)
+	for range size {
+		pool <- nil
 	}
-	return l
+	return pool
 }
 
-// pass is the texts that go through the network together.
-type pass struct {
-	texts  [][]int32
-	places []int // of each text in the caller's list
-	tokens int
+// batch is the texts that go through the network together.
+type batch struct {
+	texts   [][]int32
+	indexes []int // They are the texts' positions in the caller's list.
+	tokens  int
 }
 
 func (l *local) Version() string { return l.version }
 
 func (l *local) EmbedQueries(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, len(texts))
-	for p := range l.passes(texts) {
-		if err := l.run(ctx, l.queries, p, vectors); err != nil {
+	for b := range l.batches(texts) {
+		if err := l.run(ctx, l.queries, b, vectors); err != nil {
 			return nil, err
 		}
 	}
@@ -60,8 +60,8 @@ func (l *local) EmbedTools(ctx context.Context, texts []string) ([][]float32, er
 	vectors := make([][]float32, len(texts))
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(cap(l.tools))
-	for p := range l.passes(texts) {
-		group.Go(func() error { return l.run(running, l.tools, p, vectors) })
+	for b := range l.batches(texts) {
+		group.Go(func() error { return l.run(running, l.tools, b, vectors) })
 		if running.Err() != nil {
 			break
 		}
@@ -72,26 +72,26 @@ func (l *local) EmbedTools(ctx context.Context, texts []string) ([][]float32, er
 	return vectors, nil
 }
 
-// passes tokenizes texts as it goes, and packs the readable ones into passes
+// batches tokenizes texts as it goes, and packs the readable ones into batches
 // that fit a workspace.
-func (l *local) passes(texts []string) iter.Seq[pass] {
-	return func(yield func(pass) bool) {
-		var p pass
-		for place, text := range texts {
+func (l *local) batches(texts []string) iter.Seq[batch] {
+	return func(yield func(batch) bool) {
+		var b batch
+		for i, text := range texts {
 			ids := l.encode(text)
 			if !l.tokenizer.Readable(ids) {
 				continue
 			}
-			if p.tokens+len(ids) > l.maxTokens {
-				if !yield(p) {
+			if b.tokens+len(ids) > l.maxTokens {
+				if !yield(b) {
 					return
 				}
-				p = pass{}
+				b = batch{}
 			}
-			p = pass{append(p.texts, ids), append(p.places, place), p.tokens + len(ids)}
+			b = batch{append(b.texts, ids), append(b.indexes, i), b.tokens + len(ids)}
 		}
-		if p.tokens > 0 {
-			yield(p)
+		if b.tokens > 0 {
+			yield(b)
 		}
 	}
 }
@@ -105,20 +105,20 @@ func (l *local) encode(text string) []int32 {
 	return l.tokenizer.Encode(text, l.maxTokens)
 }
 
-// run waits for a workspace of the lane, and fills in the vectors of a pass.
-func (l *local) run(ctx context.Context, lane lane, p pass, vectors [][]float32) error {
+// run waits for a workspace of the pool, and fills in the vectors of a batch.
+func (l *local) run(ctx context.Context, pool workspacePool, b batch, vectors [][]float32) error {
 	var w *bert.Workspace
 	select {
-	case w = <-lane:
+	case w = <-pool:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { lane <- w }()
+	defer func() { pool <- w }()
 	if w == nil {
 		w = l.model.NewWorkspace(l.maxTokens)
-		w.Background = lane == l.tools
+		w.Background = pool == l.tools
 	}
-	pooled, err := w.Encode(ctx, p.texts)
+	pooled, err := w.Encode(ctx, b.texts)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (l *local) run(ctx context.Context, lane lane, p pass, vectors [][]float32)
 		if !normalize(vector) {
 			return errors.New("the embedding model's weights are damaged: a vector has no finite length")
 		}
-		vectors[p.places[i]] = vector
+		vectors[b.indexes[i]] = vector
 	}
 	return nil
 }

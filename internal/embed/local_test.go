@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"toolsift/internal/embed"
+	"toolsift/routing"
 )
 
 func randomTexts(n int) []string {
@@ -30,7 +31,12 @@ func randomTexts(n int) []string {
 }
 
 func TestAVectorDependsOnItsTextAlone(t *testing.T) {
-	e := open(t, embed.Options{Model: tinyModel().write(t)})
+	for pooling, model := range map[string]files{"mean": tinyModel(), "CLS": tinyModel().withCLSPooling()} {
+		t.Run(pooling, func(t *testing.T) { testIndependence(t, open(t, embed.Options{Model: model.write(t)})) })
+	}
+}
+
+func testIndependence(t *testing.T, e routing.Embedder) {
 	texts := randomTexts(200)
 	together := queries(t, e, texts...)
 	if !reflect.DeepEqual(tools(t, e, texts...), together) {
@@ -84,7 +90,7 @@ func TestSettingsShapeVectorsAndVersion(t *testing.T) {
 		"weights":   reweighted,
 		"length":    cased().with("sentence_bert_config.json", "40", "5"),
 		"lowercase": cased().with("sentence_bert_config.json", "false", "true"),
-		"pooling":   cased().with("1_Pooling/config.json", "false", "true").with("1_Pooling/config.json", "true", "false"),
+		"pooling":   cased().withCLSPooling(),
 	} {
 		e := open(t, embed.Options{Model: model.write(t)})
 		if e.Version() == base.Version() || reflect.DeepEqual(queries(t, e, "hello World"), queries(t, base, "hello World")) {

@@ -31,8 +31,8 @@ const (
 type fakeHub struct {
 	home      string
 	calls     atomic.Int32
-	downloads atomic.Int32     // of the weights
-	weights   http.HandlerFunc // replaces the storage, unless nil
+	downloads atomic.Int32     // It counts downloads of the weights.
+	weights   http.HandlerFunc // It replaces the storage, unless it is nil.
 }
 
 func startHub(t *testing.T, model files) *fakeHub {
@@ -148,7 +148,7 @@ func TestACorruptFileIsFetchedAgain(t *testing.T) {
 		open(t, embed.Options{Model: hubModel, Logger: log.logger()})
 		log.wantWarnings(t, 1)
 		if got, _ := os.ReadFile(path); string(got) != content {
-			t.Errorf("%s was not mended", file)
+			t.Errorf("%s was not repaired", file)
 		}
 	}
 }

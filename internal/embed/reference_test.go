@@ -97,7 +97,7 @@ func testVectors(t *testing.T, e routing.Embedder, want reference, english bool)
 		vector := make([]float32, len(c.Vector)/4)
 		must(t, binary.Read(bytes.NewReader(c.Vector), binary.LittleEndian, vector))
 		if english && strings.HasPrefix(c.Text, "帮我") {
-			vector = nil // the reference embeds even what the model cannot read
+			vector = nil // The reference embeds even what the model cannot read.
 		}
 		texts, vectors = append(texts, c.Text), append(vectors, vector)
 	}
@@ -132,11 +132,11 @@ func testChinese(t *testing.T, e routing.Embedder) {
 
 func BenchmarkQueries(b *testing.B) {
 	// Each word is one token, and a text has two more.
-	words := func(n int) string { return strings.Repeat("send the report to ", n)[:n*19/4] }
+	words := func(n int) string { return strings.Join(slices.Repeat([]string{"send", "the", "report", "to"}, n)[:n], " ") }
 	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
 		b.Run(path.Base(model), func(b *testing.B) {
 			e := embedtest.Open(b, model)
-			for _, c := range []struct{ texts, words int }{{1, 8}, {1, 32}, {3, 12}, {1, 124}, {1, 1 << 20}} {
+			for _, c := range []struct{ texts, words int }{{1, 9}, {16, 9}, {1, 36}, {1, 126}, {1, 1 << 16}} {
 				texts := slices.Repeat([]string{words(c.words)}, c.texts)
 				b.Run(fmt.Sprintf("%dx%d_words", c.texts, c.words), func(b *testing.B) {
 					for b.Loop() {

@@ -100,12 +100,12 @@ func (r *remote) EmbedTools(ctx context.Context, texts []string) ([][]float32, e
 // embed passes the start of each text that is not blank to call.
 func (r *remote) embed(texts []string, call func([]string) ([][]float32, error)) ([][]float32, error) {
 	var inputs []string
-	var places []int
-	for place, text := range texts {
+	var indexes []int
+	for i, text := range texts {
 		text = strings.TrimSpace(text)
 		text = strings.ToValidUTF8(text[:min(len(text), remoteTextBytes)], "")
 		if text != "" {
-			inputs, places = append(inputs, text), append(places, place)
+			inputs, indexes = append(inputs, text), append(indexes, i)
 		}
 	}
 	done, err := r.inBatches(inputs, call)
@@ -113,8 +113,8 @@ func (r *remote) embed(texts []string, call func([]string) ([][]float32, error))
 		return nil, fmt.Errorf("embeddings from %s: %w", r.url.Host, err)
 	}
 	vectors := make([][]float32, len(texts))
-	for i, place := range places {
-		vectors[place] = done[i]
+	for i, index := range indexes {
+		vectors[index] = done[i]
 	}
 	return vectors, nil
 }

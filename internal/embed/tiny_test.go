@@ -91,6 +91,11 @@ func (f files) with(file, old, replacement string) files {
 	return f
 }
 
+func (f files) withCLSPooling() files {
+	f["1_Pooling/config.json"] = `{"pooling_mode_mean_tokens": false, "pooling_mode_cls_token": true}`
+	return f
+}
+
 func (f files) write(t *testing.T) (dir string) { return f.writeTo(t, t.TempDir()) }
 
 func (f files) writeTo(t *testing.T, dir string) string {

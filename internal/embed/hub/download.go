@@ -21,21 +21,21 @@ const minBarSize = 1 << 20
 // download fetches a file into the cache. Other processes see it only once it
 // is whole and checked.
 func (r *Repo) download(ctx context.Context, file string) error {
-	draft, err := newDraft(filepath.Join(r.dir, "blobs"))
+	temp, err := newTempFile(filepath.Join(r.dir, "blobs"))
 	if err != nil {
 		return fmt.Errorf("the model cache is not writable, so set HF_HOME to a folder that is: %w", err)
 	}
-	defer draft.discard()
+	defer temp.discard()
 
-	commit, digest, err := r.receive(ctx, draft, file)
+	commit, digest, err := r.receive(ctx, temp, file)
 	if err != nil {
 		return err
 	}
-	if ok, err := matches(draft.Name(), digest); !ok {
+	if ok, err := matches(temp.Name(), digest); !ok {
 		return cmp.Or(err, errors.New("the content does not match the hub's digest"))
 	}
 	blob := filepath.Join(r.dir, "blobs", digest)
-	if err := draft.publish(blob); err != nil {
+	if err := temp.publish(blob); err != nil {
 		return err
 	}
 	if r.commit == "" {
@@ -105,9 +105,9 @@ func link(blob, path string) error {
 	if err != nil {
 		return err
 	}
-	draft := draftName(filepath.Dir(path))
-	if os.Symlink(target, draft) == nil {
-		return os.Rename(draft, path)
+	temp := tempName(filepath.Dir(path))
+	if os.Symlink(target, temp) == nil {
+		return os.Rename(temp, path)
 	}
 	if err := WriteFile(path+digestSuffix, strings.NewReader(filepath.Base(blob))); err != nil {
 		return err

@@ -70,10 +70,10 @@ func TestFilesAreCheckedWithoutLinks(t *testing.T) {
 	}
 }
 
-func TestOnlyAbandonedDraftsAreRemoved(t *testing.T) {
+func TestOnlyAbandonedTempFilesAreRemoved(t *testing.T) {
 	dir := t.TempDir()
 	old := time.Now().Add(-2 * abandonedAfter)
-	abandoned, live, blob := draftName(dir), draftName(dir), filepath.Join(dir, "blob")
+	abandoned, live, blob := tempName(dir), tempName(dir), filepath.Join(dir, "blob")
 	for path, modified := range map[string]time.Time{abandoned: old, live: time.Now(), blob: old} {
 		if os.WriteFile(path, nil, 0o644) != nil || os.Chtimes(path, modified, modified) != nil {
 			t.Fatal("cannot write", path)

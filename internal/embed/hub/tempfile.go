@@ -11,44 +11,44 @@ import (
 )
 
 const (
-	draftPrefix = ".toolsift-draft-"
+	tempPrefix = ".toolsift-draft-"
 
-	// A draft that has not grown for this long was left by a killed process.
+	// A temporary file that has not grown for this long was left by a killed process.
 	abandonedAfter = time.Hour
 )
 
 // WriteFile replaces the file at path in one step, and makes its folder.
 func WriteFile(path string, content io.Reader) error {
-	d, err := newDraft(filepath.Dir(path))
+	t, err := newTempFile(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer d.discard()
-	if _, err := io.Copy(d, content); err != nil {
+	defer t.discard()
+	if _, err := io.Copy(t, content); err != nil {
 		return err
 	}
-	return d.publish(path)
+	return t.publish(path)
 }
 
-// draft is a file that is being written under a temporary name.
-type draft struct{ *os.File }
+// tempFile is a file that is being written under a temporary name.
+type tempFile struct{ *os.File }
 
-func newDraft(dir string) (draft, error) {
+func newTempFile(dir string) (tempFile, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return draft{}, err
+		return tempFile{}, err
 	}
 	removeAbandoned(dir)
 	// Unlike os.CreateTemp, this lets an image's runtime user read the file.
-	f, err := os.OpenFile(draftName(dir), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	return draft{f}, err
+	f, err := os.OpenFile(tempName(dir), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	return tempFile{f}, err
 }
 
-func draftName(dir string) string { return filepath.Join(dir, draftPrefix+rand.Text()) }
+func tempName(dir string) string { return filepath.Join(dir, tempPrefix+rand.Text()) }
 
 func removeAbandoned(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), draftPrefix) {
+		if !strings.HasPrefix(entry.Name(), tempPrefix) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
@@ -57,15 +57,15 @@ func removeAbandoned(dir string) {
 	}
 }
 
-func (d draft) publish(path string) error {
-	if err := errors.Join(d.Sync(), d.Close()); err != nil {
+func (t tempFile) publish(path string) error {
+	if err := errors.Join(t.Sync(), t.Close()); err != nil {
 		return err
 	}
-	return os.Rename(d.Name(), path)
+	return os.Rename(t.Name(), path)
 }
 
-// discard does nothing to a draft that was published.
-func (d draft) discard() {
-	d.Close()
-	os.Remove(d.Name())
+// discard does nothing to a file that was published.
+func (t tempFile) discard() {
+	t.Close()
+	os.Remove(t.Name())
 }

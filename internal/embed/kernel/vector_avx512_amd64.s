@@ -115,7 +115,7 @@ top:
 	VMAXPS SECOND, Z6, Z6
 	REPEAT(top)
 	REDUCE(VMAXPS, Z6, Z0)
-	VPXORD Z7, Z7, Z7      // the sum
+	VPXORD Z7, Z7, Z7      // sum
 	XORQ   AX, AX
 
 exp:
@@ -175,7 +175,7 @@ TEXT ·addNormAVX512(SB), NOSPLIT, $0-100
 	SPLAT($1.0, Z5)
 	VBROADCASTSS epsilon+96(FP), Z6
 	VCVTSI2SSQ   CX, X5, X7
-	VBROADCASTSS X7, Z7               // the length
+	VBROADCASTSS X7, Z7               // length
 	VPXORD       Z1, Z1, Z1           // Z1 and Z2 share the sum. Z1 becomes the mean.
 	VPXORD       Z2, Z2, Z2
 	VPXORD       Z3, Z3, Z3           // Z3 and Z4 share the squares. Z3 becomes the scale.

@@ -46,7 +46,7 @@ func (s *Store) key(text string) key {
 }
 
 // Get returns the vector of each text, or nil where it has none. The vectors
-// are sound even when it also returns an error.
+// are valid even when it also returns an error.
 func (s *Store) Get(texts []string) ([][]float32, error) {
 	vectors := make([][]float32, len(texts))
 	f, err := os.Open(s.path)
@@ -112,10 +112,10 @@ func (s *Store) openForWriting(dimensions int) (*os.File, error) {
 	if found == dimensions {
 		return f, nil
 	}
-	if found != 0 || err != nil { // an empty file may be filling in another process
+	if found != 0 || err != nil { // An empty file is left, as another process may be filling it.
 		err = f.Truncate(0)
 	}
-	if err = cmp.Or(err, writeHeader(f, dimensions)); err != nil {
+	if err := cmp.Or(err, writeHeader(f, dimensions)); err != nil {
 		f.Close()
 		return nil, err
 	}

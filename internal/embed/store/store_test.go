@@ -90,7 +90,7 @@ func TestWritersShareAFile(t *testing.T) {
 	var wg sync.WaitGroup
 	for writer := range 4 {
 		wg.Go(func() {
-			s := small(dir) // shares no memory with the others, like a process
+			s := small(dir) // Like a process, it shares no memory with the others.
 			for round := range 50 {
 				put(t, s, writer*100+round, 10, 4)
 				if _, err := found(t, s, round*8, 20, 4); err != nil && !errors.Is(err, errCorrupt) {

@@ -16,10 +16,10 @@ import (
 // vector and the CRC-32 of both. Numbers take four bytes, little-endian.
 // A slot that was never written reads as zeros.
 const (
-	magic      = "toolsift vectors 1\n" // ends in the format's version
-	headerSize = len(magic) + 4
-	keySize    = 16
-	ways       = 8 // slots in a bucket
+	magic       = "toolsift vectors 1\n" // It ends in the format's version.
+	headerSize  = len(magic) + 4
+	keySize     = 16
+	bucketSlots = 8
 
 	// MaxDimensions is the length of the longest vector that a store takes.
 	MaxDimensions = 1 << 14
@@ -52,13 +52,13 @@ type table struct {
 	file       *os.File
 	recordSize int
 	buckets    uint64
-	bucket     []byte // the one last loaded
+	bucket     []byte // It holds the bucket that was last loaded.
 }
 
 func newTable(f *os.File, dimensions int, maxSize int64) *table {
 	size := keySize + 4*dimensions + 4
-	buckets := max(1, (maxSize-int64(headerSize))/int64(size*ways))
-	return &table{f, size, uint64(buckets), make([]byte, size*ways)}
+	buckets := max(1, (maxSize-int64(headerSize))/int64(size*bucketSlots))
+	return &table{f, size, uint64(buckets), make([]byte, size*bucketSlots)}
 }
 
 // load reads a key's bucket, and returns its offset in the file.
@@ -79,10 +79,10 @@ func (t *table) get(k key) ([]float32, error) {
 		return nil, err
 	}
 	var err error
-	for i := range ways {
+	for i := range bucketSlots {
 		switch r := t.slot(i); {
 		case r.key() == key{}:
-		case !r.sound():
+		case !r.valid():
 			err = fmt.Errorf("%s %w", t.file.Name(), errCorrupt)
 		case r.key() == k:
 			return r.vector(), nil
@@ -97,12 +97,12 @@ func (t *table) put(k key, vector []float32) error {
 		return err
 	}
 	// Take the key's own slot, else the first free one, else any.
-	chosen := rand.IntN(ways)
-	for i := ways - 1; i >= 0; i-- {
+	chosen := rand.IntN(bucketSlots)
+	for i := bucketSlots - 1; i >= 0; i-- {
 		if r := t.slot(i); r.key() == k {
 			chosen = i
 			break
-		} else if r.key() == (key{}) || !r.sound() {
+		} else if r.key() == (key{}) || !r.valid() {
 			chosen = i
 		}
 	}
@@ -122,7 +122,7 @@ func newRecord(k key, vector []float32) record {
 
 func (r record) key() key { return key(r[:keySize]) }
 
-func (r record) sound() bool {
+func (r record) valid() bool {
 	end := len(r) - 4
 	return crc32.ChecksumIEEE(r[:end]) == binary.LittleEndian.Uint32(r[end:])
 }

@@ -10,10 +10,10 @@ import (
 type kind uint8
 
 const (
-	blank   kind = iota // The token only marks the start of a word.
-	neutral             // The token has no letters.
-	native              // Its letters are of a script that the vocabulary covers.
-	foreign             // Its letters are of another script, or it is the unknown token.
+	blank     kind = iota // The token only marks the start of a word.
+	neutral               // The token has no letters.
+	covered               // Its letters are of a script that the vocabulary covers.
+	uncovered             // Its letters are of another script, or it is the unknown token.
 )
 
 // minScriptTokens is how many tokens a vocabulary must spend on a script to
@@ -23,15 +23,15 @@ const (
 const minScriptTokens = 600
 
 // Readable reports whether the model can be expected to understand the result
-// of Encode: it holds some text, and its foreign tokens do not outnumber its
-// native ones.
+// of Encode: it holds some text, and its uncovered tokens do not outnumber its
+// covered ones.
 func (t *Tokenizer) Readable(ids []int32) bool {
-	var count [foreign + 1]int
+	var count [uncovered + 1]int
 	text := ids[1 : len(ids)-1]
 	for _, id := range text {
 		count[t.kinds[id]]++
 	}
-	return len(text) > count[blank] && count[foreign] <= count[native]
+	return len(text) > count[blank] && count[uncovered] <= count[covered]
 }
 
 // classify returns the kind of each token, going by its first letter.
@@ -57,12 +57,12 @@ func classify(v *vocabulary, unknown int32) []kind {
 		case script == nil:
 			kinds[id] = neutral
 		case count[script] >= min(minScriptTokens, v.size()/4):
-			kinds[id] = native
+			kinds[id] = covered
 		default:
-			kinds[id] = foreign
+			kinds[id] = uncovered
 		}
 	}
-	kinds[unknown] = foreign
+	kinds[unknown] = uncovered
 	return kinds
 }
 

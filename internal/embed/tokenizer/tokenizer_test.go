@@ -71,7 +71,7 @@ func TestEncode(t *testing.T) {
 		{wordPiece, "<s>", []int32{2, 2, 2}},
 		{wordPiece, strings.Repeat("a,", 100), []int32{3, 7, 3, 7, 3, 7}},
 		{wordPiece, strings.Repeat(" ", 8*maxBytesPerToken) + "a", nil},
-		{unigram, "abc", []int32{4, 6}}, // the longest token first would score less
+		{unigram, "abc", []int32{4, 6}}, // Taking the longest token first would score less.
 		{unigram, " ab\n\na! ", []int32{5, 4, 6}},
 		{unigram, "xyzc", []int32{3, 2, 7}},
 		{unigram, "a▁▁a", []int32{4, 3, 4}},
