@@ -210,8 +210,8 @@ func TestConcurrentUse(t *testing.T) {
 	router.Wait(t.Context())
 }
 
-func TestTheDefaultModelReadsMeaning(t *testing.T) {
-	f := newFixture(t, with(embedtest.Open(t, embed.DefaultModel)), office())
+func TestTheEnglishModelReadsMeaning(t *testing.T) {
+	f := newFixture(t, with(embedtest.Open(t, embed.EnglishModel)), office())
 	f.wantFirst("get_weather", user("Will it be cold and windy in Leeds?"))
 	if got := f.picked(user("Will it rain tomorrow?")); len(got) > 7 {
 		t.Errorf("a clear request gets %v", got)

@@ -120,7 +120,7 @@ func TestBadCasesNameTheirCause(t *testing.T) {
 
 func TestBaselines(t *testing.T) {
 	settings := config.Default()
-	settings.Embeddings.Model = embedtest.Dir(t, embed.DefaultModel)
+	settings.Embeddings.Model = embedtest.Dir(t, embed.EnglishModel)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	r := mustEvaluate(t, settings, "cases.jsonl", cases)
 	if r.Recall != 1 || len(r.Baselines) != 3 {
