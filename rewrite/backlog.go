@@ -2,23 +2,24 @@ package rewrite
 
 // backlog keeps the events of held calls, so that those which need no change
 // reach the client byte for byte. Events weigh many times what they carry, so
-// a long backlog is given up, and the calls are written anew.
+// a long backlog is discarded, and the calls are then written anew.
 type backlog struct {
-	events []event
-	bytes  int
-	spoilt bool
+	events    []event
+	bytes     int
+	discarded bool
 }
 
-const longestBacklog = 1 << 20
+const maxBacklogBytes = 1 << 20
 
 func (b *backlog) add(e event) {
-	if b.bytes += len(e.raw); b.bytes > longestBacklog {
-		b.spoil()
+	b.bytes += len(e.raw)
+	if b.bytes > maxBacklogBytes {
+		b.discard()
 	}
-	if !b.spoilt {
+	if !b.discarded {
 		b.events = append(b.events, e)
 	}
 }
 
-// spoil notes that the events cannot be passed on as they are.
-func (b *backlog) spoil() { b.events, b.spoilt = nil, true }
+// discard drops the events, because they cannot be passed on as they are.
+func (b *backlog) discard() { b.events, b.discarded = nil, true }

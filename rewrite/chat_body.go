@@ -5,10 +5,7 @@ import (
 )
 
 func (chat) readBody(_ *Request, body string) *Round {
-	round := &Round{body: body}
-	if usage := gjson.Get(body, "usage"); usage.IsObject() {
-		round.usage = usage.Raw
-	}
+	round := newRound(body)
 	for i, choice := range elements(gjson.Get(body, "choices")) {
 		message := readChatMessage(choice.Get("message"))
 		round.add(chatTurn(i, message, choice.Get("finish_reason").Str, choice.Raw))
@@ -45,7 +42,8 @@ func (chat) writeBody(r *Reply, turns []*Turn) string {
 	if len(turns) == 1 {
 		body = turns[0].round.body
 	}
-	choices, changed := make([]string, len(turns)), len(r.rounds) > 1
+	choices := make([]string, len(turns))
+	changed := len(r.rounds) > 1
 	for i, turn := range turns {
 		choices[i] = r.chatChoice(turn)
 		changed = changed || choices[i] != turn.parts[0]

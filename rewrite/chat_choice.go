@@ -11,180 +11,107 @@ import (
 // chatChoice gathers the deltas of one choice of one streamed round.
 type chatChoice struct {
 	text      strings.Builder
-	reasoning map[string]*strings.Builder // by key
-	details   []*reasoningDetail          // nil unless the upstream sent the key
-	extra     string                      // extra_content that belongs to no call
-	calls     []*chatCall
-	hasRole   bool
-	finish    string
-	ending    string // the chunk that held its finish reason
-	finished  bool   // the client has that already
-	follows   bool   // the client's last text is an earlier round's
+	thinking  reasoningList // Mistral's, which is part of the content
+	reasoning chatReasoning
+	extra     string // extra_content that belongs to no call
+	calls     chatCalls
+
+	hasRole     bool
+	finish      string
+	finishChunk string // the chunk that held the finish reason
+	finishSent  bool   // the client has that already
+	// needsBreak is set while the client's last text is an earlier round's, from
+	// which new text must be set apart.
+	needsBreak bool
 }
 
-// chatCall is a call whose fragments are still arriving.
-type chatCall struct {
-	Call
-	index     gjson.Result
-	arguments strings.Builder
-}
-
-// reasoningDetail is one entry of OpenRouter's reasoning_details, which is
-// streamed in pieces and must be replayed whole.
-type reasoningDetail struct {
-	fields string
-	key    string // of its text
-	text   strings.Builder
-}
-
-// addFragment reports whether the fragment was as OpenAI would have sent it.
-// If not, SDKs would misread it.
-func (c *chatChoice) addFragment(fragment gjson.Result) (regular bool) {
-	piece, index := readChatCall(fragment), fragment.Get("index")
-	regular = index.Type == gjson.Number && fragment.Get("function.arguments").Str+fragment.Get("custom.input").Str == piece.Arguments
-	if unknown := c.unknownAt(index); unknown != nil && (piece.Unknown || piece.Name == "") && (piece.ID == "" || piece.ID == unknown.ID) {
-		unknown.Call = readChatCall(gjson.Parse(joinFragments(unknown.wire, fragment)))
-		return piece.Unknown || piece.Arguments == ""
+// newChatChoice starts a choice. earlier is the same choice in the last round, if any.
+func newChatChoice(earlier *chatChoice) *chatChoice {
+	return &chatChoice{
+		reasoning:  chatReasoning{texts: map[string]*strings.Builder{}, lists: map[string]*reasoningList{}},
+		needsBreak: earlier != nil && (earlier.needsBreak || earlier.text.Len() > 0),
 	}
-	if piece.Unknown {
-		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
-		return index.Type == gjson.Number && int(index.Int()) == len(c.calls)-1
-	}
-	at := c.continued(piece, index)
-	switch {
-	case at < 0 && piece.ID+piece.Name+piece.Arguments == "": // Qwen ends with one
-		return false
-	case at < 0:
-		at = len(c.calls)
-		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
-		regular = regular && piece.ID != "" && piece.Name != "" && fragment.Get("type").Str != ""
-	default:
-		c.calls[at].merge(piece, fragment)
-		regular = regular && piece.ID == "" && piece.Name == ""
-	}
-	c.calls[at].arguments.WriteString(piece.Arguments)
-	return regular && int(index.Int()) == at
 }
 
-// continued returns the position of the call that piece continues, or -1 if
-// it starts one. Upstreams variously omit the index, reuse it, omit the id,
-// and repeat the id and the name.
-func (c *chatChoice) continued(piece Call, index gjson.Result) int {
-	for at, call := range slices.Backward(c.calls) {
-		if index.Type == gjson.Number && call.index.Type == gjson.Number && index.Num != call.index.Num {
-			continue
-		}
+// addDelta reports whether the delta holds anything that the client should
+// have at once, and whether it holds a fragment of a call.
+func (c *chatChoice) addDelta(b *budget, delta gjson.Result) (visible, calls bool, err error) {
+	if !delta.IsObject() {
+		return false, false, nil
+	}
+	for key, value := range delta.ForEach {
+		var fragments []gjson.Result
 		switch {
-		case call.Unknown:
-			return -1
-		case piece.Name == "" || call.Name == "" || piece.ID != "" && piece.ID == call.ID:
-			return at
-		case piece.ID != "" && call.ID != "":
-			if !slices.ContainsFunc(c.calls[:at], func(earlier *chatCall) bool { return earlier.ID == piece.ID }) {
-				return -1
-			}
-		case (piece.Name != call.Name || strings.HasPrefix(piece.Arguments, "{")) && isObject(call.arguments.String()):
-			return -1
+		case value.Type == gjson.Null:
+		case key.Str == "role":
+			c.hasRole = true
+		case key.Str == "tool_calls":
+			fragments = value.Array()
+		case key.Str == "function_call":
+			fragments = append(fragments, gjson.Parse(wrapFunction(value.Raw)))
+		case key.Str == "extra_content" && len(c.calls.calls) > 0:
+			c.calls.sign(value.Raw)
+			err = cmp.Or(err, b.hold(len(value.Raw)))
 		default:
-			return at
+			c.addText(b, key.Str, value)
+			visible = visible || value.Raw != `""` && value.Raw != "[]"
+		}
+		for _, fragment := range fragments {
+			calls = true
+			err = cmp.Or(err, c.addFragment(b, fragment))
 		}
 	}
-	return -1
+	return visible, calls, err
 }
 
-// unknownAt returns the latest call, if it has this index and an unknown type.
-func (c *chatChoice) unknownAt(index gjson.Result) *chatCall {
-	if len(c.calls) == 0 {
-		return nil
+func (c *chatChoice) addFragment(b *budget, fragment gjson.Result) error {
+	if !fragment.IsObject() {
+		return brokenReply("the upstream sent a tool call that is not a JSON object")
 	}
-	latest := c.calls[len(c.calls)-1]
-	if !latest.Unknown || latest.index.Raw != index.Raw {
-		return nil
+	if len(c.calls.calls) > maxParts {
+		return tooManyParts()
 	}
-	return latest
+	// The wrapping of a fragment is not kept, and does not count.
+	const wrapping = len(`{"index":0,"function":{"arguments":""}}`)
+	freed := c.calls.add(fragment)
+	return b.hold(max(len(fragment.Raw)-wrapping, 1) - freed)
 }
 
-// joinFragments adds a fragment to a call of an unknown type as SDKs do: the
-// strings of its nested objects are continued.
-func joinFragments(call string, fragment gjson.Result) string {
-	for key, object := range fragment.ForEach {
-		if !object.IsObject() {
-			continue
-		}
-		for member, value := range object.ForEach {
-			path := gjson.Escape(key.Str) + "." + gjson.Escape(member.Str)
-			if value.Type == gjson.String {
-				call = setString(call, path, gjson.Get(call, path).Str+value.Str)
-			} else if value.Type != gjson.Null {
-				call = set(call, path, value.Raw)
-			}
-		}
-	}
-	return call
-}
-
-// merge takes all but the arguments from a later fragment.
-func (c *chatCall) merge(piece Call, fragment gjson.Result) {
-	c.ID, c.FreeText = cmp.Or(c.ID, piece.ID), c.FreeText || piece.FreeText
-	if piece.Name != c.Name {
-		c.Name += piece.Name
-	}
-	for key, value := range fragment.ForEach {
-		known := slices.Contains([]string{"index", "id", "type", "function", "custom"}, key.Str)
-		if !known && value.Type != gjson.Null {
-			c.wire = set(c.wire, gjson.Escape(key.Str), value.Raw)
-		}
+func (c *chatChoice) addText(b *budget, key string, value gjson.Result) {
+	switch {
+	case key == "content":
+		b.keep(&c.text, readContent(Assistant, value).Text)
+		c.addThinking(b, value)
+	case key == "extra_content" && b.mayKeep(len(value.Raw)):
+		c.extra = value.Raw
+	case slices.Contains(reasoningKeys, key):
+		c.reasoning.add(b, key, value)
 	}
 }
 
-var detailKeys = map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}
-
-// addDetails merges pieces of reasoning_details into those that they continue.
-func (c *chatChoice) addDetails(r *Reply, pieces gjson.Result) {
-	if c.details == nil {
-		c.details = []*reasoningDetail{}
-	}
-	for _, piece := range elements(pieces) {
-		kind := piece.Get("type").Str
-		key := detailKeys[kind]
-		last := len(c.details) - 1
-		if key == "" || last < 0 || c.details[last].key != key || gjson.Get(c.details[last].fields, "index").Raw != piece.Get("index").Raw {
-			c.details, last = append(c.details, &reasoningDetail{fields: piece.Raw, key: key}), last+1
-		} else if signature := piece.Get("signature"); signature.Str != "" {
-			c.details[last].fields = set(c.details[last].fields, "signature", signature.Raw)
-		}
-		if key != "" {
-			r.remember(&c.details[last].text, piece.Get(key).Str)
+// addThinking keeps the thinking parts of Mistral's content, each of which has
+// a list of text parts: https://docs.mistral.ai/capabilities/reasoning.
+func (c *chatChoice) addThinking(b *budget, content gjson.Result) {
+	for _, part := range elements(content) {
+		if part.Get("type").Str == "thinking" {
+			text := readContent(Assistant, part.Get("thinking")).Text
+			c.thinking.add(b, gjson.Parse(set(part.Raw, "thinking", "["+textPart(text)+"]")), "thinking.0.text")
 		}
 	}
 }
 
 // turn returns the choice as if it had not been streamed.
 func (c *chatChoice) turn(index int) *Turn {
-	said := "{}"
-	for _, key := range reasoningKeys {
-		if text := c.reasoning[key]; text != nil {
-			said = setString(said, key, text.String())
-		}
-	}
-	if c.details != nil {
-		details := make([]string, len(c.details))
-		for i, detail := range c.details {
-			if details[i] = detail.fields; detail.key != "" {
-				details[i] = setString(detail.fields, detail.key, detail.text.String())
-			}
-		}
-		said = set(said, "reasoning_details", array(details))
-	}
+	message := c.reasoning.addTo("{}")
 	if c.extra != "" {
-		said = set(said, "extra_content", c.extra)
+		message = set(message, "extra_content", c.extra)
 	}
-	message := Message{Text: c.text.String()}
-	for _, call := range c.calls {
-		if !call.Unknown {
-			call.Arguments = call.arguments.String()
+	if parts := c.thinking.whole(); len(parts) > 0 {
+		if c.text.Len() > 0 {
+			parts = append(parts, textPart(c.text.String()))
 		}
-		message.Calls = append(message.Calls, call.Call)
+		message = set(message, "content", array(parts))
 	}
-	return chatTurn(index, message, c.finish, `{"message":`+said+`,"finish_reason":`+quote(c.finish)+`}`)
+	said := Message{Text: c.text.String(), Calls: c.calls.whole()}
+	return chatTurn(index, said, c.finish, `{"message":`+message+`,"finish_reason":`+quote(c.finish)+`}`)
 }

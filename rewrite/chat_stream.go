@@ -11,15 +11,19 @@ import (
 
 // chatSplicer joins Chat Completions streams. SDKs need the result to have one
 // id, one role and one finish for each choice, calls numbered from zero, and
-// one usage, at the end.
+// one usage, at the end: https://github.com/BerriAI/litellm/issues/31910.
 type chatSplicer struct {
 	*Reply
 	envelope string       // the first chunk with an id, which ours are modelled on
-	greeted  map[int]bool // choices whose role the client has
+	roleSent map[int]bool // by choice
 	choices  map[int]*chatChoice
 	backlog  backlog
 
-	// Of the round being read:
+	chatRound
+}
+
+// chatRound is the state of the round being read.
+type chatRound struct {
 	seen       []int // its choices
 	holding    bool
 	usage      string
@@ -28,12 +32,12 @@ type chatSplicer struct {
 }
 
 func (chat) newSplicer(r *Reply) splicer {
-	return &chatSplicer{Reply: r, greeted: map[int]bool{}, choices: map[int]*chatChoice{}}
+	return &chatSplicer{Reply: r, roleSent: map[int]bool{}, choices: map[int]*chatChoice{}}
 }
 
 func (s *chatSplicer) begin() string {
-	s.backlog.spoil()
-	s.seen, s.holding, s.usage, s.usageChunk, s.done = nil, true, "", "", ""
+	s.backlog.discard()
+	s.chatRound = chatRound{holding: true}
 	return ""
 }
 
@@ -51,7 +55,8 @@ func (s *chatSplicer) read(e event) (string, bool, error) {
 	}
 	choices, usage := elements(chunk.Get("choices")), chunk.Get("usage")
 	if usage.IsObject() {
-		if s.usage = usage.Raw; len(choices) == 0 {
+		s.usage = usage.Raw
+		if len(choices) == 0 {
 			s.usageChunk = e.data
 		}
 	}
@@ -83,7 +88,7 @@ func (s *chatSplicer) read(e event) (string, bool, error) {
 	}
 	text := s.textOf(e.data, choices)
 	if text != e.data {
-		s.backlog.spoil()
+		s.backlog.discard()
 	}
 	return e.with(text), false, nil
 }
@@ -99,80 +104,32 @@ func (s *chatSplicer) indexOf(choice gjson.Result) int {
 // gather adds a delta to its choice, and reports whether it holds anything
 // that the client should have at once.
 func (s *chatSplicer) gather(choice gjson.Result, chunk string) (visible bool, err error) {
-	index := s.indexOf(choice)
-	if !slices.Contains(s.seen, index) {
-		earlier := s.choices[index]
-		follows := earlier != nil && (earlier.follows || earlier.text.Len() > 0)
-		s.seen, s.choices[index] = append(s.seen, index), &chatChoice{reasoning: map[string]*strings.Builder{}, follows: follows}
-	}
-	c := s.choices[index]
 	if !choice.IsObject() {
 		return false, brokenReply("the upstream sent a choice that is not a JSON object")
 	}
+	index := s.indexOf(choice)
+	if !slices.Contains(s.seen, index) {
+		if len(s.seen) == maxParts {
+			return false, tooManyParts()
+		}
+		s.seen = append(s.seen, index)
+		s.choices[index] = newChatChoice(s.choices[index])
+	}
+	c := s.choices[index]
 	if finish := choice.Get("finish_reason").Str; finish != "" {
-		c.finish, c.ending = finish, set(chunk, "choices", array([]string{choice.Raw}))
+		c.finish, c.finishChunk = finish, set(chunk, "choices", array([]string{choice.Raw}))
 	}
-	delta := choice.Get("delta")
-	for key, value := range delta.ForEach {
-		switch {
-		case value.Type == gjson.Null || !delta.IsObject():
-		case key.Str == "role":
-			c.hasRole = true
-		case key.Str == "tool_calls":
-			for _, fragment := range value.Array() {
-				err = cmp.Or(err, s.addFragment(c, fragment))
-			}
-		case key.Str == "function_call":
-			err = cmp.Or(err, s.addFragment(c, gjson.Parse(wrapFunction(value.Raw))))
-		case key.Str == "extra_content" && len(c.calls) > 0: // Gemini's signature, sent after its call
-			c.calls[len(c.calls)-1].wire = set(c.calls[len(c.calls)-1].wire, key.Str, value.Raw)
-			s.backlog.spoil()
-		default:
-			s.addText(c, key.Str, value)
-			visible = visible || value.Raw != `""` && value.Raw != "[]"
-		}
-	}
-	if len(s.seen) > mostParts || len(c.calls) > mostParts {
-		return false, brokenReply("the upstream sent more than %d choices or calls", mostParts)
-	}
+	visible, calls, err := c.addDelta(&s.budget, choice.Get("delta"))
+	s.holding = s.holding || calls
 	return visible, err
-}
-
-func (s *chatSplicer) addFragment(c *chatChoice, fragment gjson.Result) error {
-	if !fragment.IsObject() {
-		return brokenReply("the upstream sent a tool call that is not a JSON object")
-	}
-	s.holding = true
-	if !c.addFragment(fragment) && !s.request.legacy() {
-		s.backlog.spoil()
-	}
-	// The wrapping of a fragment is not kept, and does not count.
-	const wrapping = len(`{"index":0,"function":{"arguments":""}}`)
-	return s.hold(max(len(fragment.Raw)-wrapping, 1))
-}
-
-func (s *chatSplicer) addText(c *chatChoice, key string, value gjson.Result) {
-	switch key {
-	case "content":
-		s.remember(&c.text, readContent(Assistant, value).Text)
-	case "reasoning_content", "reasoning":
-		if c.reasoning[key] == nil {
-			c.reasoning[key] = &strings.Builder{}
-		}
-		s.remember(c.reasoning[key], value.Str)
-	case "reasoning_details":
-		c.addDetails(s.Reply, value)
-	case "extra_content":
-		c.extra = value.Raw
-	}
 }
 
 // passed notes what the client learns from choices that reach it unchanged.
 func (s *chatSplicer) passed(choices []gjson.Result) {
 	for _, choice := range choices {
 		index := s.indexOf(choice)
-		s.greeted[index] = s.greeted[index] || choice.Get("delta.role").Str != ""
-		s.choices[index].finished = s.choices[index].finish != ""
+		s.roleSent[index] = s.roleSent[index] || choice.Get("delta.role").Str != ""
+		s.choices[index].finishSent = s.choices[index].finish != ""
 	}
 }
 
@@ -188,8 +145,9 @@ func (s *chatSplicer) textOf(chunk string, choices []gjson.Result) string {
 		if choice.Get("finish_reason").Str != "" {
 			chunk = set(chunk, at+"finish_reason", "null")
 		}
-		if text := choice.Get("delta.content").Str; text != "" && s.choices[index].follows {
-			chunk, s.choices[index].follows = setString(chunk, at+"delta.content", "\n\n"+text), false
+		if text := choice.Get("delta.content").Str; text != "" && s.choices[index].needsBreak {
+			chunk = setString(chunk, at+"delta.content", "\n\n"+text)
+			s.choices[index].needsBreak = false
 		}
 		if s.hidden() {
 			chunk = setInt(chunk, at+"index", index)
@@ -199,10 +157,11 @@ func (s *chatSplicer) textOf(chunk string, choices []gjson.Result) string {
 				chunk = remove(chunk, at+"delta."+key)
 			}
 		}
-		if s.greeted[index] {
+		if s.roleSent[index] {
 			chunk = remove(chunk, at+"delta.role")
 		} else if s.hidden() || choice.Get("delta.role").Str != "" {
-			chunk, s.greeted[index] = set(chunk, at+"delta.role", `"assistant"`), true
+			chunk = set(chunk, at+"delta.role", `"assistant"`)
+			s.roleSent[index] = true
 		}
 	}
 	if gjson.Get(chunk, "usage").IsObject() {
@@ -218,20 +177,20 @@ func (s *chatSplicer) withID(chunk string) string {
 	return setString(chunk, "id", gjson.Get(s.envelope, "id").Str)
 }
 
+// end accepts a stream that lacks either its finish reasons or its [DONE]:
+// https://github.com/Dstack-TEE/private-ai-gateway/pull/114.
 func (s *chatSplicer) end() (*Round, error) {
 	unfinished := func(index int) bool { return s.choices[index].finish == "" }
 	if len(s.seen) == 0 || s.done == "" && slices.ContainsFunc(s.seen, unfinished) {
-		return nil, brokenReply("the upstream's stream ended before its reply did")
-	}
-	if slices.ContainsFunc(s.seen, func(index int) bool { return unfinished(index) || !s.choices[index].hasRole }) {
-		s.backlog.spoil()
+		return nil, endedEarly()
 	}
 	round := &Round{usage: s.usage}
 	for _, index := range slices.Sorted(slices.Values(s.seen)) {
-		turn := s.choices[index].turn(index)
+		c := s.choices[index]
+		turn := c.turn(index)
 		round.add(turn)
-		if !slices.EqualFunc(turn.Calls, s.choices[index].calls, func(a Call, b *chatCall) bool { return a.ID == b.ID }) && !s.request.legacy() {
-			s.backlog.spoil()
+		if unfinished(index) || !c.hasRole || !c.calls.joinTo(turn.Calls, s.request.legacy()) {
+			s.backlog.discard()
 		}
 	}
 	return round, nil
@@ -243,30 +202,30 @@ func (s *chatSplicer) finish(turns []*Turn) string {
 	var frames strings.Builder
 	switch {
 	case !s.holding:
-	case !s.backlog.spoilt && !slices.ContainsFunc(turns, (*Turn).edited):
+	case !s.backlog.discarded && !slices.ContainsFunc(turns, (*Turn).edited):
 		for _, e := range s.backlog.events {
 			frames.WriteString(e.raw)
 		}
 	default:
-		for _, chunk := range s.ending(turns) {
+		for _, chunk := range s.heldChunks(turns) {
 			frames.WriteString(frame("", s.withID(chunk)))
 		}
 	}
 	return frames.String() + cmp.Or(s.done, frame("", "[DONE]"))
 }
 
-// ending writes anew the chunks that were held.
-func (s *chatSplicer) ending(turns []*Turn) []string {
+// heldChunks writes anew the chunks that were held.
+func (s *chatSplicer) heldChunks(turns []*Turn) []string {
 	var chunks []string
 	for _, turn := range turns {
-		if c := s.choices[turn.Choice]; !c.finished || len(turn.asked) > 0 {
+		if c := s.choices[turn.Choice]; !c.finishSent || len(turn.asked) > 0 {
 			chunks = append(chunks, s.deltas(turn)...)
-			last := set(cmp.Or(remove(c.ending, "usage"), s.chunk(turn.Choice, "{}")), "choices.0.delta", "{}")
+			last := set(cmp.Or(remove(c.finishChunk, "usage"), s.chunk(turn.Choice, "{}")), "choices.0.delta", "{}")
 			last = setInt(last, "choices.0.index", turn.Choice)
 			chunks = append(chunks, setString(last, "choices.0.finish_reason", s.request.chatFinish(turn)))
 		}
 	}
-	switch usage := s.Reply.usage(); {
+	switch usage := combinedUsage(s.rounds, s.options.SumInput); {
 	case usage == "":
 	case s.usageChunk == "" && len(chunks) > 0:
 		chunks[len(chunks)-1] = set(chunks[len(chunks)-1], "usage", usage)
@@ -279,7 +238,7 @@ func (s *chatSplicer) ending(turns []*Turn) []string {
 // deltas returns a chunk for each thing that the client still lacks of turn.
 func (s *chatSplicer) deltas(turn *Turn) []string {
 	var chunks []string
-	if !s.greeted[turn.Choice] {
+	if !s.roleSent[turn.Choice] {
 		chunks = append(chunks, s.chunk(turn.Choice, `{"role":"assistant"}`))
 	}
 	if turn.Note != "" {
@@ -297,4 +256,11 @@ func (s *chatSplicer) chunk(index int, delta string) string {
 	return set(envelope, "choices", `[{"index":`+strconv.Itoa(index)+`,"delta":`+delta+`,"finish_reason":null}]`)
 }
 
-func (s *chatSplicer) fail(e *Error) string { return frame("", chat{}.errorBody(e)) }
+// fail passes on the upstream's own chunk, unless that holds a call.
+func (s *chatSplicer) fail(e *Error) string {
+	calls := gjson.Get(e.event.data, "[choices.#.delta.tool_calls,choices.#.delta.function_call]|@flatten")
+	if e.event.raw == "" || hasElements(calls) || !gjson.Get(e.event.data, "error").Exists() {
+		return frame("", chat{}.errorBody(e))
+	}
+	return e.event.raw
+}

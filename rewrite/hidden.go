@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -34,7 +35,45 @@ func (r *Request) withHiddenTurns(history string, e Edit) string {
 		}
 		entries = append(entries, r.insertionAfter(i, e)...)
 	}
+	if r.Protocol == Chat {
+		return r.beforePrefix(history, entries, e.Hidden)
+	}
 	return extend(history, entries...)
+}
+
+// beforePrefix appends entries to a Chat history. That may end in an assistant
+// message which the reply is to continue, and which is only valid at the end:
+// https://github.com/mistralai/client-python/blob/main/docs/models/assistantmessage.md.
+// It moves there, unless the client's stream has already begun with it.
+func (r *Request) beforePrefix(history string, entries []string, hidden []Answer) string {
+	last := strconv.FormatInt(gjson.Get(history, "#").Int()-1, 10)
+	message := gjson.Get(history, last)
+	if !message.Get("prefix").Bool() && !message.Get("partial").Bool() { // Kimi's name for it
+		return extend(history, entries...)
+	}
+	spoke := slices.ContainsFunc(hidden, func(a Answer) bool { return a.Turn.Text != "" })
+	if !r.Stream || !spoke {
+		entries = append(entries, message.Raw)
+	}
+	return extend(remove(history, last), entries...)
+}
+
+// continueHiddenTurns sets the members of a Messages request that must change
+// when hidden turns are appended to it. See
+// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/message_create_params.py.
+func continueHiddenTurns(body *object, hidden []Answer) {
+	if len(hidden) == 0 {
+		return
+	}
+	// A token continues one paused turn, and that turn has now ended.
+	body.update("resumption", func(resumption string) string { return remove(resumption, "token") })
+	// Code that called a tool waits for the result in its container.
+	container := hidden[len(hidden)-1].Turn.round.container
+	if given := body.get("container"); container != "" && given.IsObject() {
+		body.set("container", setString(given.Raw, "id", container))
+	} else if container != "" {
+		body.set("container", quote(container))
+	}
 }
 
 // hiddenTurn is an Answer in a form that the upstream takes back.
@@ -94,6 +133,9 @@ func (r *Request) chatEntries(t hiddenTurn) []string {
 	// Providers refuse a call that is replayed without its reasoning or signature:
 	// https://github.com/continuedev/continue/issues/11600.
 	said := gjson.Get(t.parts[0], "message")
+	if content := said.Get("content"); hasElements(content) {
+		message = set(message, "content", content.Raw) // Mistral's thinking is a part of it.
+	}
 	for _, key := range append([]string{"extra_content"}, reasoningKeys...) {
 		if value := said.Get(key); value.Type != gjson.Null {
 			message = set(message, key, value.Raw)

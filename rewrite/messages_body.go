@@ -6,27 +6,26 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func (messages) readBody(_ *Request, body string) *Round {
-	round := &Round{body: body}
-	if usage := gjson.Get(body, "usage"); usage.IsObject() {
-		round.usage = usage.Raw
-	}
+func (messages) readBody(r *Request, body string) *Round {
+	round := newRound(body)
+	round.container = gjson.Get(body, "container.id").Str
 	if content := gjson.Get(body, "content"); content.IsArray() {
-		round.add(messagesTurn(content, gjson.Get(body, "stop_reason").Str))
+		round.add(r.messagesTurn(content, gjson.Get(body, "stop_reason").Str))
 	}
 	return round
 }
 
-func messagesTurn(content gjson.Result, stop string) *Turn {
-	t := &Turn{Text: readContent(Assistant, content).Text}
-	t.Cut = stop == "max_tokens" || stop == "refusal" || stop == "model_context_window_exceeded"
-	for slot, block := range content.Array() {
-		t.parts = append(t.parts, block.Raw)
-		if isCallBlock(block) {
-			call := readToolUse(block)
-			call.slot = slot
-			t.Calls = append(t.Calls, call)
-		}
+// earlyStops are the stop reasons with which output can end inside a block. See
+// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/beta_stop_reason.py.
+var earlyStops = []string{"max_tokens", "model_context_window_exceeded", "refusal", "server_timeout"}
+
+func (r *Request) messagesTurn(content gjson.Result, stop string) *Turn {
+	t := &Turn{Text: readContent(Assistant, content).Text, Cut: slices.Contains(earlyStops, stop)}
+	// With resumption, the API leaves an incomplete block out of the content:
+	// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/message_create_params.py.
+	t.callsComplete = r.body.get("resumption").Get("type").Str == "enabled"
+	for _, block := range content.Array() {
+		t.addPart(block, classifyBlock(block), readToolUse)
 	}
 	return t
 }
@@ -43,26 +42,46 @@ func withStopReason(doc, path string, t *Turn) string {
 }
 
 func (messages) writeBody(r *Reply, turns []*Turn) string {
-	t, first := turns[0], r.rounds[0].Turns[0]
-	if t == first && !t.rewritten(writeToolUse) {
+	t := turns[0]
+	id := gjson.Get(t.round.body, "id").Str
+	r.noteStored(t, id, id)
+	replaced := r.replacedTurns(t)
+	if len(replaced) == 0 && !t.rewritten(writeToolUse) {
 		return t.round.body
 	}
 	var blocks []string
-	replaceThinking := r.source.Signed && t != first
-	if replaceThinking {
-		blocks = slices.DeleteFunc(slices.Clone(first.parts), func(block string) bool { return !isThinking(block) })
+	for i, earlier := range replaced {
+		blocks = append(blocks, r.carriedBlocks(earlier, i == 0)...)
 	}
-	for slot, block := range t.parts {
-		if call, kept := t.callAt(slot); kept {
-			blocks = append(blocks, writeToolUse(call))
-		} else if !t.hadCallAt(slot) && (!replaceThinking || !isThinking(block)) {
-			blocks = append(blocks, block)
-		}
+	last := t.blocks()
+	if r.source.Signed && len(replaced) > 0 {
+		last = slices.DeleteFunc(last, isThinking)
 	}
+	blocks = append(blocks, last...)
 	if t.Note != "" {
 		blocks = append(blocks, textPart(r.note(t)))
 	}
 	return r.withUsage(withStopReason(set(t.round.body, "content", array(blocks)), "stop_reason", t))
+}
+
+// carriedBlocks returns the blocks of a replaced turn that the client still
+// needs: a summary, what server tools did, signed thinking, and all before
+// those. Signed thinking is valid only if no hidden call came before it.
+func (r *Reply) carriedBlocks(t *Turn, first bool) []string {
+	var blocks []string
+	needed, afterCall := 0, !first
+	for slot, block := range t.parts {
+		thinking := isThinking(block)
+		afterCall = afterCall || t.hadCallAt(slot)
+		if t.hadCallAt(slot) || thinking && r.source.Signed && afterCall {
+			continue
+		}
+		blocks = append(blocks, block)
+		if thinking && r.source.Signed || !thinking && gjson.Get(block, "type").Str != "text" {
+			needed = len(blocks)
+		}
+	}
+	return blocks[:needed]
 }
 
 // blocks returns the turn's content, with the calls that the client gets.

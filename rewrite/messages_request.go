@@ -73,6 +73,7 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 	if !body.get("messages").IsArray() {
 		return
 	}
+	continueHiddenTurns(body, e.Hidden)
 	body.update("messages", func(list string) string {
 		list = r.withHiddenTurns(list, e)
 		return withStoredCalls(e.withoutReasoning(list, withoutThinking), e)

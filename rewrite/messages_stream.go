@@ -3,7 +3,6 @@ package rewrite
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,12 +11,23 @@ import (
 // messagesSplicer joins Messages streams. SDKs need the result to have one
 // start and one end, and blocks that are numbered from zero and never
 // interleave. So whatever follows a held call waits behind it.
+//
+// In a thread, message_start waits for something that the client can show. A
+// round that holds only calls can then be replaced under the id of the next.
 type messagesSplicer struct {
 	*Reply
-	started bool
-	shown   int // blocks that the client has
+	opening  string // the message_start frame, while it waits
+	opened   bool   // the client has a message_start
+	openedID string // the id in it
+	shown    int    // blocks that the client has
 
-	// Of the round being read:
+	messagesRound
+}
+
+// messagesRound is the state of the round being read.
+type messagesRound struct {
+	started       bool
+	id            string
 	blocks        []*block
 	holding       bool
 	usage         string
@@ -25,32 +35,40 @@ type messagesSplicer struct {
 	lostReasoning bool
 }
 
-// block is a content block whose deltas are still arriving.
-type block struct {
-	index    int64  // the upstream's
-	start    string // its JSON in content_block_start
-	position int    // the client's index; -1 until it has one
-	withheld bool   // the client never gets it
-	call     bool
-	closed   bool
-	backlog  backlog
-
-	text, signature, input strings.Builder
-	citations              []string
+func (messages) newSplicer(r *Reply) splicer {
+	return &messagesSplicer{Reply: r, messagesRound: messagesRound{usage: "{}"}}
 }
 
-func (messages) newSplicer(r *Reply) splicer { return &messagesSplicer{Reply: r, usage: "{}"} }
-
 func (s *messagesSplicer) begin() string {
-	var frames strings.Builder
+	frames, afterCall := "", false
 	for _, b := range s.blocks {
 		if b.position >= 0 && !b.closed { // an error broke it off
-			frames.WriteString(blockFrame("content_block_stop", b.position, ""))
+			frames += blockFrame("content_block_stop", b.position, "")
 		}
+		// Thinking that follows a call is signed over it, and the client does not get the call.
+		afterCall = afterCall || b.class.isCall()
+		b.withheld = b.withheld || afterCall && s.source.Signed && isThinking(b.start)
 	}
-	frames.WriteString(s.release(&Turn{}))
-	s.blocks, s.holding, s.usage, s.delta, s.stop = nil, false, "{}", event{}, event{}
-	return frames.String()
+	frames = s.afterOpening(frames + s.release(&Turn{}))
+	s.opening, s.messagesRound = "", messagesRound{usage: "{}"}
+	return frames
+}
+
+// open returns message_start, if that still waits.
+func (s *messagesSplicer) open() string {
+	opening := s.opening
+	if opening != "" {
+		s.opening, s.opened, s.openedID = "", true, s.id
+	}
+	return opening
+}
+
+// afterOpening puts message_start before frames, if there are any.
+func (s *messagesSplicer) afterOpening(frames string) string {
+	if frames == "" {
+		return ""
+	}
+	return s.open() + frames
 }
 
 func (s *messagesSplicer) read(e event) (string, bool, error) {
@@ -60,18 +78,11 @@ func (s *messagesSplicer) read(e event) (string, bool, error) {
 	}
 	switch kind {
 	case "message_start":
-		s.addUsage(data.Get("message.usage"))
-		s.lostReasoning = reportsLostReasoning(data.Get("message"))
-		if s.started {
-			return "", false, nil
-		}
-		s.started = true
-		if hasElements(data.Get("message.content")) {
-			return s.opening(e)
-		}
+		frames, err := s.readStart(e, data.Get("message"))
+		return frames, false, err
 	case "content_block_start", "content_block_delta", "content_block_stop":
 		frames, err := s.readBlock(e, kind, data)
-		return frames, false, err
+		return s.afterOpening(frames), false, err
 	case "message_delta":
 		s.addUsage(data.Get("usage"))
 		s.lostReasoning = s.lostReasoning || reportsLostReasoning(data)
@@ -80,28 +91,54 @@ func (s *messagesSplicer) read(e event) (string, bool, error) {
 	case "message_stop":
 		s.stop = e
 		return "", true, nil
+	case "ping":
+		if s.opening != "" {
+			return "", false, nil
+		}
 	}
-	return e.raw, false, nil
+	return s.afterOpening(e.raw), false, nil
 }
 
-// opening handles a message_start that already has content, as when a
-// programmatic tool call resumes: its blocks are taken like any others.
-func (s *messagesSplicer) opening(e event) (string, bool, error) {
-	message := gjson.Get(e.data, "message")
+func (s *messagesSplicer) readStart(e event, message gjson.Result) (string, error) {
+	s.addUsage(message.Get("usage"))
+	s.lostReasoning = reportsLostReasoning(message)
+	if s.started {
+		return "", nil
+	}
+	s.started, s.id = true, message.Get("id").Str
+	opening := e.raw
+	if hasElements(message.Get("content")) {
+		if err := s.readEarlyContent(message); err != nil {
+			return "", err
+		}
+		opening = e.with(set(e.data, "message.content", "[]"))
+	}
+	if !s.opened {
+		s.opening = opening
+	}
+	if s.request.stored() {
+		return "", nil
+	}
+	return s.open(), nil
+}
+
+// readEarlyContent holds the blocks of a message_start that already has some,
+// as it does when a programmatic tool call resumes.
+func (s *messagesSplicer) readEarlyContent(message gjson.Result) error {
 	s.holding = true
 	for i, content := range message.Get("content").Array() {
 		if err := s.startBlock(int64(i), content); err != nil {
-			return "", false, err
+			return err
 		}
 		b := s.blocks[len(s.blocks)-1]
 		b.closed = true
-		b.backlog.spoil()
+		b.backlog.discard()
 	}
 	if stop := message.Get("stop_reason"); stop.Str != "" {
 		data := `{"type":"message_delta","delta":{"stop_reason":` + stop.Raw + `,"stop_sequence":null},"usage":` + s.usage + `}`
 		s.delta = event{"message_delta", data, frame("message_delta", data)}
 	}
-	return e.with(set(e.data, "message.content", "[]")), false, s.hold(len(e.data))
+	return nil
 }
 
 // addUsage overlays usage, whose counts are cumulative.
@@ -113,112 +150,101 @@ func (s *messagesSplicer) addUsage(usage gjson.Result) {
 	}
 }
 
-func (s *messagesSplicer) readBlock(e event, kind string, data gjson.Result) (string, error) {
+func (s *messagesSplicer) readBlock(e event, kind string, data gjson.Result) (frames string, err error) {
 	index := data.Get("index").Int()
 	if kind == "content_block_start" {
 		if err := s.startBlock(index, data.Get("content_block")); err != nil {
 			return "", err
 		}
 	}
-	var b *block
-	for _, candidate := range slices.Backward(s.blocks) {
-		if candidate.index == index {
-			b = candidate
-			break
-		}
-	}
+	b := s.blockAt(index)
 	if b == nil {
 		return "", brokenReply("the upstream continued a content block that it had not started")
 	}
-	b.closed = b.closed || kind == "content_block_stop"
-	added := s.addDelta(b, data.Get("delta"))
-	switch {
-	case b.withheld:
-		return "", nil
-	case b.position >= 0:
-		return b.frame(e), nil
+	delta := data.Get("delta")
+	if b.waits() {
+		b.backlog.add(e)
+		freed := b.addDelta(delta)
+		err = s.budget.hold(payloadBytes(delta) - freed)
+	} else if s.budget.mayKeep(payloadBytes(delta)) {
+		b.addDelta(delta)
 	}
-	b.backlog.add(e)
-	return "", s.hold(added + len(data.Get("content_block").Raw))
+	if b.position >= 0 {
+		frames = b.frame(e)
+	}
+	if kind == "content_block_stop" {
+		b.closed = true
+		if data.Get("incomplete").Bool() {
+			s.forget(b)
+		}
+	}
+	return frames, err
 }
 
-func (s *messagesSplicer) startBlock(index int64, content gjson.Result) error {
-	if !content.IsObject() || len(s.blocks) == mostParts {
-		return brokenReply("the upstream sent a malformed content block, or more than %d", mostParts)
+func (s *messagesSplicer) blockAt(index int64) *block {
+	for _, b := range slices.Backward(s.blocks) {
+		if b.index == index {
+			return b
+		}
 	}
-	b := &block{index: index, start: content.Raw, position: -1}
-	b.withheld = s.hidden() && s.source.Signed && isThinking(b.start)
-	b.call = isCallBlock(content)
-	s.holding = s.holding || b.call
-	if !s.holding && !b.withheld {
-		b.position, s.shown = s.shown, s.shown+1
-	}
-	s.blocks = append(s.blocks, b)
 	return nil
 }
 
-// addDelta returns the number of bytes that the delta adds to b.
-func (s *messagesSplicer) addDelta(b *block, delta gjson.Result) (added int) {
-	for key, value := range delta.ForEach {
-		switch key.Str {
-		case "text", "thinking":
-			s.remember(&b.text, value.Str)
-		case "signature":
-			s.remember(&b.signature, value.Str)
-		case "partial_json":
-			s.remember(&b.input, value.Str)
-		case "citation":
-			b.citations = append(b.citations, value.Raw)
-		}
-		if key.Str != "type" {
-			added += len(value.Raw)
-		}
+func (s *messagesSplicer) startBlock(index int64, content gjson.Result) error {
+	if !content.IsObject() {
+		return brokenReply("the upstream sent a content block that is not a JSON object")
 	}
-	return added
+	if len(s.blocks) == maxParts {
+		return tooManyParts()
+	}
+	b := &block{index: index, start: content.Raw, class: classifyBlock(content), position: -1}
+	b.withheld = s.hidden() && s.source.Signed && isThinking(b.start)
+	s.blocks = append(s.blocks, b)
+	s.holding = s.holding || b.class.isCall()
+	if s.holding && !b.withheld {
+		return s.budget.hold(len(b.start))
+	}
+	if !b.withheld {
+		b.position = s.nextPosition()
+	}
+	if !s.budget.mayKeep(len(b.start)) {
+		b.start = textPart("") // which a hidden round leaves out
+	}
+	return nil
 }
 
-// frame returns one of b's events under the client's index.
-func (b *block) frame(e event) string {
-	if b.index == int64(b.position) {
-		return e.raw
-	}
-	return e.with(setInt(e.data, "index", b.position))
+func (s *messagesSplicer) nextPosition() int {
+	s.shown++
+	return s.shown - 1
 }
 
-// whole returns b as if it had not been streamed.
-func (b *block) whole() string {
-	content := b.start
-	if kind := gjson.Get(content, "type").Str; b.text.Len() > 0 {
-		content = setString(content, gjson.Escape(kind), gjson.Get(content, gjson.Escape(kind)).Str+b.text.String())
+// forget takes an incomplete block out of the message. The next block then has its index:
+// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/beta_raw_content_block_stop_event.py.
+func (s *messagesSplicer) forget(b *block) {
+	if b.position >= 0 && b.position == s.shown-1 {
+		s.shown--
 	}
-	if b.signature.Len() > 0 {
-		content = setString(content, "signature", b.signature.String())
-	}
-	if b.citations != nil {
-		content = set(content, "citations", array(b.citations))
-	}
-	if isObject(b.input.String()) && classifyBlock(gjson.Parse(b.start)) != unknownPart {
-		content = set(content, "input", b.input.String())
-	}
-	return content
+	s.blocks = slices.DeleteFunc(s.blocks, func(other *block) bool { return other == b })
+	s.holding = slices.ContainsFunc(s.blocks, (*block).waits)
 }
 
 func (s *messagesSplicer) end() (*Round, error) {
 	stop := gjson.Get(s.delta.data, "delta.stop_reason").Str
 	if !s.started || stop == "" {
-		return nil, brokenReply("the upstream's stream ended before its reply did")
+		return nil, endedEarly()
 	}
 	content := make([]string, len(s.blocks))
 	for i, b := range s.blocks {
 		content[i] = b.whole()
 	}
-	turn := messagesTurn(gjson.Parse(array(content)), stop)
+	turn := s.request.messagesTurn(gjson.Parse(array(content)), stop)
 	for i, call := range turn.Calls {
-		if input := s.blocks[call.slot].input.String(); input != "" && !call.Unknown {
+		if input := s.blocks[call.slot].input.value(); input != "" && !call.Unknown {
 			turn.Calls[i].Arguments = input
 		}
 	}
 	round := &Round{usage: s.usage, lostReasoning: s.lostReasoning}
+	round.container = gjson.Get(s.delta.data, "delta.container.id").Str
 	round.add(turn)
 	return round, nil
 }
@@ -228,14 +254,10 @@ func (s *messagesSplicer) release(t *Turn) string {
 	var frames strings.Builder
 	for slot, b := range s.blocks {
 		call, kept := t.callAt(slot)
-		if b.position >= 0 || b.withheld || b.call && !kept {
-			continue
-		}
-		asked, _ := findSlot(t.asked, slot)
-		mended := kept && !call.Unknown && (call != asked || call.ID != gjson.Get(b.start, "id").Str)
 		switch {
-		case !mended && b.closed && !b.backlog.spoilt:
-			b.position, s.shown = s.shown, s.shown+1
+		case !b.waits() || b.class.isCall() && !kept:
+		case b.closed && !b.backlog.discarded && (!kept || b.joinsTo(call)):
+			b.position = s.nextPosition()
 			for _, e := range b.backlog.events {
 				frames.WriteString(b.frame(e))
 			}
@@ -251,29 +273,40 @@ func (s *messagesSplicer) release(t *Turn) string {
 
 // newBlock returns the frames of the client's next block.
 func (s *messagesSplicer) newBlock(start, delta string) string {
-	frames := blockFrame("content_block_start", s.shown, `,"content_block":`+start)
+	position := s.nextPosition()
+	frames := blockFrame("content_block_start", position, `,"content_block":`+start)
 	if delta != "" {
-		frames += blockFrame("content_block_delta", s.shown, `,"delta":`+delta)
+		frames += blockFrame("content_block_delta", position, `,"delta":`+delta)
 	}
-	frames += blockFrame("content_block_stop", s.shown, "")
-	s.shown++
-	return frames
+	return frames + blockFrame("content_block_stop", position, "")
 }
 
-func blockFrame(kind string, index int, fields string) string {
-	return frame(kind, `{"type":"`+kind+`","index":`+strconv.Itoa(index)+fields+`}`)
+func (s *messagesSplicer) newTextBlock(text string) string {
+	return s.newBlock(textPart(""), `{"type":"text_delta","text":`+quote(text)+`}`)
 }
 
-func (s *messagesSplicer) heartbeat() string { return frame("ping", `{"type":"ping"}`) }
+// heartbeat is a ping, without which Claude Code gives up:
+// https://github.com/bitrouter/bitrouter/issues/422.
+func (s *messagesSplicer) heartbeat() string { return s.open() + frame("ping", `{"type":"ping"}`) }
 
 func (s *messagesSplicer) finish(turns []*Turn) string {
 	t := turns[0]
-	frames := s.release(t)
+	frames := s.open() + s.release(t)
 	if t.Note != "" {
-		frames += s.newBlock(textPart(""), `{"type":"text_delta","text":`+quote(s.note(t))+`}`)
+		frames += s.newTextBlock(s.note(t))
 	}
+	s.noteStored(t, s.openedID, s.id)
 	frames += s.delta.with(s.withUsage(withStopReason(s.delta.data, "delta.stop_reason", t)))
 	return frames + cmp.Or(s.stop.raw, frame("message_stop", `{"type":"message_stop"}`))
 }
 
-func (s *messagesSplicer) fail(e *Error) string { return frame("error", messages{}.errorBody(e)) }
+func (s *messagesSplicer) fail(e *Error) string {
+	frames := s.open()
+	if s.opened && s.wouldBeRetried(e) {
+		frames += s.newTextBlock("The model did not manage a valid tool call.")
+	}
+	if e.event.name == "error" {
+		return frames + e.event.raw
+	}
+	return frames + frame("error", messages{}.errorBody(e))
+}

@@ -4,20 +4,24 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
 // ReplyOptions shape a Reply.
 type ReplyOptions struct {
-	// HeldBytes bounds the calls that are held back for one round.
+	// HeldBytes bounds the calls that are held back for one round. It also
+	// bounds the copy of streamed text that is kept for hidden rounds.
 	HeldBytes int
 	// EventBytes bounds one event of a stream.
 	EventBytes int
 	// SumInput reports the input of all rounds, not only the last one's.
 	SumInput bool
+	// UserAgent is the client's header of that name. Some agents stop retrying
+	// only at an error of a particular form.
+	UserAgent string
 }
 
 // Source says what a round is the answer to.
@@ -45,7 +49,7 @@ type Reply struct {
 	mu      sync.Mutex // orders Heartbeat with the rest
 	client  io.Writer
 	splicer splicer // nil until a round is streamed
-	held    int
+	budget  budget
 	ended   bool
 }
 
@@ -72,13 +76,9 @@ type Thread struct {
 	NoteID     string   // of the item that holds the turn's Note, which the upstream lacks
 }
 
-// mostParts bounds the choices, calls and blocks of a round, which cost
-// memory and time even when they are empty.
-const mostParts = 4096
-
 // NewReply starts the reply to r. If it is streamed, it is written to client.
 func (r *Request) NewReply(options ReplyOptions, client io.Writer) *Reply {
-	return &Reply{request: r, options: options, client: client}
+	return &Reply{request: r, options: options, client: client, budget: budget{limit: options.HeldBytes}}
 }
 
 // ReadBody reads a round that was not streamed.
@@ -90,19 +90,19 @@ func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
 		return nil, brokenReply("the upstream's reply is not a JSON object")
 	}
 	round := formats[r.request.Protocol].readBody(r.request, body)
-	r.source, r.held = source, 0
+	r.startRound(source)
 	for _, turn := range round.Turns {
-		if len(round.Turns) > mostParts || len(turn.Calls) > mostParts {
-			return nil, brokenReply("the upstream sent more than %d choices or calls", mostParts)
+		if len(round.Turns) > maxParts || len(turn.Calls) > maxParts {
+			return nil, tooManyParts()
 		}
 		for _, call := range turn.Calls {
-			if err := r.hold(len(call.Arguments)); err != nil {
+			if err := r.budget.hold(len(call.Arguments)); err != nil {
 				return nil, err
 			}
 		}
 	}
 	if len(r.rounds) > 0 && len(round.Turns) == 0 {
-		return nil, ReadError(http.StatusBadGateway, body)
+		return nil, replyError(body)
 	}
 	return r.add(round), nil
 }
@@ -115,18 +115,15 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 		return nil, brokenReply("the upstream began to stream between rounds")
 	}
 	err := r.write(func() string {
-		if r.source, r.held = source, 0; r.splicer != nil {
+		r.startRound(source)
+		if r.splicer != nil {
 			return r.splicer.begin()
 		}
 		r.splicer = formats[r.request.Protocol].newSplicer(r)
 		return ""
 	})
-	events := eventReader{bufio.NewReader(stream), r.options.EventBytes}
-	for last := false; !last && err == nil; {
-		var e event
-		if e, err = events.next(); err == nil {
-			last, err = r.splice(e)
-		}
+	if err == nil {
+		err = r.spliceAll(eventReader{bufio.NewReader(stream), r.options.EventBytes})
 	}
 	switch {
 	case errors.Is(err, errEventTooLong):
@@ -142,6 +139,39 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 		return nil, err
 	}
 	return r.add(round), nil
+}
+
+func (r *Reply) startRound(source Source) {
+	r.source = source
+	r.budget.held = 0
+}
+
+// spliceAll reads events up to the round's last one, or to an error.
+func (r *Reply) spliceAll(events eventReader) error {
+	for {
+		e, err := events.next()
+		if err != nil {
+			return err
+		}
+		last, err := r.splice(e)
+		if failure, ok := errors.AsType[*Error](err); ok && failure.event.raw != "" && r.request.Protocol == Responses {
+			failure.failed = readFailed(events)
+		}
+		if last || err != nil {
+			return err
+		}
+	}
+}
+
+// readFailed returns the response.failed event that follows an error event, if
+// one does. Codex learns only from that what went wrong:
+// https://github.com/maximhq/bifrost/issues/4413.
+func readFailed(events eventReader) event {
+	e, err := events.next()
+	if err != nil || !isObject(e.data) || gjson.Get(e.data, "type").Str != "response.failed" || !gjson.Get(e.data, "response").IsObject() {
+		return event{}
+	}
+	return e
 }
 
 func (r *Reply) splice(e event) (last bool, err error) {
@@ -206,6 +236,13 @@ func (r *Reply) Fail(e *Error) string {
 	return r.splicer.fail(e)
 }
 
+// FailsInStream reports whether the client should get e from Fail, even if it
+// has had nothing yet and could be sent a status. That is so for an error that
+// the upstream streamed, and for one whose status the client would retry in vain.
+func (r *Reply) FailsInStream(e *Error) bool {
+	return r.Streamed() && (e.event.raw != "" || e.failed.raw != "" || r.wouldBeRetried(e))
+}
+
 // Thread describes the reply that Body or Finish wrote. It has no IDs if the
 // upstream did not store that.
 func (r *Reply) Thread() Thread { return r.thread }
@@ -231,19 +268,38 @@ func (r *Reply) hidden() bool { return len(r.rounds) > 0 }
 // hidesUsage reports whether the usage was requested by toolsift alone.
 func (r *Reply) hidesUsage() bool { return slices.Contains(r.source.Edited, "stream_options") }
 
-// hold counts bytes against the limit on what a round holds back.
-func (r *Reply) hold(bytes int) error {
-	if r.held += bytes; r.held > r.options.HeldBytes {
-		return brokenReply("the tool calls of this reply are longer than limits.held_bytes (%d)", r.options.HeldBytes)
+// replacedTurns returns the turns that t took the place of, in a reply with one choice.
+func (r *Reply) replacedTurns(t *Turn) []*Turn {
+	var turns []*Turn
+	for _, round := range r.rounds[:slices.Index(r.rounds, t.round)] {
+		turns = append(turns, round.Turns[0])
 	}
-	return nil
+	return turns
 }
 
-// remember keeps streamed text for the history of a hidden round, up to the
-// limit on what is held.
-func (r *Reply) remember(text *strings.Builder, more string) {
-	if text.Len() < r.options.HeldBytes {
-		text.WriteString(more)
+// withUsage returns doc, a reply object, with the usage of all rounds.
+func (r *Reply) withUsage(doc string) string {
+	if len(r.rounds) == 1 {
+		return doc
+	}
+	if usage := combinedUsage(r.rounds, r.options.SumInput); usage != "" {
+		return set(doc, "usage", usage)
+	}
+	return doc
+}
+
+// noteStored notes that the client knows the reply as clientID, and the upstream
+// has stored its last turn, t, as upstreamID.
+func (r *Reply) noteStored(t *Turn, clientID, upstreamID string) {
+	if !r.request.stored() || upstreamID == "" {
+		return
+	}
+	if clientID != "" && clientID != upstreamID {
+		r.thread.IDs = append(r.thread.IDs, clientID)
+	}
+	r.thread.IDs = append(r.thread.IDs, upstreamID)
+	if withheld := t.withheld(); len(withheld) > 0 {
+		r.thread.Unanswered = withheld
 	}
 }
 

@@ -14,40 +14,46 @@ func (responses) readBody(r *Request, body string) *Round {
 	if !output.IsArray() {
 		return &Round{body: body}
 	}
-	return r.responsesRound(body, output.Array())
+	return r.readResponse(body, output.Array())
 }
 
-// responsesRound reads a response object whose output is items.
-func (r *Request) responsesRound(body string, items []gjson.Result) *Round {
-	round := &Round{body: body}
-	if usage := gjson.Get(body, "usage"); usage.IsObject() {
-		round.usage = usage.Raw
-	}
+// readResponse reads a response object whose output is items.
+func (r *Request) readResponse(body string, items []gjson.Result) *Round {
 	status := gjson.Get(body, "status").Str
 	t := &Turn{Cut: status == "incomplete" || status == "failed"}
 	var text strings.Builder
-	answered := map[string]bool{}
-	for slot, item := range items {
-		t.parts = append(t.parts, item.Raw)
-		switch kind := item.Get("type").Str; {
-		case isCallItem(item):
-			call := readCallItem(item)
-			call.slot = slot
-			t.Calls = append(t.Calls, call)
-		case kind == "message":
+	answered := map[string]bool{} // by the output's type and call id
+	for _, item := range items {
+		t.addPart(item, classifyItem(item), readCallItem)
+		if kind := item.Get("type").Str; kind == "message" {
 			text.WriteString(readContent(Assistant, item.Get("content")).Text)
-		case strings.HasSuffix(kind, "_output"):
+		} else if strings.HasSuffix(kind, "_output") {
 			answered[kind+item.Get("call_id").Str] = true
 		}
 	}
+	t.Text = text.String()
 	// A provider's tool whose output is in the same reply was run by the upstream.
 	t.Calls = slices.DeleteFunc(t.Calls, func(c Call) bool {
 		return (c.Builtin || c.Unknown) && c.ID != "" && answered[gjson.Get(c.wire, "type").Str+"_output"+c.ID]
 	})
 	r.nameComputerCalls(Message{Calls: t.Calls})
-	t.Text = text.String()
+	round := newRound(body)
 	round.add(t)
+	separateItemIDs(t)
 	return round
+}
+
+// separateItemIDs gives a call whose item repeats an earlier one's id a new
+// one, since streams refer to items by id.
+func separateItemIDs(t *Turn) {
+	seen := map[string]bool{}
+	for i, call := range t.Calls {
+		id := gjson.Get(call.wire, "id").Str
+		if id != "" && seen[id] && !call.Unknown {
+			t.Calls[i].wire = setString(call.wire, "id", id+"_"+newID())
+		}
+		seen[id] = true
+	}
 }
 
 // dropped says for each item whether it is a call that was removed, or the
@@ -62,64 +68,6 @@ func (t *Turn) dropped() []bool {
 	return dropped
 }
 
-const notePrefix = "msg_toolsift_"
-
-// noteItem returns the output item of t's Note.
-func (r *Reply) noteItem(t *Turn) string {
-	r.thread.NoteID = notePrefix + rand.Text()
-	return `{"id":"` + r.thread.NoteID + `","type":"message","status":"completed","role":"assistant","content":[` +
-		`{"type":"output_text","text":` + quote(r.note(t)) + `,"annotations":[]}]}`
-}
-
-func (responses) writeBody(r *Reply, turns []*Turn) string {
-	t, first := turns[0], r.rounds[0].Turns[0]
-	body := t.round.body
-	if replaceReasoning := r.source.Signed && t != first; t.rewritten(writeCallItem) || replaceReasoning {
-		var items []string
-		if replaceReasoning {
-			items = slices.DeleteFunc(slices.Clone(first.parts), func(item string) bool { return !isReasoning(item) })
-		}
-		dropped := t.dropped()
-		for slot, item := range t.parts {
-			if call, kept := t.callAt(slot); kept {
-				items = append(items, writeCallItem(call))
-			} else if !dropped[slot] && (!replaceReasoning || !isReasoning(item)) {
-				items = append(items, item)
-			}
-		}
-		if t.Note != "" {
-			items = append(items, r.noteItem(t))
-		}
-		body = set(body, "output", array(items))
-	}
-	return r.lastResponse(body, t)
-}
-
-// lastResponse finishes the response object of t, the reply's last turn.
-func (r *Reply) lastResponse(response string, t *Turn) string {
-	if id := gjson.Get(response, "id").Str; r.request.stored() && id != "" {
-		r.thread.IDs = append(r.thread.IDs, id)
-	}
-	if withheld := t.withheld(); len(withheld) > 0 {
-		r.thread.Unanswered = withheld
-	}
-	if t.Cut && !t.cut {
-		response = set(setString(response, "status", "incomplete"), "incomplete_details", `{"reason":"max_output_tokens"}`)
-	}
-	return r.withUsage(r.withClientFields(response))
-}
-
-// withClientFields makes a response object echo the client's request in place
-// of the one that the upstream got.
-func (r *Reply) withClientFields(response string) string {
-	for _, key := range r.source.Edited {
-		if given := r.request.body.get(key); gjson.Get(response, key).Exists() {
-			response = set(response, key, cmp.Or(given.Raw, "null"))
-		}
-	}
-	return response
-}
-
 // items returns the turn's output, with the calls that the client gets.
 func (t *Turn) items() []string {
 	var items []string
@@ -132,4 +80,76 @@ func (t *Turn) items() []string {
 		}
 	}
 	return items
+}
+
+func (responses) writeBody(r *Reply, turns []*Turn) string {
+	t := turns[0]
+	body := t.round.body
+	replaced := r.replacedTurns(t)
+	var items []string
+	for i, earlier := range replaced {
+		items = append(items, r.carriedItems(earlier, i == 0)...)
+	}
+	dropsReasoning := r.source.Signed && len(replaced) > 0
+	if len(items) > 0 || dropsReasoning || t.rewritten(writeCallItem) {
+		last := t.items()
+		if dropsReasoning {
+			last = slices.DeleteFunc(last, isReasoning)
+		}
+		items = append(items, last...)
+		if t.Note != "" {
+			items = append(items, r.noteItem(t))
+		}
+		body = set(body, "output", array(items))
+	}
+	id := gjson.Get(body, "id").Str
+	r.noteStored(t, id, id)
+	return r.lastResponse(body, t)
+}
+
+// carriedItems returns the items of a replaced turn that the client still
+// needs: a compaction, what hosted tools did, the first round's signed
+// reasoning, and all before those.
+func (r *Reply) carriedItems(t *Turn, first bool) []string {
+	var items []string
+	needed, dropped := 0, t.withCalls(nil).dropped()
+	for slot, item := range t.parts {
+		signed := r.source.Signed && isReasoning(item)
+		if signed && !first || !signed && dropped[slot] {
+			continue
+		}
+		items = append(items, item)
+		if signed || !isReasoning(item) && gjson.Get(item, "type").Str != "message" {
+			needed = len(items)
+		}
+	}
+	return items[:needed]
+}
+
+const notePrefix = "msg_toolsift_"
+
+// noteItem returns the output item of t's Note.
+func (r *Reply) noteItem(t *Turn) string {
+	r.thread.NoteID = notePrefix + rand.Text()
+	return `{"id":"` + r.thread.NoteID + `","type":"message","status":"completed","role":"assistant","content":[` +
+		`{"type":"output_text","text":` + quote(r.note(t)) + `,"annotations":[]}]}`
+}
+
+// lastResponse finishes the response object of t, the reply's last turn.
+func (r *Reply) lastResponse(response string, t *Turn) string {
+	if t.Cut && !t.cut {
+		response = set(setString(response, "status", "incomplete"), "incomplete_details", `{"reason":"max_output_tokens"}`)
+	}
+	return r.withUsage(r.withClientFields(response))
+}
+
+// withClientFields makes a response object echo the client's request in place
+// of the one that the upstream got.
+func (r *Reply) withClientFields(response string) string {
+	for _, key := range r.source.Edited {
+		if gjson.Get(response, key).Exists() {
+			response = set(response, key, cmp.Or(r.request.body.get(key).Raw, "null"))
+		}
+	}
+	return response
 }

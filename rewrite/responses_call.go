@@ -164,10 +164,13 @@ func resultTemplate(c Call) string {
 	case c.Unknown:
 		kind = c.Name
 	case c.Builtin && builtinCalls[c.Name+"_call"].action != "":
-		return builtinCalls[c.Name+"_call"].result
+		kind = c.Name + "_call"
 	case c.Builtin:
 		// The item itself is the action, so the arguments hold its type.
-		return builtinCalls[gjson.Get(c.Arguments, "type").Str].result
+		kind = gjson.Get(c.Arguments, "type").Str
+	}
+	if builtin, ok := builtinCalls[kind]; ok {
+		return builtin.result
 	}
 	return `{"type":` + quote(kind+"_output") + `,"call_id":$id,"output":$text}`
 }

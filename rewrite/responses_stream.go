@@ -2,77 +2,51 @@ package rewrite
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// responsesSplicer joins Responses streams. SDKs need the result to have one
-// lifecycle, items and events numbered without gaps, and a terminal event that
-// repeats the items.
-//
-// The opening events and silent reasoning wait for something that the client
-// can show. A round that holds only calls can then be replaced without a trace.
+// responsesSplicer joins Responses streams. The opening events and silent
+// reasoning wait for something that the client can show. A round that holds
+// only calls can then be replaced without a trace.
 type responsesSplicer struct {
 	*Reply
-	response string  // as the client first saw it; empty until then
-	sequence int     // of the next event
-	output   []*item // that the client has
-	opening  []event // that wait
-	again    bool    // this is not the first stream
+	out   responsesWriter
+	again bool // this is not the first stream
 
-	// Of the round being read:
-	items    []*item
-	holding  bool
-	terminal event
-	turn     *Turn // nil until it is complete
+	responsesRound
 }
 
-// mostOpening bounds the opening events that wait. The API sends three at most.
-const mostOpening = 8
-
-// item is an output item whose events are still arriving.
-type item struct {
-	index     int64  // the upstream's
-	json      string // the latest form of it
-	call      bool
-	position  int  // the client's index; -1 until it has one
-	withheld  bool // the client never gets it
-	done      bool
-	backlog   backlog
-	arguments strings.Builder
+// responsesRound is the state of the round being read.
+type responsesRound struct {
+	items     []*item
+	itemBytes int // of their latest forms
+	holding   bool
+	terminal  event
+	turn      *Turn // nil until the round is complete
 }
 
-// admits reports whether json can be a later form of the item. A call may turn
-// out to be one that the upstream ran, but nothing else may turn into a call.
-func (it *item) admits(json gjson.Result) bool {
-	if !it.call {
-		return !isCallItem(json)
-	}
-	return it.json == "" || json.Get("type").Str == gjson.Get(it.json, "type").Str
-}
+// maxOpeningEvents bounds the opening events that wait. The API sends three at most.
+const maxOpeningEvents = 8
 
-// streamsArguments reports whether the item is a call whose deltas are its arguments.
-func (it *item) streamsArguments() bool {
-	return it.call && classifyItem(gjson.Parse(it.json)) == declaredCall
+func (responses) newSplicer(r *Reply) splicer {
+	return &responsesSplicer{Reply: r, out: responsesWriter{echo: r.withClientFields}}
 }
-
-func (responses) newSplicer(r *Reply) splicer { return &responsesSplicer{Reply: r} }
 
 func (s *responsesSplicer) begin() string {
 	frames := ""
 	for _, it := range s.items {
 		if it.position >= 0 && !it.done { // an error broke it off
-			e, _ := newEvent("response.output_item.done", `,"item":`+it.json)
-			frames += s.itemFrame(it, e)
+			frames += s.out.itemFrame(it, newEvent("response.output_item.done", `,"item":`+it.json))
 		}
 	}
 	if s.turn != nil {
 		frames += s.release(s.turn.withCalls(nil))
 	}
-	s.turn = nil
-	s.opening, s.again, s.items, s.holding, s.terminal = nil, true, nil, false, event{}
+	s.out.opening, s.again, s.responsesRound = nil, true, responsesRound{}
 	return frames
 }
 
@@ -83,26 +57,39 @@ func (s *responsesSplicer) read(e event) (string, bool, error) {
 	}
 	switch kind {
 	case "response.created", "response.queued", "response.in_progress":
-		if s.response == "" && len(s.opening) < mostOpening {
-			s.opening = append(s.opening, e)
-		} else if !s.again && s.response != "" && len(s.items) == 0 {
-			return s.lifecycle(e), false, nil
+		return s.readOpening(e), false, nil
+	case "response.failed":
+		// Another try may cure a rate limit or an overload. Any other failure is the reply.
+		if failure := replyError(data.Get("response").Raw); failure.Status != http.StatusBadGateway {
+			failure.failed = e
+			return "", false, failure
 		}
-		return "", false, nil
-	case "response.completed", "response.incomplete", "response.failed":
+		fallthrough
+	case "response.completed", "response.incomplete":
 		s.terminal = e
 		return "", true, nil
-	default:
-		if index, ok := s.indexOf(kind, data); ok {
-			frames, err := s.readItem(e, kind, index, data)
-			return frames, false, err
-		}
 	}
-	return s.open() + s.frame(e, e.data), false, nil
+	if index, ok := s.indexOf(kind, data); ok {
+		frames, err := s.readItem(e, kind, index, data)
+		return frames, false, err
+	}
+	return s.out.open() + s.out.frame(e), false, nil
+}
+
+func (s *responsesSplicer) readOpening(e event) string {
+	opened := s.out.response != ""
+	if !opened && len(s.out.opening) < maxOpeningEvents {
+		s.out.opening = append(s.out.opening, e)
+	}
+	if opened && !s.again && len(s.items) == 0 {
+		return s.out.lifecycle(e)
+	}
+	return ""
 }
 
 // indexOf returns the index of the item that an event is about, if any.
-// llama.cpp numbers no item, and gives a call no id but its call_id.
+// llama.cpp numbers no item, and gives a call no id but its call_id:
+// https://github.com/ggml-org/llama.cpp/blob/master/tools/server/server-task.cpp.
 func (s *responsesSplicer) indexOf(kind string, data gjson.Result) (int64, bool) {
 	if index := data.Get("output_index"); index.Exists() {
 		return index.Int(), true
@@ -121,46 +108,64 @@ func (s *responsesSplicer) indexOf(kind string, data gjson.Result) (int64, bool)
 }
 
 func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjson.Result) (string, error) {
-	it, json := s.itemAt(index), data.Get("item")
-	if it == nil || kind == "response.output_item.added" {
-		if !json.IsObject() || len(s.items) == mostParts {
-			return "", brokenReply("the upstream continued an output item that it had not added, or added more than %d", mostParts)
-		}
-		it = &item{index: index, position: -1, call: isCallItem(json)}
-		it.withheld = s.hidden() && s.source.Signed && isReasoning(json.Raw)
-		s.items, s.holding = append(s.items, it), s.holding || it.call
-		if kind != "response.output_item.added" {
-			it.backlog.spoil()
-		}
-	}
-	if json.IsObject() {
-		if !it.admits(json) {
-			return "", brokenReply("the upstream changed the type of an output item")
-		}
-		if it.call && it.json != "" && gjson.Get(it.json, "[name,namespace]").Raw != json.Get("[name,namespace]").Raw {
-			it.backlog.spoil()
-		}
-		it.json, it.done = json.Raw, kind == "response.output_item.done"
-	}
+	json := data.Get("item")
+	it, err := s.itemFor(kind, index, json)
 	switch {
-	case it.withheld:
-		return "", nil
+	case err != nil || it.withheld:
+		return "", err
 	case it.position >= 0:
-		return s.itemFrame(it, e), nil
+		return s.out.itemFrame(it, e), nil
 	}
 	it.backlog.add(e)
-	delta := data.Get("delta").Str
-	if it.streamsArguments() {
-		it.arguments.WriteString(delta)
-		// Clients differ in which of the copies of the arguments they read.
-		if repeated := firstOf(data, "arguments", "input"); repeated.Exists() && repeated.Str != it.arguments.String() {
-			it.backlog.spoil()
+	held := len(data.Get("delta").Str)
+	if it.class == declaredCall {
+		held -= it.addArguments(data)
+	}
+	if silent := isReasoning(it.json) && json.Exists(); !s.holding && !silent {
+		return s.showWaiting(), nil
+	}
+	// A finished call repeats its deltas, which have been counted.
+	held += max(len(json.Raw)-len(it.arguments.current()), 0)
+	return "", s.budget.hold(held)
+}
+
+// itemFor returns the item that an event is about. json is the form of it that
+// the event holds, if any.
+func (s *responsesSplicer) itemFor(kind string, index int64, json gjson.Result) (*item, error) {
+	it, added := s.itemAt(index), kind == "response.output_item.added"
+	switch {
+	case !json.IsObject() && (it == nil || added):
+		return nil, brokenReply("the upstream continued an output item that it had not added")
+	case !json.IsObject():
+		return it, nil
+	case it != nil && !added:
+		if !it.admits(json) {
+			return nil, brokenReply("the upstream changed the type of an output item")
+		}
+		s.itemBytes -= len(it.json)
+	case len(s.items) == maxParts:
+		return nil, tooManyParts()
+	default:
+		it = s.addItem(index, json)
+		if !added {
+			it.backlog.discard()
 		}
 	}
-	if silent := isReasoning(it.json) && json.Exists(); s.holding || silent {
-		return "", s.hold(len(delta) + max(len(json.Raw)-it.arguments.Len(), 0))
+	it.update(json, kind == "response.output_item.done")
+	// The last event repeats all items, so together they must fit in one.
+	s.itemBytes += len(it.json)
+	if s.itemBytes > s.options.EventBytes {
+		return nil, brokenReply("the upstream's output is longer than limits.body_bytes (%d)", s.options.EventBytes)
 	}
-	return s.showWaiting(), nil
+	return it, nil
+}
+
+func (s *responsesSplicer) addItem(index int64, json gjson.Result) *item {
+	it := newItem(index, json)
+	it.withheld = s.hidden() && s.source.Signed && isReasoning(it.json)
+	s.items = append(s.items, it)
+	s.holding = s.holding || it.class.isCall()
+	return it
 }
 
 func (s *responsesSplicer) itemAt(index int64) *item {
@@ -176,90 +181,50 @@ func (s *responsesSplicer) itemAt(index int64) *item {
 func (s *responsesSplicer) showWaiting() string {
 	var frames strings.Builder
 	for _, it := range s.items {
-		if it.position < 0 && !it.withheld {
-			frames.WriteString(s.show(it))
+		if it.waits() {
+			frames.WriteString(s.out.show(it))
 		}
 	}
 	return frames.String()
-}
-
-// show gives an item its place, and returns its events so far.
-func (s *responsesSplicer) show(it *item) string {
-	var frames strings.Builder
-	frames.WriteString(s.open())
-	it.position, s.output = len(s.output), append(s.output, it)
-	if it.backlog.spoilt {
-		it.backlog.events = itemEvents(it.json)
-	}
-	for _, e := range it.backlog.events {
-		frames.WriteString(s.itemFrame(it, e))
-	}
-	it.backlog = backlog{}
-	return frames.String()
-}
-
-// open returns the opening events, if the client still lacks them.
-func (s *responsesSplicer) open() string {
-	var frames strings.Builder
-	for _, e := range s.opening {
-		frames.WriteString(s.lifecycle(e))
-	}
-	s.opening = nil
-	return frames.String()
-}
-
-func (s *responsesSplicer) lifecycle(e event) string {
-	response := s.withClientFields(cmp.Or(gjson.Get(e.data, "response").Raw, "{}"))
-	s.response = cmp.Or(s.response, response)
-	return s.frame(e, set(e.data, "response", response))
-}
-
-func (s *responsesSplicer) itemFrame(it *item, e event) string {
-	return s.frame(e, setInt(e.data, "output_index", it.position))
-}
-
-// frame returns data as the client's next event.
-func (s *responsesSplicer) frame(e event, data string) string {
-	if s.sequence++; e.raw != "" && !gjson.Get(data, "sequence_number").Exists() {
-		return e.with(data)
-	}
-	data = setInt(data, "sequence_number", s.sequence-1)
-	if e.raw == "" {
-		return frame(e.name, data)
-	}
-	return e.with(data)
 }
 
 func (s *responsesSplicer) end() (*Round, error) {
 	response := gjson.Get(s.terminal.data, "response")
 	if !response.IsObject() {
-		return nil, brokenReply("the upstream's stream ended before its reply did")
+		return nil, endedEarly()
 	}
-	// An item that was never finished, or never streamed, is as the end has it.
-	for i, final := range elements(response.Get("output")) {
-		it := s.itemAt(int64(i))
-		if it == nil && final.IsObject() && len(s.items) < mostParts {
-			it = &item{index: int64(i), position: -1, call: isCallItem(final)}
-			s.items = append(s.items, it)
-		}
-		if it != nil && !it.done && final.IsObject() && it.admits(final) {
-			it.json, it.done = final.Raw, true
-			it.backlog.spoil()
-		}
-	}
+	s.completeItems(elements(response.Get("output")))
 	parts := make([]gjson.Result, len(s.items))
 	for i, it := range s.items {
-		if it.streamsArguments() && !it.done {
-			it.json = setString(it.json, readCallItem(gjson.Parse(it.json)).argumentsKey(), it.arguments.String())
+		if it.class == declaredCall {
+			it.settleArguments()
 		}
-		if it.call && !it.done {
-			it.backlog.spoil()
+		if it.class.isCall() && !it.done {
+			it.backlog.discard()
 		}
 		parts[i] = gjson.Parse(it.json)
 	}
-	round := s.request.responsesRound(response.Raw, parts)
+	round := s.request.readResponse(response.Raw, parts)
 	s.turn = round.Turns[0]
 	return round, nil
+}
+
+// completeItems takes from the last event's output each item that was never
+// finished, or never streamed.
+func (s *responsesSplicer) completeItems(output []gjson.Result) {
+	for i, final := range output {
+		if !final.IsObject() {
+			continue
+		}
+		it := s.itemAt(int64(i))
+		if it == nil && len(s.items) < maxParts {
+			it = s.addItem(int64(i), final)
+		}
+		if it != nil && !it.done && it.admits(final) {
+			it.update(final, true)
+			it.backlog.discard()
+		}
+	}
 }
 
 // release returns the items that wait, with those calls that t still has.
@@ -268,57 +233,40 @@ func (s *responsesSplicer) release(t *Turn) string {
 	dropped := t.dropped()
 	for slot, it := range s.items {
 		// Signed reasoning of the first round leads whatever replaces its calls.
-		drop := dropped[slot] && (it.call || !s.source.Signed)
+		drop := dropped[slot] && (it.class.isCall() || !s.source.Signed)
 		if id := gjson.Get(it.json, "id").Str; drop && it.position >= 0 && id != "" {
 			s.thread.Orphans = append(s.thread.Orphans, id)
 		}
-		if drop || it.position >= 0 || it.withheld {
+		if drop || !it.waits() {
 			continue
 		}
 		if call, kept := t.callAt(slot); kept {
-			written := writeCallItem(call)
-			if written != it.json || it.streamsArguments() && call.Arguments != it.arguments.String() {
-				it.json = written
-				it.backlog.spoil()
-			}
+			it.rewrite(call)
 		}
-		frames.WriteString(s.show(it))
+		frames.WriteString(s.out.show(it))
 	}
 	return frames.String()
 }
 
-func (s *responsesSplicer) heartbeat() string {
-	frames := s.open()
-	if s.response == "" {
-		return ": keep-alive\n\n"
-	}
-	// Codex does not count a comment as a sign of life.
-	return frames + s.frame(newEvent("keepalive", ""))
-}
+func (s *responsesSplicer) heartbeat() string { return s.out.heartbeat() }
 
 func (s *responsesSplicer) finish(turns []*Turn) string {
 	t := turns[0]
-	frames := s.release(t) + s.open()
+	frames := s.release(t) + s.out.open()
 	if t.Note != "" {
-		frames += s.show(&item{json: s.noteItem(t), backlog: backlog{spoilt: true}})
+		frames += s.out.show(&item{json: s.noteItem(t), backlog: backlog{discarded: true}})
 	}
 	response := t.round.body
 	if s.again || t.rewritten(writeCallItem) || s.contradicts(response, t) {
-		response = set(response, "output", s.shownItems())
+		response = set(response, "output", s.out.shownItems())
 	}
-	response = s.lastResponse(response, t)
-	// SDKs refuse an id that changes. Thread leads from the one that the stream
-	// opened under to the last round's.
-	if opened := gjson.Get(s.response, "id").Str; opened != "" && opened != gjson.Get(response, "id").Str {
-		if response = setString(response, "id", opened); s.request.stored() {
-			s.thread.IDs = slices.Insert(s.thread.IDs, 0, opened)
-		}
-	}
+	s.noteStored(t, gjson.Get(s.out.response, "id").Str, gjson.Get(response, "id").Str)
+	response = s.out.withOpeningID(s.lastResponse(response, t))
 	e := s.terminal
 	if t.Cut && !t.cut {
-		e, _ = newEvent("response.incomplete", "")
+		e = newEvent("response.incomplete", "")
 	}
-	return frames + s.frame(e, set(e.data, "response", response))
+	return frames + s.out.frameWith(e, set(e.data, "response", response))
 }
 
 // contradicts reports whether response has other calls than were streamed. Some
@@ -330,21 +278,29 @@ func (s *responsesSplicer) contradicts(response string, t *Turn) bool {
 	})
 }
 
-func (s *responsesSplicer) shownItems() string {
-	items := make([]string, len(s.output))
-	for i, it := range s.output {
-		items[i] = it.json
-	}
-	return array(items)
-}
-
-// fail says so in each way that some client needs: Python reads the nested
-// error, the specification has it flat, and Codex waits for response.failed.
+// fail passes on the upstream's own events where there are any. Otherwise it
+// says so in each way that some client needs: Python reads the nested error,
+// the specification has it flat, and Codex waits for response.failed.
 func (s *responsesSplicer) fail(e *Error) string {
-	frames := s.open()
+	frames := s.out.open()
 	detail := `"code":` + quote(e.Code) + `,"message":` + quote(e.Message)
-	frames += s.frame(newEvent("error", `,`+detail+`,"param":null,"error":`+openAIError(e)))
-	response := setString(cmp.Or(s.response, `{"object":"response"}`), "status", "failed")
-	response = set(set(response, "error", `{`+detail+`}`), "output", s.shownItems())
-	return frames + s.frame(newEvent("response.failed", `,"response":`+response))
+	switch {
+	case e.event.name == "error":
+		frames += s.out.frame(e.event)
+	case e.event.raw != "" || e.failed.raw == "":
+		frames += s.out.frame(newEvent("error", `,`+detail+`,"param":null,"error":`+openAIError(e)))
+	}
+	failed := e.failed
+	if failed.raw == "" {
+		if s.wouldBeRetried(e) {
+			detail = `"code":"invalid_prompt","message":` + quote(e.Code+": "+e.Message)
+		}
+		response := setString(cmp.Or(s.out.response, `{"object":"response"}`), "status", "failed")
+		failed = newEvent("response.failed", `,"response":`+set(response, "error", `{`+detail+`}`))
+	}
+	response := s.out.withOpeningID(s.withClientFields(gjson.Get(failed.data, "response").Raw))
+	if len(s.out.output) > 0 || hasElements(gjson.Get(response, "output")) || failed.raw == "" {
+		response = set(response, "output", s.out.shownItems())
+	}
+	return frames + s.out.frameWith(failed, set(failed.data, "response", response))
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -25,8 +24,11 @@ func (e event) parse() (kind string, data gjson.Result, err error) {
 		return "", data, brokenReply("the upstream sent an event that is not a JSON object")
 	}
 	data = gjson.Parse(e.data)
-	if kind = cmp.Or(data.Get("type").Str, e.name); kind == "error" || data.Get("error").Type != gjson.Null {
-		return "", data, ReadError(http.StatusBadGateway, e.data)
+	kind = cmp.Or(data.Get("type").Str, e.name)
+	if kind == "error" || data.Get("error").Type != gjson.Null {
+		failure := replyError(e.data)
+		failure.event = e
+		return "", data, failure
 	}
 	return kind, data, nil
 }
@@ -49,7 +51,8 @@ func frame(name, data string) string {
 
 var errEventTooLong = errors.New("event too long")
 
-// eventReader reads an event stream whose lines end in LF or CRLF.
+// eventReader reads an event stream whose lines end in LF or CRLF:
+// https://html.spec.whatwg.org/multipage/server-sent-events.html#parsing-an-event-stream.
 type eventReader struct {
 	source *bufio.Reader
 	limit  int // bytes in one event
@@ -60,7 +63,8 @@ func (r eventReader) next() (event, error) {
 	var raw []byte
 	for lineStart := 0; ; {
 		piece, err := r.source.ReadSlice('\n')
-		if raw = append(raw, piece...); len(raw) > r.limit {
+		raw = append(raw, piece...)
+		if len(raw) > r.limit {
 			return event{}, errEventTooLong
 		}
 		switch {
@@ -84,7 +88,8 @@ func parseEvent(raw string) event {
 	isBreak := func(r rune) bool { return r == '\n' || r == '\r' }
 	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(raw, "\ufeff"), isBreak) {
 		field, value, _ := strings.Cut(line, ":")
-		switch value = strings.TrimPrefix(value, " "); field {
+		value = strings.TrimPrefix(value, " ")
+		switch field {
 		case "event":
 			e.name = value
 		case "data":

@@ -1,16 +1,30 @@
 package rewrite
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
 
 // Round is one reply of the upstream.
 type Round struct {
 	Turns []*Turn // one for each choice
 	Usage Usage
 
-	body  string // the reply object
-	usage string // the usage object
+	body      string // the reply object
+	usage     string // the usage object
+	container string // the id of the container in which server tools ran code
 	// lostReasoning is what a stream has reported outside body.
 	lostReasoning bool
+}
+
+// newRound starts a round from its reply object.
+func newRound(body string) *Round {
+	round := &Round{body: body}
+	if usage := gjson.Get(body, "usage"); usage.IsObject() {
+		round.usage = usage.Raw
+	}
+	return round
 }
 
 // Turn is what the model produced for one choice. Its exported fields may be
@@ -24,12 +38,33 @@ type Turn struct {
 	// Note is text of toolsift's own, to end the turn with.
 	Note string
 
-	round *Round
-	asked []Call // Calls as they arrived
-	cut   bool   // Cut as it arrived
+	round         *Round
+	asked         []Call // Calls as they arrived
+	cut           bool   // Cut as it arrived
+	callsComplete bool
 	// parts are the JSON of all that the turn holds, in order: content blocks,
 	// output items, or a choice and its message.
 	parts []string
+}
+
+// CallsComplete reports whether the upstream vouches that no call was cut off.
+// Otherwise the last one may be, if output ended at a limit, even though its
+// arguments parse.
+func (t *Turn) CallsComplete() bool { return t.callsComplete }
+
+// addPart appends a content block or an output item, and reads it if it is a call.
+func (t *Turn) addPart(part gjson.Result, class partClass, readCall func(gjson.Result) Call) {
+	t.parts = append(t.parts, part.Raw)
+	switch {
+	case class.isCall():
+		call := readCall(part)
+		call.slot = len(t.parts) - 1
+		t.Calls = append(t.Calls, call)
+	case class == hostedCall && !t.Cut:
+		// The token limit holds for each step between hosted calls, and not for
+		// their sum. So only the upstream's word tells whether output was cut.
+		t.callsComplete = true
+	}
 }
 
 // add appends t, which is complete, to the round. It gives each call an id of its own.

@@ -12,60 +12,120 @@ type Usage struct {
 	Input      int // all of it, cached or not
 	CacheRead  int
 	CacheWrite int
-	Output     int
+	Output     int // with the model's thinking
 	// ReportsCache is set if the upstream reports on its cache, be it with zeros.
 	ReportsCache bool
+	// CacheWriteHour is the part of CacheWrite that is cached for an hour, at a higher price.
+	CacheWriteHour int
 }
 
 // readUsage reads a usage object in the shape of any protocol.
 func readUsage(usage string) Usage {
+	object := gjson.Parse(usage)
+	u := readCounts(object)
+	for _, compaction := range compactions(object) {
+		more := readCounts(compaction)
+		u.Input += more.Input
+		u.CacheRead += more.CacheRead
+		u.CacheWrite += more.CacheWrite
+		u.CacheWriteHour += more.CacheWriteHour
+		u.Output += more.Output
+	}
+	return u
+}
+
+// compactions returns the iterations that summarised the conversation. They are
+// billed, and the other counts leave them out:
+// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/beta_usage.py.
+func compactions(usage gjson.Result) []gjson.Result {
+	return elements(usage.Get(`iterations.#(type=="compaction")#`))
+}
+
+func readCounts(usage gjson.Result) Usage {
 	var u Usage
-	apart := 0
-	for key, value := range gjson.Parse(usage).ForEach {
-		switch n := int(value.Int()); key.Str {
-		case "prompt_tokens", "input_tokens":
+	count := func(value gjson.Result) int { return max(int(value.Int()), 0) }
+	total, uncounted, chatShape := 0, 0, false
+	for key, value := range usage.ForEach {
+		n := count(value)
+		switch key.Str {
+		case "prompt_tokens":
+			u.Input, chatShape = n, true
+		case "input_tokens":
 			u.Input = n
 		case "completion_tokens", "output_tokens":
 			u.Output = n
+		case "total_tokens":
+			total = n
 		case "prompt_tokens_details", "input_tokens_details":
 			read := value.Get("cached_tokens")
-			u.CacheRead, u.ReportsCache = max(u.CacheRead, int(read.Int())), u.ReportsCache || read.Exists()
-			u.CacheWrite = max(u.CacheWrite, int(value.Get("cache_write_tokens").Int()))
-		case "prompt_cache_hit_tokens", "cached_tokens": // DeepSeek, Kimi
+			u.CacheRead = max(u.CacheRead, count(read))
+			u.CacheWrite = max(u.CacheWrite, count(value.Get("cache_write_tokens")))
+			u.ReportsCache = u.ReportsCache || read.Exists()
+		case "prompt_cache_hit_tokens", // DeepSeek: https://api-docs.deepseek.com/guides/kv_cache
+			"cached_tokens": // Kimi: https://platform.moonshot.ai/docs/api/chat
 			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
 		case "cache_read_input_tokens":
-			u.CacheRead, u.ReportsCache, apart = max(u.CacheRead, n), true, apart+n
+			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
+			uncounted += n
 		case "cache_creation_input_tokens":
-			u.CacheWrite, apart = max(u.CacheWrite, n), apart+n
+			u.CacheWrite = max(u.CacheWrite, n)
+			uncounted += n
+		case "cache_creation":
+			u.CacheWriteHour = count(value.Get("ephemeral_1h_input_tokens"))
 		}
 	}
+	u.CacheWriteHour = min(u.CacheWriteHour, u.CacheWrite)
 	// Messages leaves cached tokens out of input_tokens. Gateways that copy its
 	// keys beside prompt_tokens do not.
-	if apart > 0 && !gjson.Get(usage, "prompt_tokens").Exists() {
-		u.Input += apart
+	if !chatShape {
+		u.Input += uncounted
 	}
-	return Usage{max(u.Input, 0), max(u.CacheRead, 0), max(u.CacheWrite, 0), max(u.Output, 0), u.ReportsCache}
+	// Gemini bills its thinking as output, and counts it only in the total:
+	// https://github.com/vercel/ai/issues/6082.
+	if u.Input > 0 && u.Input >= u.CacheRead+u.CacheWrite {
+		u.Output = max(u.Output, total-u.Input)
+	}
+	return u
 }
 
-// usage returns the usage object that the client gets: the last round's input,
-// since agents read that as the size of their context, and all rounds' output.
-func (r *Reply) usage() string {
-	total := r.rounds[len(r.rounds)-1].usage
-	if total == "" {
+// combinedUsage returns the usage object that the client gets. It has the last
+// round's input, since agents read that as the size of their context, and all
+// else that was billed in any round. With sumInput it has all rounds' input too.
+func combinedUsage(rounds []*Round, sumInput bool) string {
+	last := len(rounds) - 1
+	combined := rounds[last].usage
+	if combined == "" {
 		return ""
 	}
-	for _, round := range r.rounds[:len(r.rounds)-1] {
-		for key, value := range gjson.Parse(round.usage).ForEach {
+	var summaries []string
+	for _, round := range rounds[:last] {
+		usage := gjson.Parse(round.usage)
+		for key, value := range usage.ForEach {
+			isOutput := strings.HasPrefix(key.Str, "completion_tokens") || strings.HasPrefix(key.Str, "output_tokens")
 			switch {
-			case r.options.SumInput, key.Str == "cost",
-				strings.HasPrefix(key.Str, "completion_tokens"), strings.HasPrefix(key.Str, "output_tokens"):
-				total = addNumbers(total, gjson.Escape(key.Str), value)
+			case sumInput, isOutput, key.Str == "cost", key.Str == "server_tool_use":
+				combined = addNumbers(combined, gjson.Escape(key.Str), value)
 			case key.Str == "total_tokens":
-				total = addNumbers(total, key.Str, gjson.Result{Type: gjson.Number, Num: float64(round.Usage.Output)})
+				combined = addNumbers(combined, key.Str, gjson.Result{Type: gjson.Number, Num: float64(round.Usage.Output)})
 			}
 		}
+		for _, compaction := range compactions(usage) {
+			summaries = append(summaries, compaction.Raw)
+		}
 	}
-	return total
+	if len(summaries) == 0 {
+		return combined
+	}
+	return set(combined, "iterations", prepend(iterationsOf(rounds[last].usage), summaries...))
+}
+
+// iterationsOf returns the iterations of a usage object, which may leave out its only one.
+func iterationsOf(usage string) string {
+	if iterations := gjson.Get(usage, "iterations"); hasElements(iterations) {
+		return iterations.Raw
+	}
+	counts := gjson.Get(usage, "{input_tokens,output_tokens,cache_creation_input_tokens,cache_read_input_tokens}").Raw
+	return "[" + setString(counts, "type", "message") + "]"
 }
 
 // addNumbers adds value, a number or an object of numbers, to what doc has at path.
@@ -79,12 +139,4 @@ func addNumbers(doc, path string, value gjson.Result) string {
 		return doc
 	}
 	return set(doc, path, strconv.FormatFloat(gjson.Get(doc, path).Num+value.Num, 'f', -1, 64))
-}
-
-// withUsage returns doc, a reply object, with the usage of all rounds.
-func (r *Reply) withUsage(doc string) string {
-	if usage := r.usage(); len(r.rounds) > 1 && usage != "" {
-		return set(doc, "usage", usage)
-	}
-	return doc
 }

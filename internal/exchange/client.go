@@ -87,7 +87,7 @@ func (c *client) passRefusal(r *refusal) *Response {
 // fail ends the reply with an error status or, once a stream has begun, an error event.
 func (c *client) fail(f Failure) *Response {
 	f.Note(c.record)
-	if c.stream.opened() {
+	if c.stream.opened() || c.reply != nil && c.reply.FailsInStream(f.Err) {
 		_, _ = io.WriteString(c.stream, c.reply.Fail(f.Err)) // A client that has left needs no reason.
 		return nil
 	}

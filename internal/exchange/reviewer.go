@@ -50,9 +50,12 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 		verdicts[i] = r.reviewCall(ctx, &turn.Calls[i])
 	}
 
-	// Some upstreams report a call that the limit cut off as a finished one.
+	// vLLM reports a call that the limit cut off as a finished one:
+	// https://github.com/vllm-project/vllm/issues/53269. Output past the limit
+	// was not cut by it, since hosted tools allow more.
 	last := len(verdicts) - 1
-	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens >= limit && !r.reportOnly {
+	trustLast := turn.CallsComplete() || r.reportOnly
+	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens == limit && !trustLast {
 		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || turn.Calls[last].Arguments == "{}"
 	}
 	if !turn.Cut {
@@ -60,7 +63,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	}
 	// Arguments that parse do not prove that the last call is complete.
 	return verdicts.keep(turn, func(i int, v verdict) bool {
-		return !v.search && len(v.faults) == 0 && (i < last || r.reportOnly)
+		return !v.search && len(v.faults) == 0 && (i < last || trustLast)
 	})
 }
 

@@ -83,6 +83,7 @@ func (r *rounds) runChoices(ctx context.Context) ([]*rewrite.Turn, error) {
 		HeldBytes:  int(r.settings.Limits.HeldBytes),
 		EventBytes: int(r.settings.Limits.BodyBytes),
 		SumInput:   r.settings.Replies.Usage == config.SumInput,
+		UserAgent:  r.sender.transport.Header.Get("User-Agent"),
 	})
 	defer r.client.stream.stopHeartbeat()
 

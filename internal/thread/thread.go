@@ -114,7 +114,12 @@ func (m *Memory) Remember(caller string, r *rewrite.Request, t rewrite.Thread, s
 	}
 	l := &link{previous: keep(r.Previous), upstream: keep(t.IDs[len(t.IDs)-1])}
 	for _, call := range t.Unanswered {
-		l.unanswered = append(l.unanswered, rewrite.Call{ID: keep(call.ID), FreeText: call.FreeText})
+		// These choose the form of the call's result.
+		kept := rewrite.Call{ID: keep(call.ID), Name: keep(call.Name), FreeText: call.FreeText, Builtin: call.Builtin, Unknown: call.Unknown}
+		if call.Builtin {
+			kept.Arguments = keep(call.Arguments)
+		}
+		l.unanswered = append(l.unanswered, kept)
 	}
 	ids := bytes
 	for _, message := range append(slices.Clip(r.Messages[r.Instructions:]), said) {

@@ -1,0 +1,161 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// chatCalls assembles the calls of one streamed choice from their fragments.
+type chatCalls struct {
+	calls []*chatCall
+	// irregular is set if a fragment was not as OpenAI would have sent it. SDKs
+	// would misread the stream, so the calls must be written anew.
+	irregular bool
+}
+
+// chatCall is a call whose fragments are still arriving.
+type chatCall struct {
+	Call
+	index     gjson.Result
+	arguments streamedArguments
+}
+
+// add takes one entry of a delta's tool_calls, and returns the number of bytes that it freed.
+func (c *chatCalls) add(fragment gjson.Result) (freed int) {
+	piece, index := readChatCall(fragment), fragment.Get("index")
+	at := c.continued(piece, index)
+	var regular bool
+	switch {
+	case at < 0 && piece.ID+piece.Name+piece.Arguments == "":
+		// Qwen ends its calls with an empty fragment.
+		c.irregular = true
+		return 0
+	case at < 0:
+		at = len(c.calls)
+		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
+		regular = piece.ID != "" && piece.Name != "" && fragment.Get("type").Str != ""
+	case c.calls[at].Unknown:
+		c.calls[at].Call = readChatCall(gjson.Parse(joinFragments(c.calls[at].wire, fragment)))
+		regular = true
+	default:
+		c.calls[at].merge(piece, fragment)
+		regular = piece.ID == "" && piece.Name == ""
+	}
+	call := c.calls[at]
+	if !call.Unknown {
+		freed = call.arguments.add(piece.Arguments, call.FreeText)
+		regular = regular && fragment.Get("function.arguments").Str+fragment.Get("custom.input").Str == piece.Arguments
+	}
+	inPlace := index.Type == gjson.Number && int(index.Int()) == at
+	c.irregular = c.irregular || !regular || !inPlace
+	return freed
+}
+
+// continued returns the position of the call that piece continues, or -1 if
+// it starts one. Gemini omits the index (https://github.com/open-webui/computer/issues/224),
+// Ollama gives every call index 0 (https://github.com/NousResearch/hermes-agent/pull/3468),
+// and others omit the id, or repeat the id and the name in every fragment.
+func (c *chatCalls) continued(piece Call, index gjson.Result) int {
+	for at, call := range slices.Backward(c.calls) {
+		if index.Type == gjson.Number && call.index.Type == gjson.Number && index.Num != call.index.Num {
+			continue
+		}
+		otherID := piece.ID != "" && call.ID != "" && piece.ID != call.ID
+		switch {
+		case call.Unknown || piece.Unknown:
+			if otherID || piece.Name != "" && piece.Name != call.Name || piece.Unknown && !call.Unknown {
+				return -1
+			}
+		case piece.Name == "" || call.Name == "":
+		case otherID:
+			if slices.ContainsFunc(c.calls[:at], func(earlier *chatCall) bool { return earlier.ID == piece.ID }) {
+				continue
+			}
+			return -1
+		case call.endsBefore(piece):
+			return -1
+		}
+		return at
+	}
+	return -1
+}
+
+// endsBefore reports whether piece, which has a name and no other id, starts a
+// call of its own. That is so if c is complete and piece does not restate it.
+func (c *chatCall) endsBefore(piece Call) bool {
+	arguments := c.arguments.current()
+	if piece.Name == c.Name {
+		sameID := piece.ID != "" && piece.ID == c.ID
+		restates := sameID && (arguments == "{}" || arguments == piece.Arguments)
+		if restates || !strings.HasPrefix(piece.Arguments, "{") {
+			return false
+		}
+	}
+	return isObject(arguments)
+}
+
+// merge takes all but the arguments from a later fragment.
+func (c *chatCall) merge(piece Call, fragment gjson.Result) {
+	c.ID = cmp.Or(c.ID, piece.ID)
+	c.FreeText = c.FreeText || piece.FreeText
+	if piece.Name != c.Name {
+		c.Name += piece.Name
+	}
+	for key, value := range fragment.ForEach {
+		known := slices.Contains([]string{"index", "id", "type", "function", "custom"}, key.Str)
+		if !known && value.Type != gjson.Null {
+			c.wire = set(c.wire, gjson.Escape(key.Str), value.Raw)
+		}
+	}
+}
+
+// joinFragments adds a fragment to a call of an unknown type as SDKs do: the
+// strings of its nested objects are continued.
+func joinFragments(call string, fragment gjson.Result) string {
+	for key, object := range fragment.ForEach {
+		if !object.IsObject() || slices.Contains(chatCallTypes, key.Str) {
+			continue
+		}
+		for member, value := range object.ForEach {
+			path := gjson.Escape(key.Str) + "." + gjson.Escape(member.Str)
+			if value.Type == gjson.String {
+				call = setString(call, path, gjson.Get(call, path).Str+value.Str)
+			} else if value.Type != gjson.Null {
+				call = set(call, path, value.Raw)
+			}
+		}
+	}
+	return call
+}
+
+// sign adds Gemini's signature to the latest call. It arrives in a delta of its
+// own: https://github.com/open-webui/computer/issues/224.
+func (c *chatCalls) sign(extraContent string) {
+	latest := c.calls[len(c.calls)-1]
+	latest.wire = set(latest.wire, "extra_content", extraContent)
+	c.irregular = true
+}
+
+// whole returns the calls as if they had not been streamed.
+func (c *chatCalls) whole() []Call {
+	var calls []Call
+	for _, call := range c.calls {
+		whole := call.Call
+		if !call.Unknown {
+			whole.Arguments = call.arguments.value()
+		}
+		calls = append(calls, whole)
+	}
+	return calls
+}
+
+// joinTo reports whether a client that joins the fragments gets these calls. A
+// legacy function call has no id, index or type to be irregular in.
+func (c *chatCalls) joinTo(calls []Call, legacy bool) bool {
+	return (legacy || !c.irregular) && slices.EqualFunc(c.calls, calls, func(streamed *chatCall, call Call) bool {
+		return call.Unknown || (legacy || streamed.ID == call.ID) && streamed.arguments.joinTo(call.Arguments)
+	})
+}

@@ -1,0 +1,116 @@
+package rewrite
+
+import (
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// item is an output item whose events are still arriving.
+type item struct {
+	index     int64     // the upstream's
+	json      string    // the latest form of it
+	class     partClass // of its first form
+	position  int       // the client's index; -1 until it has one
+	withheld  bool      // the client never gets it
+	done      bool
+	backlog   backlog
+	arguments streamedArguments
+}
+
+func newItem(index int64, json gjson.Result) *item {
+	return &item{index: index, json: json.Raw, class: classifyItem(json), position: -1}
+}
+
+// waits reports whether the item is held back from the client.
+func (it *item) waits() bool { return it.position < 0 && !it.withheld }
+
+// admits reports whether json can be a later form of the item. A call may turn
+// out to be one that the upstream ran, but nothing else may turn into a call.
+func (it *item) admits(json gjson.Result) bool {
+	if !it.class.isCall() {
+		return !isCallItem(json)
+	}
+	return json.Get("type").Str == gjson.Get(it.json, "type").Str
+}
+
+// update takes a later form of the item.
+func (it *item) update(json gjson.Result, done bool) {
+	const identity = "[name,namespace]"
+	if it.class.isCall() && gjson.Get(it.json, identity).Raw != json.Get(identity).Raw {
+		it.backlog.discard()
+	}
+	it.json, it.done = json.Raw, done
+}
+
+// addArguments takes what an event says of a call's arguments, and returns the
+// number of bytes that it freed.
+func (it *item) addArguments(data gjson.Result) (freed int) {
+	freed = it.arguments.add(data.Get("delta").Str, gjson.Get(it.json, "type").Str == "custom_tool_call")
+	// Clients differ in which copy of the arguments they read, so all must agree.
+	if repeated := firstOf(data, "arguments", "input"); repeated.Exists() && !it.arguments.joinTo(repeated.Str) {
+		it.backlog.discard()
+	}
+	return freed
+}
+
+// settleArguments gives a call the arguments of its deltas, if it was never
+// finished, or if the upstream merely joined them.
+func (it *item) settleArguments() {
+	call := readCallItem(gjson.Parse(it.json))
+	if !it.done || it.arguments.joinTo(call.Arguments) {
+		it.json = setString(it.json, call.argumentsKey(), it.arguments.value())
+	}
+}
+
+// rewrite makes the item hold call, and discards its events if they say otherwise.
+func (it *item) rewrite(call Call) {
+	written := writeCallItem(call)
+	if written != it.json || it.class == declaredCall && !it.arguments.joinTo(call.Arguments) {
+		it.json = written
+		it.backlog.discard()
+	}
+}
+
+// newEvent returns a Responses event of toolsift's own. fields is empty or
+// starts with a comma.
+func newEvent(kind, fields string) event {
+	return event{name: kind, data: `{"type":"` + kind + `"` + fields + `}`}
+}
+
+// itemEvents returns the events that stream a finished output item.
+func itemEvents(json string) []event {
+	item := gjson.Parse(json)
+	var events []event
+	add := func(kind, fields string) {
+		events = append(events, newEvent("response."+kind, fields))
+	}
+	id := `,"item_id":` + quote(item.Get("id").Str)
+	started := setString(json, "status", "in_progress")
+
+	switch kind := item.Get("type").Str; {
+	case classifyItem(item) == declaredCall:
+		call := readCallItem(item)
+		key, family := call.argumentsKey(), kind+"_"+call.argumentsKey()
+		add("output_item.added", `,"item":`+setString(started, key, ""))
+		add(family+".delta", id+`,"delta":`+quote(call.Arguments))
+		add(family+".done", id+`,"name":`+quote(call.Name)+`,"`+key+`":`+quote(call.Arguments))
+	case kind == "message":
+		add("output_item.added", `,"item":`+set(started, "content", "[]"))
+		for i, part := range elements(item.Get("content")) {
+			at := id + `,"content_index":` + strconv.Itoa(i)
+			if text := part.Get("text"); text.Exists() {
+				add("content_part.added", at+`,"part":`+setString(part.Raw, "text", ""))
+				add("output_text.delta", at+`,"delta":`+text.Raw+`,"logprobs":[]`)
+				add("output_text.done", at+`,"text":`+text.Raw+`,"logprobs":[]`)
+			} else {
+				add("content_part.added", at+`,"part":`+part.Raw)
+			}
+			add("content_part.done", at+`,"part":`+part.Raw)
+		}
+	default:
+		add("output_item.added", `,"item":`+json)
+	}
+	add("output_item.done", `,"item":`+json)
+	return events
+}

@@ -1,0 +1,102 @@
+package rewrite
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// responsesWriter is the client's side of a Responses stream. SDKs need it to
+// have one lifecycle, and items and events that are numbered without gaps:
+// https://github.com/BerriAI/litellm/issues/40118.
+type responsesWriter struct {
+	// echo makes a response object echo the client's own request.
+	echo     func(response string) string
+	opening  []event // that wait for something to show
+	response string  // as the client first saw it; empty until then
+	sequence int     // of the next event
+	output   []*item // that the client has
+}
+
+// open returns the opening events, if the client still lacks them.
+func (w *responsesWriter) open() string {
+	var frames strings.Builder
+	for _, e := range w.opening {
+		frames.WriteString(w.lifecycle(e))
+	}
+	w.opening = nil
+	return frames.String()
+}
+
+// lifecycle returns an event that holds the response object.
+func (w *responsesWriter) lifecycle(e event) string {
+	response := w.echo(cmp.Or(gjson.Get(e.data, "response").Raw, "{}"))
+	w.response = cmp.Or(w.response, response)
+	return w.frameWith(e, set(e.data, "response", response))
+}
+
+// show gives an item its place, and returns its events so far.
+func (w *responsesWriter) show(it *item) string {
+	var frames strings.Builder
+	frames.WriteString(w.open())
+	it.position = len(w.output)
+	w.output = append(w.output, it)
+	if it.backlog.discarded {
+		it.backlog.events = itemEvents(it.json)
+	}
+	for _, e := range it.backlog.events {
+		frames.WriteString(w.itemFrame(it, e))
+	}
+	it.backlog = backlog{}
+	return frames.String()
+}
+
+func (w *responsesWriter) itemFrame(it *item, e event) string {
+	return w.frameWith(e, setInt(e.data, "output_index", it.position))
+}
+
+// frame returns e as the client's next event.
+func (w *responsesWriter) frame(e event) string { return w.frameWith(e, e.data) }
+
+// frameWith is like frame, with other data. An event that the upstream did not
+// number stays so.
+func (w *responsesWriter) frameWith(e event, data string) string {
+	sequence := w.sequence
+	w.sequence++
+	if e.raw == "" {
+		return frame(e.name, setInt(data, "sequence_number", sequence))
+	}
+	if gjson.Get(data, "sequence_number").Exists() {
+		data = setInt(data, "sequence_number", sequence)
+	}
+	return e.with(data)
+}
+
+// shownItems returns the output that the client has, as a JSON array.
+func (w *responsesWriter) shownItems() string {
+	items := make([]string, len(w.output))
+	for i, it := range w.output {
+		items[i] = it.json
+	}
+	return array(items)
+}
+
+// withOpeningID returns response under the id with which the stream opened,
+// since SDKs refuse an id that changes.
+func (w *responsesWriter) withOpeningID(response string) string {
+	if id := gjson.Get(w.response, "id").Str; id != "" {
+		return setString(response, "id", id)
+	}
+	return response
+}
+
+// heartbeat is an event where it can be, since Codex does not count a comment
+// as a sign of life: https://github.com/Menci/Floway/issues/498.
+func (w *responsesWriter) heartbeat() string {
+	frames := w.open()
+	if w.response == "" {
+		return ": keep-alive\n\n"
+	}
+	return frames + w.frame(newEvent("keepalive", ""))
+}
