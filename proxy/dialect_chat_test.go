@@ -172,7 +172,8 @@ func (chatDialect) frames(h heard, t turn, deltas func(string) []string) (frames
 		delta(`"tool_calls":[` + opening + `]`)
 		each(c.args, func(piece string) { delta(fmt.Sprintf(`"tool_calls":[{"index":%d,`+more+`}]`, i, quoted(piece))) })
 	}
-	if chunk(`{"index":0,"delta":{},"finish_reason":"`+finish+`"}`, "null"); counts {
+	chunk(`{"index":0,"delta":{},"finish_reason":"`+finish+`"}`, "null")
+	if counts {
 		chunk("", usage)
 	}
 	return append(frames, "data: [DONE]\n\n")
@@ -275,7 +276,8 @@ func (chatDialect) seen(t testing.TB, completion openai.ChatCompletion, turns []
 		}
 	}
 	first, usage := turns[0], completion.Usage
-	if first.in, first.out = int(usage.PromptTokens), int(usage.CompletionTokens); usage.TotalTokens != int64(first.in+first.out) {
+	first.in, first.out = int(usage.PromptTokens), int(usage.CompletionTokens)
+	if usage.TotalTokens != int64(first.in+first.out) {
 		t.Errorf("the usage does not add up: %+v", usage)
 	}
 	legacy := len(first.calls) > 0 && first.calls[0].id == "legacy"

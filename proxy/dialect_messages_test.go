@@ -178,7 +178,8 @@ func (messagesDialect) seen(t testing.TB, message anthropic.Message) seen {
 	s := seen{id: message.ID, replay: []string{`{"role":"assistant","content":` + gjson.Get(message.RawJSON(), "content").Raw + `}`}}
 	s.in, s.out, s.cut = int(message.Usage.InputTokens), int(message.Usage.OutputTokens), message.StopReason == "max_tokens"
 	for _, block := range message.Content {
-		if s.text, s.reasoning = s.text+block.Text, s.reasoning+block.Thinking; block.Type == "tool_use" {
+		s.text, s.reasoning = s.text+block.Text, s.reasoning+block.Thinking
+		if block.Type == "tool_use" {
 			s.calls = append(s.calls, call{id: block.ID, name: block.Name, args: string(block.Input)})
 		}
 	}

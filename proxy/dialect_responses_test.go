@@ -169,7 +169,8 @@ func (responsesDialect) readBody(t testing.TB, body string) seen {
 	}
 	s := seen{id: response.ID, openedAs: response.ID, echo: gjson.Parse(body)}
 	s.text, s.cut = response.OutputText(), response.Status == "incomplete"
-	if s.in, s.out = int(response.Usage.InputTokens), int(response.Usage.OutputTokens); response.Usage.TotalTokens != int64(s.in+s.out) {
+	s.in, s.out = int(response.Usage.InputTokens), int(response.Usage.OutputTokens)
+	if response.Usage.TotalTokens != int64(s.in+s.out) {
 		t.Errorf("the usage does not add up: %s", response.Usage.RawJSON())
 	}
 	for _, item := range response.Output {
@@ -217,7 +218,8 @@ func (d responsesDialect) readStream(t testing.TB, body string) seen {
 		return seen{failure: gjson.Get(lastData(body), `[response].#(status=="failed").error`)}
 	}
 	s := d.readBody(t, terminal.Raw)
-	if s.openedAs = created.Get("id").Str; !slices.Equal(s.replay, done) {
+	s.openedAs = created.Get("id").Str
+	if !slices.Equal(s.replay, done) {
 		t.Errorf("the terminal event has %s, and the stream had %s", s.replay, done)
 	}
 	if created.Get("tools").Raw != terminal.Get("tools").Raw {

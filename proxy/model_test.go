@@ -265,7 +265,8 @@ func (m *model) checkHistory(h heard) string {
 			return "Item '" + e.id + "' of type 'reasoning' was provided without its required following item."
 		}
 		for _, c := range e.calls {
-			switch open = append(open, c); {
+			open = append(open, c)
+			switch {
 			case c.id == "" || !legalName.MatchString(c.name):
 				return "A call has no id, or a name that does not match the pattern."
 			case !c.custom && (!json.Valid([]byte(c.args)) || !gjson.Parse(c.args).IsObject()):

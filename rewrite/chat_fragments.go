@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type chatCall struct {
 	Call
 	index     gjson.Result
 	arguments streamedArguments
+	// continuations hold the later pieces of a call of an unknown type, by path.
+	continuations map[string]*strings.Builder
 }
 
 // add takes one entry of a delta's tool_calls, and returns the number of bytes that it freed.
@@ -30,7 +33,7 @@ func (c *chatCalls) add(fragment gjson.Result) (freed int) {
 	var regular bool
 	switch {
 	case at < 0 && piece.ID+piece.Name+piece.Arguments == "":
-		// Qwen ends its calls with an empty fragment.
+		// Qwen ends its calls with an empty fragment: https://github.com/QuantumNous/new-api/issues/3326.
 		c.irregular = true
 		return 0
 	case at < 0:
@@ -38,7 +41,7 @@ func (c *chatCalls) add(fragment gjson.Result) (freed int) {
 		c.calls = append(c.calls, &chatCall{Call: piece, index: index})
 		regular = piece.ID != "" && piece.Name != "" && fragment.Get("type").Str != ""
 	case c.calls[at].Unknown:
-		c.calls[at].Call = readChatCall(gjson.Parse(joinFragments(c.calls[at].wire, fragment)))
+		c.calls[at].continueUnknown(fragment)
 		regular = true
 	default:
 		c.calls[at].merge(piece, fragment)
@@ -57,7 +60,8 @@ func (c *chatCalls) add(fragment gjson.Result) (freed int) {
 // continued returns the position of the call that piece continues, or -1 if
 // it starts one. Gemini omits the index (https://github.com/open-webui/computer/issues/224),
 // Ollama gives every call index 0 (https://github.com/NousResearch/hermes-agent/pull/3468),
-// and others omit the id, or repeat the id and the name in every fragment.
+// vLLM has omitted the id (https://github.com/vllm-project/vllm/issues/18412), and
+// others repeat the id and the name in every fragment.
 func (c *chatCalls) continued(piece Call, index gjson.Result) int {
 	for at, call := range slices.Backward(c.calls) {
 		if index.Type == gjson.Number && call.index.Type == gjson.Number && index.Num != call.index.Num {
@@ -112,9 +116,12 @@ func (c *chatCall) merge(piece Call, fragment gjson.Result) {
 	}
 }
 
-// joinFragments adds a fragment to a call of an unknown type as SDKs do: the
-// strings of its nested objects are continued.
-func joinFragments(call string, fragment gjson.Result) string {
+// continueUnknown takes a later fragment of a call of an unknown type as SDKs
+// do: it continues the strings of the call's nested objects.
+func (c *chatCall) continueUnknown(fragment gjson.Result) {
+	if c.continuations == nil {
+		c.continuations = map[string]*strings.Builder{}
+	}
 	for key, object := range fragment.ForEach {
 		if !object.IsObject() || slices.Contains(chatCallTypes, key.Str) {
 			continue
@@ -122,13 +129,26 @@ func joinFragments(call string, fragment gjson.Result) string {
 		for member, value := range object.ForEach {
 			path := gjson.Escape(key.Str) + "." + gjson.Escape(member.Str)
 			if value.Type == gjson.String {
-				call = setString(call, path, gjson.Get(call, path).Str+value.Str)
+				c.continuations[path] = cmp.Or(c.continuations[path], &strings.Builder{})
+				c.continuations[path].WriteString(value.Str)
 			} else if value.Type != gjson.Null {
-				call = set(call, path, value.Raw)
+				c.wire = set(c.wire, path, value.Raw)
 			}
 		}
 	}
-	return call
+}
+
+// whole returns the call as if it had not been streamed.
+func (c *chatCall) whole() Call {
+	call := c.Call
+	if !c.Unknown {
+		call.Arguments = c.arguments.value()
+		return call
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.continuations)) {
+		call.wire = setString(call.wire, path, gjson.Get(call.wire, path).Str+c.continuations[path].String())
+	}
+	return readChatCall(gjson.Parse(call.wire))
 }
 
 // sign adds Gemini's signature to the latest call. It arrives in a delta of its
@@ -143,11 +163,7 @@ func (c *chatCalls) sign(extraContent string) {
 func (c *chatCalls) whole() []Call {
 	var calls []Call
 	for _, call := range c.calls {
-		whole := call.Call
-		if !call.Unknown {
-			whole.Arguments = call.arguments.value()
-		}
-		calls = append(calls, whole)
+		calls = append(calls, call.whole())
 	}
 	return calls
 }

@@ -34,7 +34,8 @@ func (p Protocol) ErrorBody(e *Error) string { return formats[p].errorBody(e) }
 func ReadError(status int, body string) *Error {
 	e := &Error{Status: status, Code: "upstream_error", Message: "the upstream answered " + strconv.Itoa(status)}
 	if list := gjson.Parse(body); list.IsArray() {
-		body = list.Get("0").Raw // Gemini wraps its errors in an array.
+		// Gemini wraps its errors in an array: https://github.com/FuzzAnything/PromptFuzz/issues/42.
+		body = list.Get("0").Raw
 	}
 	if !isObject(body) {
 		return e

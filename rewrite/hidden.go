@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,12 +42,13 @@ func (r *Request) withHiddenTurns(history string, e Edit) string {
 
 // beforePrefix appends entries to a Chat history. That may end in an assistant
 // message which the reply is to continue, and which is only valid at the end:
-// https://github.com/mistralai/client-python/blob/main/docs/models/assistantmessage.md.
+// Mistral's prefix (https://github.com/mistralai/client-python/blob/main/docs/models/assistantmessage.md)
+// or Kimi's partial (https://platform.moonshot.ai/docs/api/partial).
 // It moves there, unless the client's stream has already begun with it.
 func (r *Request) beforePrefix(history string, entries []string, hidden []Answer) string {
 	last := strconv.FormatInt(gjson.Get(history, "#").Int()-1, 10)
 	message := gjson.Get(history, last)
-	if !message.Get("prefix").Bool() && !message.Get("partial").Bool() { // Kimi's name for it
+	if !message.Get("prefix").Bool() && !message.Get("partial").Bool() {
 		return extend(history, entries...)
 	}
 	spoke := slices.ContainsFunc(hidden, func(a Answer) bool { return a.Turn.Text != "" })
@@ -166,7 +166,8 @@ func messagesEntries(t hiddenTurn) []string {
 		results = append(results, textPart(t.remark))
 	}
 	answer := `{"role":"user","content":` + array(results) + `}`
-	// The API sends blank text blocks, and refuses to take them back.
+	// The API sends blank text blocks, and refuses to take them back:
+	// https://github.com/home-assistant/core/issues/175637.
 	blocks := slices.DeleteFunc(t.blocks(), func(block string) bool {
 		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
 	})
@@ -185,8 +186,9 @@ func (r *Request) responsesEntries(t hiddenTurn) []string {
 			items[i] = set(item, "pending_safety_checks", "[]")
 		}
 	}
-	// Reasoning that was neither stored nor returned cannot be replayed, and
-	// without it the upstream refuses the ids of the items that followed.
+	// Reasoning that was neither stored nor returned cannot be replayed
+	// (https://github.com/vercel/ai/issues/7543), and without it the upstream refuses
+	// the ids of the items that followed (https://github.com/laravel/ai/pull/1052).
 	lost := func(item string) bool { return isReasoning(item) && gjson.Get(item, "encrypted_content").Str == "" }
 	if !r.stored() && slices.ContainsFunc(items, lost) {
 		items = slices.DeleteFunc(items, lost)
@@ -203,20 +205,4 @@ func (r *Request) responsesEntries(t hiddenTurn) []string {
 		items = append(items, userMessage(t.remark))
 	}
 	return items
-}
-
-// Retractions returns the paths, relative to the request's own, whose deletion
-// takes out of a Shared history what t put there and the client did not get.
-// With all set, the client got nothing of t.
-func (r *Request) Retractions(t *Turn, all bool) []string {
-	conversation := r.body.get("conversation")
-	id := conversation.Str + conversation.Get("id").Str
-	var paths []string
-	dropped := t.dropped()
-	for slot, item := range t.parts {
-		if itemID := gjson.Get(item, "id").Str; itemID != "" && (all || dropped[slot]) {
-			paths = append(paths, "conversations/"+url.PathEscape(id)+"/items/"+url.PathEscape(itemID))
-		}
-	}
-	return paths
 }

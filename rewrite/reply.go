@@ -32,7 +32,8 @@ type Source struct {
 	Choice int
 	// Signed says that the model signs its reasoning over the messages before
 	// it. The client then gets only the first round's, as it could not replay
-	// any that follows a hidden turn.
+	// any that follows a hidden turn:
+	// https://platform.claude.com/docs/en/build-with-claude/preserved-thinking.
 	Signed bool
 }
 

@@ -192,7 +192,7 @@ func garble(random *rand.Rand, reply string) string {
 	default:
 		before, after, _ := strings.Cut(lines[i][colon:], `":`)
 		if end, err := skipValue(after, 0, replyDepth); err == nil {
-			values := []string{`null`, `1`, `-1`, `""`, `"x"`, `[]`, `[7]`, `[{}]`, `{}`, `"function_call"`, `"tool_use"`}
+			values := []string{`null`, `1`, `-1`, `""`, `"x"`, `[]`, `[7]`, `[{}]`, `{}`, `"function_call"`, `"tool_use"`, `"shell_call"`, `"odd_call"`}
 			lines[i] = lines[i][:colon] + before + `":` + values[random.IntN(len(values))] + after[end:]
 		}
 	}

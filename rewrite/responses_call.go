@@ -48,7 +48,7 @@ var builtinCalls = map[string]builtinCall{
 var hostedCalls = []string{
 	"clock_call", "code_interpreter_call", "file_search_call", "image_generation_call", "mcp_call",
 	"multi_agent_call", "program", "web_search_call",
-	"x_search_call", // https://docs.x.ai/docs/guides/tools/overview
+	"x_search_call", // xAI: https://docs.x.ai/developers/tools/overview
 }
 
 // plainItems are the item types that are neither a call nor a call's output.

@@ -89,7 +89,7 @@ func (s *responsesSplicer) readOpening(e event) string {
 
 // indexOf returns the index of the item that an event is about, if any.
 // llama.cpp numbers no item, and gives a call no id but its call_id:
-// https://github.com/ggml-org/llama.cpp/blob/master/tools/server/server-task.cpp.
+// https://github.com/ggml-org/llama.cpp/issues/20607.
 func (s *responsesSplicer) indexOf(kind string, data gjson.Result) (int64, bool) {
 	if index := data.Get("output_index"); index.Exists() {
 		return index.Int(), true

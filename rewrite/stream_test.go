@@ -92,3 +92,16 @@ func TestKeptTextIsBoundedForTheWholeReply(t *testing.T) {
 		}
 	}
 }
+
+func TestFragmentsOfAnUnknownCallAreJoined(t *testing.T) {
+	chunk := func(fragment string) string { return `{"choices":[{"delta":{"tool_calls":[` + fragment + `]}}]}` }
+	round, err := newExchange(t, Chat, true).read(dataFrames(
+		chunk(`{"index":0,"id":"c","type":"robot","robot":{"go":"le"}}`), chunk(`{"index":0,"robot":{"go":"ft","speed":2}}`), "[DONE]"), Source{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `{"type":"robot","robot":{"go":"left","speed":2}}`
+	if calls := round.Turns[0].Calls; len(calls) != 1 || !calls[0].Unknown || calls[0].Arguments != want {
+		t.Errorf("got %+v, want %s", calls, want)
+	}
+}

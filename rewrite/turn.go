@@ -38,9 +38,10 @@ type Turn struct {
 	// Note is text of toolsift's own, to end the turn with.
 	Note string
 
-	round         *Round
-	asked         []Call // Calls as they arrived
-	cut           bool   // Cut as it arrived
+	round *Round
+	asked []Call // Calls as they arrived
+	cut   bool   // Cut as it arrived
+	// callsComplete is what CallsComplete reports.
 	callsComplete bool
 	// parts are the JSON of all that the turn holds, in order: content blocks,
 	// output items, or a choice and its message.

@@ -61,8 +61,8 @@ func readCounts(usage gjson.Result) Usage {
 			u.CacheRead = max(u.CacheRead, count(read))
 			u.CacheWrite = max(u.CacheWrite, count(value.Get("cache_write_tokens")))
 			u.ReportsCache = u.ReportsCache || read.Exists()
-		case "prompt_cache_hit_tokens", // DeepSeek: https://api-docs.deepseek.com/guides/kv_cache
-			"cached_tokens": // Kimi: https://platform.moonshot.ai/docs/api/chat
+		case "prompt_cache_hit_tokens", "cached_tokens":
+			// These are DeepSeek's (https://api-docs.deepseek.com/guides/kv_cache) and Kimi's names.
 			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
 		case "cache_read_input_tokens":
 			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
