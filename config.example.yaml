@@ -69,6 +69,8 @@ guard:
   on_failure: reject
   # refuse answers 400 to a history with an invalid call. That call already ran, and the conversation is stranded.
   history: count
+  # Names or globs of tools that the application runs without declaring them, such as "mcp__*". Their calls pass unvalidated, but under policy.
+  undeclared: []
 
 replies:
   # last reports the last round's input and all rounds' output. Use sum if the application bills from usage.

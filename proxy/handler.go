@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
@@ -25,6 +26,7 @@ type handler struct {
 	lifetime  context.Context
 	upstream  *upstream.Upstream
 	policy    *policy.Policy
+	catalogs  *catalog.Store
 	exchanges *exchange.Service
 	budget    *inflight.Budget
 	monitor   *monitor
@@ -32,6 +34,8 @@ type handler struct {
 	shadows chan *request
 	// open counts the requests that have begun and are not yet logged or queued.
 	open sync.WaitGroup
+	// warned holds the name of each unread API that the operator has been warned of.
+	warned sync.Map
 }
 
 // handle serves one request. A streamed reply outlives the call.
@@ -44,23 +48,39 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 		}
 	}()
 
-	if h.settings.Mode == config.Shadow {
-		r.capture(int(h.settings.Limits.BodyBytes))
-		r.relayUnread()
-		return
-	}
 	caller, err := identify(h.policy, r.header)
+	r.caller = caller
+	r.memory = h.budget.Claim(caller.id)
 	r.record.Tenant = caller.tenantName()
 	switch {
+	case h.settings.Mode == config.Shadow:
+		r.capture(int(h.settings.Limits.BodyBytes), err)
+		r.relayUnread()
 	case err != nil:
 		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "unknown_tenant", Message: err.Error()})
 	case r.mayHaveTools():
-		h.inspect(r, caller)
+		h.inspect(r)
 	case r.knownRoute && r.upgrade() != "":
 		// The frames of a WebSocket would carry whole requests past routing and policy.
 		r.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
 	default:
+		h.warnOfUnreadAPI(r)
 		r.relayUnread()
+	}
+}
+
+// warnOfUnreadAPI tells the operator, once for each API, that a caller who is
+// under a policy reaches a model by a route that toolsift does not read.
+func (h *handler) warnOfUnreadAPI(r *request) {
+	if r.method != http.MethodPost && r.upgrade() == "" || !h.catalogs.Restricts(r.caller.tenant) {
+		return
+	}
+	api := rewrite.UnreadAPIAt(r.path)
+	if api == "" {
+		return
+	}
+	if _, warned := h.warned.LoadOrStore(api, true); !warned {
+		h.logger.Warn("policy does not apply to this API, whose requests pass unread", "api", api, "id", r.id)
 	}
 }
 
@@ -68,7 +88,6 @@ func (h *handler) begin(fast *fasthttp.RequestCtx) *request {
 	h.open.Add(1)
 	h.monitor.inFlight.Add(1)
 	r := newRequest(h.lifetime, fast, h.upstream, h.policy.Header())
-	r.memory = h.budget.Claim()
 	r.response = &response{fast: fast, conn: r.conn, requestBody: r.body, ended: func() { h.end(r) }}
 	return r
 }

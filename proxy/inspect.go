@@ -16,8 +16,8 @@ import (
 )
 
 // inspect serves a request that may declare tools.
-func (h *handler) inspect(r *request, from caller) {
-	x, compressed, err := h.readExchange(r, from)
+func (h *handler) inspect(r *request) {
+	x, compressed, err := h.readExchange(r)
 	if err != nil && errors.Is(err, context.Cause(r.ctx)) {
 		r.fail(exchange.UpstreamFailure(r.ctx, err)) // The request was cancelled while it was checked.
 		return
@@ -44,7 +44,7 @@ func (h *handler) inspect(r *request, from caller) {
 
 // readExchange reads a request's body and begins its exchange. It also returns
 // the body as it came, if that was compressed.
-func (h *handler) readExchange(r *request, from caller) (x *exchange.Exchange, compressed string, err error) {
+func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed string, err error) {
 	buffer := buffers.Get().(*[]byte)
 	defer recycle(buffer)
 	*buffer, err = r.memory.ReadAll(*buffer, r.body, r.body.length, int(h.settings.Limits.BodyBytes))
@@ -54,12 +54,12 @@ func (h *handler) readExchange(r *request, from caller) (x *exchange.Exchange, c
 	if !contentcoding.IsIdentity(r.header.Get("Content-Encoding")) {
 		compressed = string(*buffer)
 	}
-	x, err = h.beginExchange(r, from, *buffer)
+	x, err = h.beginExchange(r, *buffer)
 	return x, compressed, err
 }
 
 // beginExchange decodes a body as the client sent it, and begins its exchange.
-func (h *handler) beginExchange(r *request, from caller, body []byte) (*exchange.Exchange, error) {
+func (h *handler) beginExchange(r *request, body []byte) (*exchange.Exchange, error) {
 	if encoding := r.header.Get("Content-Encoding"); !contentcoding.IsIdentity(encoding) {
 		var err error
 		body, err = r.memory.ReadDecoded(bytes.NewReader(body), encoding, -1, int(h.settings.Limits.BodyBytes))
@@ -72,8 +72,8 @@ func (h *handler) beginExchange(r *request, from caller, body []byte) (*exchange
 		Endpoint:   r.endpoint,
 		Body:       body,
 		Upstream:   r.upstream,
-		Tenant:     from.tenant,
-		Caller:     from.id,
+		Tenant:     r.caller.tenant,
+		Caller:     r.caller.id,
 		RoutingOff: strings.EqualFold(r.header.Get(routingHeader), "off"),
 		Shadow:     r.shadow != nil,
 	}, &r.record)

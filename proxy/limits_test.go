@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"toolsift/internal/config"
+	"toolsift/internal/policy"
 )
 
 func TestRequestPastALimitIsRefused(t *testing.T) {
@@ -117,5 +118,55 @@ func TestReplyIsNotRefusedForBytesInFlight(t *testing.T) {
 	}), func(c *config.Config) { c.Limits.BodyBytes, c.Limits.InFlightBytes = 1<<20, 1<<20 })
 	if got := r.post(rawPath, rawRequest(`"pad":"`+strings.Repeat("x", 900<<10)+`",`)); got.body != answer {
 		t.Errorf("got %d %.200s", got.status, got.body)
+	}
+}
+
+func TestOneCallerLeavesRoomForOthers(t *testing.T) {
+	t.Parallel()
+	arrived, proceed := make(chan struct{}, 8), make(chan struct{})
+	defer close(proceed)
+	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if r.Header.Get("Authorization") == "" {
+			arrived <- struct{}{}
+			<-proceed
+		}
+		rawJSON(w, rawAnswer)
+	}), func(c *config.Config) {
+		c.Limits.BodyBytes, c.Limits.InFlightBytes = 1<<20, 2<<20
+		c.Policy = policy.Config{Unknown: "greedy", Tenants: []policy.Tenant{{Name: "greedy"}, {Name: "other"}}}
+	})
+	body := rawRequest(`"pad":"` + strings.Repeat("x", 450<<10) + `",`)
+	for range 2 {
+		rawDial(t, r, rawPost(rawPath, body))
+		await(t, "a request of the greedy caller", arrived)
+	}
+	_, third := rawDial(t, r, rawPost(rawPath, body))
+	rawRefused(t, rawRead(t, third), 503, "overloaded", "its share of limits.in_flight_bytes")
+	if got := r.post(rawPath, rawRequest(`"pad":"`+strings.Repeat("x", 900<<10)+`",`)); got.status != 200 {
+		t.Errorf("another caller got %d %s", got.status, got.body)
+	}
+}
+
+func TestLongHeaderGets431(t *testing.T) {
+	t.Parallel()
+	handler, _ := rawRecorder()
+	r := start(t, handler)
+	// Unread bytes make the kernel reset a connection that is closed.
+	for range 20 {
+		if got := r.post(rawPath, strings.Repeat(" ", 4<<20), "X-Long", strings.Repeat("x", 17<<10)); got.status != http.StatusRequestHeaderFieldsTooLarge {
+			t.Fatalf("got %d %s", got.status, got.body)
+		}
+	}
+}
+
+func TestShadowModeCountsWhatItSkips(t *testing.T) {
+	t.Parallel()
+	handler, _ := rawRecorder()
+	r := start(t, handler, func(c *config.Config) { c.Mode, c.Limits.BodyBytes = config.Shadow, 16<<10 })
+	r.post(rawPath, rawRequest(`"pad":"`+strings.Repeat("x", 17<<10)+`",`))
+	r.post(rawPath, "{")
+	for _, reason := range []string{"too_large", "unreadable"} {
+		eventually(t, reason, func() bool { return r.metric(`toolsift_shadow_skipped_total{reason="`+reason+`"}`) == 1 })
 	}
 }

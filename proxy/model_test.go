@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path"
 	"regexp"
@@ -31,8 +32,9 @@ type turn struct {
 	cut             bool // at the token limit
 	in, out         int  // usage
 
-	status int    // of wire; 200 if zero
-	wire   string // a reply to send as it is
+	sendHeader http.Header
+	status     int    // of wire; 200 if zero
+	wire       string // a reply to send as it is
 	// before is called ahead of each frame of a stream.
 	before func(frame string)
 
@@ -137,6 +139,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(frames[0], "{") {
 		w.Header().Set("Content-Type", "application/json")
 	}
+	maps.Copy(w.Header(), t.sendHeader)
 	w.WriteHeader(cmp.Or(t.status, http.StatusOK))
 	if m.packets != nil {
 		frames = m.packets(strings.Join(frames, ""))

@@ -39,12 +39,14 @@ type request struct {
 	conn   *clientConn
 	method string
 	target string // It is the path and the query.
+	path   string // It is decoded and cleaned.
 	header http.Header
 	body   *requestBody
 	// knownRoute is set if the path is that of endpoint, whose requests can have tools.
 	knownRoute bool
 	endpoint   rewrite.Endpoint
 
+	caller   caller
 	upstream *upstream.Upstream
 	// tenantHeader names a header that is for toolsift alone.
 	tenantHeader string
@@ -61,6 +63,7 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstre
 		conn:         fast.Conn().(*clientConn),
 		method:       string(fast.Method()),
 		target:       string(fast.RequestURI()),
+		path:         string(fast.Path()),
 		header:       make(http.Header, 12),
 		upstream:     api,
 		tenantHeader: tenantHeader,
@@ -70,7 +73,7 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstre
 	}
 	r.ctx, r.cancel = context.WithCancelCause(lifetime)
 	r.body = newRequestBody(fast, r.conn, func() { r.cancel(errClientLeft) })
-	r.endpoint, r.knownRoute = rewrite.EndpointAt(string(fast.Path()))
+	r.endpoint, r.knownRoute = rewrite.EndpointAt(r.path)
 
 	// The query is left out of the record, because it may hold a key.
 	path, _, _ := strings.Cut(r.target, "?")

@@ -5,6 +5,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -46,7 +47,7 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 
 	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(errStopping)
-	budget := inflight.NewBudget(settings.Limits.InFlightBytes)
+	budget := inflight.NewBudget(settings.Limits.InFlightBytes, len(settings.Policy.Tenants) > 1)
 	monitor := newMonitor(settings, catalogs, budget)
 	h := &handler{
 		settings:  settings,
@@ -54,6 +55,7 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 		lifetime:  lifetime,
 		upstream:  api,
 		policy:    policy.New(settings.Policy),
+		catalogs:  catalogs,
 		exchanges: exchanges,
 		budget:    budget,
 		monitor:   monitor,
@@ -88,8 +90,9 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 
 func newHTTPServer(handler fasthttp.RequestHandler, logger *slog.Logger) *fasthttp.Server {
 	return &fasthttp.Server{
-		Handler:   handler,
-		ConnState: connChanged,
+		Handler:      handler,
+		ConnState:    connChanged,
+		ErrorHandler: refuseMalformed,
 		// The buffer bounds a request's headers.
 		ReadBufferSize: 16 << 10,
 		ReadTimeout:    time.Minute,
@@ -102,6 +105,20 @@ func newHTTPServer(handler fasthttp.RequestHandler, logger *slog.Logger) *fastht
 		CloseOnShutdown:              true,
 		SecureErrorLogMessage:        true,
 		Logger:                       serverLog{logger},
+	}
+}
+
+// refuseMalformed answers a request whose head fasthttp cannot read.
+func refuseMalformed(fast *fasthttp.RequestCtx, err error) {
+	if conn, ok := fast.Conn().(*clientConn); ok {
+		conn.unread.Store(true)
+	}
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		fast.Error("the request's headers are longer than 16 KiB\n", http.StatusRequestHeaderFieldsTooLarge)
+	} else if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		fast.Error("the request's headers came too slowly\n", http.StatusRequestTimeout)
+	} else {
+		fast.Error("the request is not well-formed HTTP\n", http.StatusBadRequest)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
+	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
 
@@ -20,6 +21,8 @@ type shadow struct {
 	request, reply boundedCopy
 	replyEncoding  string
 	streamed       bool
+	// callerErr is set if the caller would have been refused.
+	callerErr error
 }
 
 // boundedCopy keeps what is written to it, or nothing once that is too much.
@@ -42,10 +45,10 @@ func (c *boundedCopy) Write(p []byte) (int, error) {
 
 // capture makes the request keep a copy of itself and of its reply, up to limit
 // bytes each, if that reply can have calls.
-func (r *request) capture(limit int) {
+func (r *request) capture(limit int, callerErr error) {
 	if r.mayHaveTools() && r.endpoint.Generates {
 		empty := boundedCopy{memory: r.memory, limit: limit}
-		r.shadow = &shadow{request: empty, reply: empty}
+		r.shadow = &shadow{request: empty, reply: empty, callerErr: callerErr}
 		r.body.tee = &r.shadow.request
 	}
 }
@@ -63,13 +66,18 @@ func (s *shadow) captureReply(reply *http.Response) {
 // queueShadow hands a captured request to analyzeShadows, which then counts and
 // logs it. It reports false if there is nothing to analyze, or no room in the queue.
 func (h *handler) queueShadow(r *request) bool {
-	if r.shadow == nil || r.response.status != http.StatusOK || r.shadow.request.lost || r.shadow.reply.lost {
+	if r.shadow == nil || r.response.status != http.StatusOK {
+		return false
+	}
+	if r.shadow.request.lost || r.shadow.reply.lost {
+		r.record.NotAnalyzed = telemetry.TooLarge
 		return false
 	}
 	select {
 	case h.shadows <- r:
 		return true
 	default:
+		r.record.NotAnalyzed = telemetry.QueueFull
 		return false
 	}
 }
@@ -81,7 +89,7 @@ func (h *handler) analyzeShadows() {
 		r.ctx = h.lifetime
 		if err := h.analyzeShadow(r); err != nil {
 			exchange.Failure{Outcome: r.record.Outcome, Err: h.unreadable(r, err)}.Note(&r.record)
-			r.record.Error = "not studied: " + r.record.Error
+			r.record.NotAnalyzed = telemetry.Unreadable
 		}
 		h.release(r)
 		h.log(r)
@@ -91,12 +99,10 @@ func (h *handler) analyzeShadows() {
 // analyzeShadow records what toolsift would have done with a request.
 func (h *handler) analyzeShadow(r *request) error {
 	defer h.recoverPanic(r)
-	from, err := identify(h.policy, r.header)
-	if err != nil {
+	if err := r.shadow.callerErr; err != nil {
 		return &rewrite.Error{Message: err.Error()}
 	}
-	r.record.Tenant = from.tenantName()
-	x, err := h.beginExchange(r, from, r.shadow.request.bytes)
+	x, err := h.beginExchange(r, r.shadow.request.bytes)
 	if err != nil || !x.Guarded() {
 		return err
 	}

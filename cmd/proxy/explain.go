@@ -9,12 +9,13 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/explain"
+	"toolsift/internal/policy"
 	"toolsift/internal/textfile"
 	"toolsift/rewrite"
 )
 
 func newExplainCommand() *cobra.Command {
-	var toolsFile, requestFile string
+	var toolsFile, requestFile, tenantName string
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "explain [TEXT]",
@@ -39,12 +40,16 @@ func newExplainCommand() *cobra.Command {
 			if len(toolset.Tools) == 0 {
 				return errors.New("there are no tools to choose from: name a file of them with --tools")
 			}
+			tenant, err := policy.New(settings.Policy).Named(tenantName)
+			if err != nil {
+				return fmt.Errorf("--tenant: %w", err)
+			}
 			store, err := openCatalogs(cmd, settings)
 			if err != nil {
 				return err
 			}
 			defer store.Close()
-			tools := store.Of(toolset, nil)
+			tools := store.Of(toolset, tenant)
 			if err := explain.Await(cmd.Context(), store, progressWriter(cmd)); err != nil {
 				return err
 			}
@@ -54,6 +59,7 @@ func newExplainCommand() *cobra.Command {
 	addSettingsFlags(cmd)
 	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in OpenAI, Anthropic or MCP shape")
 	cmd.Flags().StringVar(&requestFile, "request", "", "explain the whole request in this `file`, in place of TEXT")
+	cmd.Flags().StringVar(&tenantName, "tenant", "", "apply the policy of the tenant of this `name`, in place of that for unknown callers")
 	cmd.Flags().BoolVar(&all, "all", false, "list every dropped tool")
 	return cmd
 }

@@ -34,8 +34,6 @@ type Catalog struct {
 	// Fixed counts the permitted tools outside Tools, which are always sent, and
 	// FixedBytes is their size.
 	Fixed, FixedBytes int
-	// Confirms is set if some tool needs the user's confirmation.
-	Confirms bool
 	// Own gives the reason for each permitted tool that is the application's
 	// own, by its qualified name.
 	Own map[string]own.Reason
@@ -132,7 +130,6 @@ func (c *Catalog) add(declared *rewrite.Tool, guess own.Reason, settings config.
 	if settings.Guidance && !tool.Forbidden && !tool.Fixed && p.Guidance() != "" {
 		c.guidance[len(c.declared)] = p.Guidance()
 	}
-	c.Confirms = c.Confirms || tool.Confirm
 	if _, taken := c.byName[toolName{tool.Namespace, tool.Name}]; !taken {
 		c.byName[toolName{tool.Namespace, tool.Name}] = len(c.declared)
 	}
@@ -170,6 +167,10 @@ func (c *Catalog) Keep(sent func(position int) bool, canAsk bool) []bool {
 	}
 	return keep
 }
+
+// Restricted reports whether a policy applies, so that some tool, declared or not,
+// may be forbidden or need confirming.
+func (c *Catalog) Restricted() bool { return c.tenant != nil && c.tenant.Restricts(c.profiles) }
 
 // Toolset returns the tool list that the catalog was made from.
 func (c *Catalog) Toolset() *rewrite.Toolset { return c.toolset }

@@ -41,6 +41,9 @@ func NewStore(settings config.Config, registry *skills.Registry, router *routing
 // Watch reloads the skills as they change, until ctx is done.
 func (s *Store) Watch(ctx context.Context) { s.skills.Watch(ctx) }
 
+// Restricts reports whether a policy applies to a tenant's requests.
+func (s *Store) Restricts(tenant *policy.Tenant) bool { return tenant.Restricts(s.skills.Profiles()) }
+
 // Pending counts the model load and the tool embeddings that are outstanding.
 func (s *Store) Pending() int { return s.router.Pending() }
 

@@ -40,6 +40,7 @@ func (c Config) check() (key string, err error) {
 		{"admin_listen", checkAddress(c.AdminListen)},
 		{"admin_listen", failIf(c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"), "is the same address as listen")},
 		{"routing.pinned", glob.Check(c.Routing.Pinned...)},
+		{"guard.undeclared", glob.Check(c.Guard.Undeclared...)},
 		{"routing.synonyms", checkSynonyms(c.Routing.Synonyms)},
 		{"routing.cascade.top", failIf(cascade.Top > cascade.Candidates, "%d is more than the %d candidates", cascade.Top, cascade.Candidates)},
 		{"routing.top_k", failIf(c.Routing.TopK > 0 && c.Routing.Strategy == StrictCascade, "has no effect on the cascade; set routing.cascade.top")},

@@ -91,6 +91,8 @@ type Guard struct {
 	Invented   string `yaml:"invented" oneof:"repair strip"`
 	OnFailure  string `yaml:"on_failure" oneof:"reject pass"`
 	History    string `yaml:"history" oneof:"count refuse"`
+	// Undeclared are globs of the tools that an application runs without declaring them.
+	Undeclared []string `yaml:"undeclared"`
 }
 
 // Values of the Guard settings.

@@ -31,7 +31,7 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	for i, v := range verdicts {
 		call := turn.Calls[i]
 		switch {
-		case v.search:
+		case v.answerable():
 			var tools []int
 			results[i], tools = a.search(ctx, call, lastSearch)
 			found = append(found, tools...)
@@ -91,16 +91,19 @@ func faultResult(call rewrite.Call, v verdict) string {
 func rejection(turn *rewrite.Turn, verdicts review, repairs int) *rewrite.Error {
 	var faults []string
 	for i, v := range verdicts {
-		name := "unknown tool"
-		if v.tool.Tool != nil {
-			name = turn.Calls[i].Name
+		name := fmt.Sprintf("%.200s", catalog.QualifiedName(turn.Calls[i].Namespace, turn.Calls[i].Name))
+		if v.search {
+			name = "unknown tool" // The client never hears of a tool that toolsift has added.
 		}
 		for _, fault := range v.faults {
 			faults = append(faults, name+": "+fault.Message)
+			if fault.Kind == unknownTool && !v.search {
+				faults = append(faults, "If the application runs this tool without declaring it, add its name to guard.undeclared.")
+			}
 		}
 	}
 	const mostFaults = 20
-	list := strings.Join(faults[:min(len(faults), mostFaults)], " ")
+	list := strings.TrimSpace(strings.Join(faults[:min(len(faults), mostFaults)], " ") + " " + verdicts.hint())
 	return &rewrite.Error{
 		Status: http.StatusUnprocessableEntity, Code: invalidToolCall,
 		Message: fmt.Sprintf("the model made an invalid tool call, after %d tries at repair: %s", repairs, list),

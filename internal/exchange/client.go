@@ -19,6 +19,10 @@ const (
 	reasonHeader    = "X-Toolsift-Reason"
 )
 
+// upstreamIDHeaders hold the id by which OpenAI, Anthropic, Azure and AWS know a
+// request. SDKs show it in their errors, and the vendor's support asks for it.
+var upstreamIDHeaders = []string{"X-Request-Id", "Request-Id", "Apim-Request-Id", "X-Amzn-Requestid"}
+
 // Response is a whole reply for the client.
 type Response struct {
 	Status int
@@ -92,6 +96,11 @@ func (c *client) fail(f Failure) *Response {
 		return nil
 	}
 	response := f.Response(c.request.wire.Protocol, c.request.id)
+	for _, name := range upstreamIDHeaders {
+		if id := c.header.Values(name); id != nil {
+			response.Header[name] = id
+		}
+	}
 	c.withOwnHeaders(response.Header)
 	return response
 }

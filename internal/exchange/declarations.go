@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/glob"
 	"toolsift/internal/thread"
 	"toolsift/rewrite"
 )
@@ -15,18 +16,21 @@ type declarations struct {
 	inline  map[toolName]catalog.Tool
 	// incomplete is set if the upstream may hold declarations that toolsift has not seen.
 	incomplete bool
+	// assumed are globs of the names that the operator says the application runs undeclared.
+	assumed []string
 }
 
 type toolName struct{ namespace, name string }
 
-func newDeclarations(c *catalog.Catalog, history thread.History) declarations {
-	d := declarations{catalog: c, inline: make(map[toolName]catalog.Tool, len(history.Inline))}
+func newDeclarations(c *catalog.Catalog, history thread.History, assumed []string) declarations {
+	d := declarations{catalog: c, inline: make(map[toolName]catalog.Tool, len(history.Inline)), assumed: assumed}
 	for _, tool := range history.Inline {
 		d.inline[toolName{tool.Namespace, tool.Name}] = c.Describe(tool)
 	}
-	// The client's own search may have loaded tools in messages that only the upstream has.
+	// The client's own search may have loaded tools in messages that only the upstream
+	// has. A request without any tools may get them from a stored prompt.
 	_, searches := c.Find("", "tool_search")
-	d.incomplete = searches && history.Partial
+	d.incomplete = searches && history.Partial || d.empty()
 	return d
 }
 
@@ -50,11 +54,15 @@ func (d declarations) all() iter.Seq[catalog.Tool] {
 }
 
 // find returns the tool that is declared under exactly the name that a call has.
+// The latest declaration holds, and one inside the conversation is later than the list.
 func (d declarations) find(call rewrite.Call) (catalog.Tool, bool) {
-	if tool, ok := d.catalog.Find(call.Namespace, call.Name); ok {
-		return tool, true
+	if call.Unknown {
+		return catalog.Tool{}, false
 	}
 	if tool, ok := d.inline[toolName{call.Namespace, call.Name}]; ok {
+		return tool, !tool.Withdrawn
+	}
+	if tool, ok := d.catalog.Find(call.Namespace, call.Name); ok {
 		return tool, true
 	}
 	if set, ok := d.catalog.Toolset().Families[call.Namespace]; ok {
@@ -64,6 +72,30 @@ func (d declarations) find(call rewrite.Call) (catalog.Tool, bool) {
 		return d.undeclared(call), true
 	}
 	return catalog.Tool{}, false
+}
+
+// resolve returns the only declared tool that a call's misspelt name can mean.
+func (d declarations) resolve(call rewrite.Call) (catalog.Tool, bool) {
+	if call.Builtin || call.Unknown {
+		return catalog.Tool{}, false
+	}
+	tool, ok := d.catalog.Resolve(call.Namespace, call.Name)
+	if !ok {
+		return catalog.Tool{}, false
+	}
+	return d.find(rewrite.Call{Namespace: tool.Namespace, Name: tool.Name})
+}
+
+// findAssumed is like find, but also knows the tools that the operator has named
+// in place of the application.
+func (d declarations) findAssumed(call rewrite.Call) (catalog.Tool, bool) {
+	if tool, ok := d.find(call); ok {
+		return tool, true
+	}
+	if _, misspelt := d.resolve(call); misspelt || call.Unknown || !glob.MatchTool(d.assumed, call.Namespace, call.Name) {
+		return catalog.Tool{}, false
+	}
+	return d.undeclared(call), true
 }
 
 // undeclared returns what the operator says of a tool that has only a name.

@@ -39,9 +39,11 @@ type Transport struct {
 }
 
 // Guarded reports whether the reply can hold calls for toolsift to review. Run
-// serves such a request, and Forward any other.
+// serves such a request, and Forward any other. Under a policy, a request without
+// tools is guarded too, since the upstream may have tools for it from elsewhere.
 func (x *Exchange) Guarded() bool {
-	return x.request.generates && !x.request.wire.Detached && !x.request.tools.empty()
+	r := x.request
+	return r.generates && !r.wire.Detached && (!r.tools.empty() || r.catalog.Restricted())
 }
 
 // Streamed reports whether the client has asked for a stream.

@@ -11,7 +11,8 @@ import (
 )
 
 // gate applies the operator's policy to one request: it says which tools the
-// model may see, and which calls the application may get.
+// model may see, and which calls the application may get. Every call that is
+// delivered has gone through pass, whatever the guard's settings.
 type gate struct {
 	request *request
 	// canAsk is set if the reply can carry a question to the user in place of a call.
@@ -22,7 +23,7 @@ type gate struct {
 
 func newGate(r *request) *gate {
 	g := &gate{request: r, canAsk: !r.generates || !r.wire.Shared && !r.wire.Detached}
-	if r.catalog.Confirms || len(r.history.Inline) > 0 {
+	if r.catalog.Restricted() {
 		g.confirmed = confirmedCalls(r.history.Messages)
 	}
 	return g
@@ -34,7 +35,7 @@ func (g *gate) hides(tool catalog.Tool) bool { return tool.Forbidden || tool.Con
 // admit refuses a request that makes no sense without a tool that is hidden.
 func (g *gate) admit() error {
 	wire := g.request.wire
-	if !wire.MustCall && len(wire.Named)+len(wire.Allowed) == 0 {
+	if !wire.MustCall && len(wire.Chosen)+len(wire.Allowed) == 0 {
 		return nil
 	}
 	// A choice names a tool without its namespace, so any tool of that name will do.
@@ -48,7 +49,7 @@ func (g *gate) admit() error {
 		isVisible, declared := visible[name]
 		return isVisible || !declared
 	}
-	for _, name := range wire.Named {
+	for _, name := range wire.Chosen {
 		if !permitted(name) {
 			return forbidden("the request depends on the tool %q, which policy keeps from this request", name)
 		}
@@ -63,23 +64,46 @@ func forbidden(format string, args ...any) error {
 	return &rewrite.Error{Status: http.StatusForbidden, Code: "tool_forbidden", Message: fmt.Sprintf(format, args...)}
 }
 
-// pass withholds the calls of a turn if one of them lacks the user's yes, and
-// ends the turn with the question instead.
-func (g *gate) pass(turn *rewrite.Turn) {
-	confirmed := g.confirmed
+// blocks reports whether a call must never reach the application.
+func (g *gate) blocks(call rewrite.Call) bool {
+	if call.Unknown {
+		// Nothing says which tool the application would run for it.
+		return g.request.catalog.Restricted()
+	}
+	tools := g.request.tools
+	if tool, declared := tools.findAssumed(call); declared {
+		return g.hides(tool)
+	}
+	// An application may run a name that it has not declared, or has spelt otherwise.
+	// The user cannot be shown what that would do.
+	named := tools.undeclared(call)
+	meant, _ := tools.resolve(call)
+	return named.Forbidden || named.Confirm || meant.Forbidden || meant.Confirm
+}
+
+// pass removes from a turn the calls that are blocked. If one of the others lacks
+// the user's yes, it withholds them all and ends the turn with the question. said
+// is all the text that the client has before that question.
+func (g *gate) pass(turn *rewrite.Turn, said string) {
+	turn.Calls = slices.DeleteFunc(slices.Clone(turn.Calls), g.blocks)
+
+	unspent := g.confirmed
 	var risky []policy.Call
 	mustAsk := false
 	for _, call := range turn.Calls {
-		if tool, _ := g.request.tools.find(call); !tool.Confirm {
+		if tool, _ := g.request.tools.findAssumed(call); !tool.Confirm {
 			continue
 		}
 		risky = append(risky, policyCall(call))
-		var ok bool
-		confirmed, ok = policy.Take(confirmed, policyCall(call))
-		mustAsk = mustAsk || !ok
+		var confirmed bool
+		unspent, confirmed = policy.Take(unspent, policyCall(call))
+		mustAsk = mustAsk || !confirmed
 	}
 	if mustAsk {
 		turn.Calls = nil
-		turn.Note = policy.Prompt(risky)
+		turn.Note = policy.CloseMarkup(said) + policy.Prompt(risky)
+		return
 	}
+	// A yes that this choice has used is not there for the next choice.
+	g.confirmed = unspent
 }

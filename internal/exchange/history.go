@@ -18,7 +18,7 @@ func (s *Service) checkHistory(ctx context.Context, r *request, record *telemetr
 	for _, m := range r.wire.Messages {
 		for _, call := range m.Calls {
 			tool, declared := r.tools.find(call)
-			if !declared || tool.Opaque {
+			if !declared || tool.Opaque || call.Builtin {
 				continue
 			}
 			faults, err := s.guard.Valid(ctx, tool.Rules, call.Arguments)

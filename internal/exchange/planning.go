@@ -57,6 +57,6 @@ func planRequest(r *request, g *gate) plan.Request {
 // request. The catalog stands in for the request's own tool list.
 func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog, wire *rewrite.Request) *plan.Plan {
 	r := &request{wire: wire, catalog: tools, generates: true, history: thread.History{Messages: wire.Messages, Inline: wire.Inline}}
-	r.tools = newDeclarations(tools, r.history)
+	r.tools = newDeclarations(tools, r.history, settings.Guard.Undeclared)
 	return plan.New(settings).Plan(ctx, planRequest(r, newGate(r)))
 }

@@ -1,6 +1,8 @@
 package exchange
 
 import (
+	"cmp"
+
 	"toolsift/internal/catalog"
 	"toolsift/internal/thread"
 	"toolsift/internal/upstream"
@@ -43,12 +45,13 @@ func (s *Service) readRequest(in Input) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.wire.Model = cmp.Or(r.wire.Model, in.Endpoint.Model)
 	r.sharesTools = r.catalog != nil && r.catalog.Toolset() == r.wire.Toolset
 	if !r.sharesTools {
 		r.catalog = s.catalogs.Of(r.wire.Toolset, in.Tenant)
 	}
 	r.history = s.threads.Recall(r.caller, r.wire)
-	r.tools = newDeclarations(r.catalog, r.history)
+	r.tools = newDeclarations(r.catalog, r.history, s.settings.Guard.Undeclared)
 	return r, nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 const (
 	unknownTool guard.Kind = "unknown_tool"
+	unknownItem guard.Kind = "unknown_item"
 	mendName    guard.Mend = "name"
 )
 
@@ -69,29 +70,31 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 
 // reviewCall checks one call, mends it in place, and notes it in the record.
 func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
-	tool, declared := r.request.tools.find(*call)
-	if !declared && r.callsFinder(call.Name) {
+	if _, declared := r.request.tools.find(*call); !declared && !call.Unknown && r.callsFinder(call.Name) {
 		return r.reviewSearch(call)
 	}
 	var mends []guard.Mend
-	if !declared {
-		tool, declared = r.resolveName(call)
-		if declared {
-			mends = append(mends, mendName)
-		}
+	if r.mendName(call) {
+		mends = append(mends, mendName)
 	}
 
 	var v verdict
-	if declared && !r.gate.hides(tool) {
+	tool, declared := r.request.tools.findAssumed(*call)
+	blocked := r.gate.blocks(*call)
+	switch {
+	case call.Unknown && blocked:
+		v.faults = []guard.Fault{{Kind: unknownItem, Message: "Calls of this type are not permitted here: use the declared functions."}}
+	case call.Unknown:
+		v.unchecked = true
+	case blocked || !declared:
+		v.faults = []guard.Fault{r.noSuchTool(call.Name)}
+	default:
 		var argumentMends []guard.Mend
 		v, argumentMends = r.reviewArguments(ctx, tool, call)
 		mends = append(mends, argumentMends...)
-	} else {
-		// A name that nobody declared may still be one that the application runs.
-		v = verdict{blocked: tool.Forbidden || tool.Confirm, faults: []guard.Fault{r.noSuchTool(call.Name)}}
 	}
 	r.note(v, mends)
-	if r.reportOnly && !v.blocked {
+	if r.reportOnly && !blocked {
 		v.faults = nil
 	}
 	return v
@@ -112,25 +115,25 @@ func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
 		return verdict{search: true}
 	}
 	fault := guard.Fault{Kind: unknownTool, Message: "There is nothing more to search: use the declared tools."}
-	return verdict{blocked: true, faults: []guard.Fault{fault}}
+	return verdict{search: true, faults: []guard.Fault{fault}}
 }
 
-// resolveName returns the tool that a call of an undeclared name means. It
-// reports whether it has given the call that tool's name.
-func (r *reviewer) resolveName(call *rewrite.Call) (catalog.Tool, bool) {
-	tool, ok := r.request.catalog.Resolve(call.Namespace, call.Name)
-	if !ok {
-		return r.request.tools.undeclared(*call), false
+// mendName gives a call of an undeclared name the name of the only tool that it
+// can mean. It reports whether it has.
+func (r *reviewer) mendName(call *rewrite.Call) bool {
+	if _, declared := r.request.tools.find(*call); declared || r.reportOnly {
+		return false
 	}
-	if tool.Forbidden || r.reportOnly {
-		return tool, false
+	tool, ok := r.request.tools.resolve(*call)
+	if !ok || tool.Forbidden {
+		return false
 	}
 	call.Namespace, call.Name = tool.Namespace, tool.Name
-	return tool, true
+	return true
 }
 
 func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
-	if tool.Opaque {
+	if tool.Opaque || call.Builtin {
 		return verdict{tool: tool}, nil
 	}
 	checked := guard.Verdict{Arguments: call.Arguments}
@@ -142,7 +145,7 @@ func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call 
 	}
 	if err != nil {
 		// The request was cancelled. The round loop ends on that, and delivers nothing.
-		return verdict{tool: tool, blocked: true}, nil
+		return verdict{tool: tool}, nil
 	}
 	v := verdict{tool: tool, faults: checked.Faults, unchecked: checked.Unchecked}
 	if len(v.faults) > 0 {
@@ -162,6 +165,9 @@ func (r *reviewer) noSuchTool(name string) guard.Fault {
 	}
 	if len(names) > 0 {
 		message += " Similar names: " + strings.Join(names, ", ") + "."
+	}
+	if search := r.request.catalog.ClientSearch; search != "" {
+		message += " If the conversation lists it, first load it with " + search + "."
 	}
 	return guard.Fault{Kind: unknownTool, Message: message}
 }

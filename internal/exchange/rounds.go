@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
@@ -29,12 +30,14 @@ type rounds struct {
 	recovery *recovery
 	client   *client
 
+	backoff  backoff
 	answered int // It counts the rounds that the upstream has answered.
 }
 
 func (x *Exchange) newRounds(p *plan.Plan, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
 	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, history: x.request.history.Edit}
+	editor.unrouted = x.request.tools.empty()
 	return &rounds{
 		settings: settings,
 		request:  x.request,
@@ -123,7 +126,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			repairs++
 			r.record.Repairs++
 		default:
-			return turn, r.release(ctx, turn, review, repairs)
+			return turn, r.release(ctx, turn, review, hidden, repairs)
 		}
 		results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
 		hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
@@ -155,6 +158,10 @@ func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) 
 			return nil, err
 		}
 		kind := r.recovery.recoverFrom(err, r.sender.last, hidden)
+		// Until its stream has begun, the client gets the error and can retry by itself.
+		if kind == "" && len(hidden) > 0 && r.client.stream.opened() && r.backoff.wait(ctx, err) {
+			kind = "waited"
+		}
 		if kind == "" {
 			return nil, err
 		}
@@ -167,21 +174,29 @@ func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) 
 
 // release leaves in a turn, which no hidden round follows, what the client may
 // get of it. It returns an error if that is nothing.
-func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review, repairs int) error {
-	lenient := r.settings.Guard.OnFailure == config.Pass || r.settings.Guard.ReportOnly
-	unresolved := review.hasFault() || review.hasSearch()
-	if unresolved && (!lenient || !slices.ContainsFunc(review, verdict.deliverable)) {
-		err := rejection(turn, review, repairs)
-		r.record.Hint = review.hint()
-		if r.record.Hint != "" {
-			err.Message += " " + r.record.Hint
-		}
-		turn.Calls = nil
-		r.sender.retract(ctx, turn, !r.client.reply.Streamed())
-		return err
+func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review, hidden []rewrite.Answer, repairs int) error {
+	var rejected error
+	if review.hasFault() || review.hasSearch() {
+		rejected = rejection(turn, review, repairs)
 	}
-	review.keep(turn, func(_ int, v verdict) bool { return v.deliverable() })
-	r.gate.pass(turn)
+	lenient := r.settings.Guard.OnFailure == config.Pass || r.settings.Guard.ReportOnly
+	review.keep(turn, func(_ int, v verdict) bool { return !v.search && (rejected == nil || lenient) })
+	r.gate.pass(turn, textOf(hidden, turn))
+
+	if rejected != nil && len(turn.Calls) == 0 && turn.Note == "" {
+		r.record.Hint = review.hint()
+		r.sender.retract(ctx, turn, !r.client.reply.Streamed())
+		return rejected
+	}
 	r.sender.retract(ctx, turn, false)
 	return nil
+}
+
+// textOf returns what the model has said in the hidden turns and in the last one.
+func textOf(hidden []rewrite.Answer, last *rewrite.Turn) string {
+	var text strings.Builder
+	for _, answer := range hidden {
+		text.WriteString(answer.Turn.Text)
+	}
+	return text.String() + last.Text
 }

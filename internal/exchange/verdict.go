@@ -16,20 +16,19 @@ type review []verdict
 type verdict struct {
 	// tool is zero for a search, and for a call of a tool that was not declared.
 	tool catalog.Tool
-	// search is set for a call of toolsift's own search tool.
+	// search is set for a call of toolsift's own search tool. If the call also has a
+	// fault, the model was not offered that tool.
 	search bool
-	// blocked is set if the call never reaches the client, whatever the guard's settings.
-	blocked bool
 	// unchecked is set if the tool's schema cannot be compiled.
 	unchecked bool
 	faults    []guard.Fault
 }
 
-// deliverable reports whether a lenient guard would let the call through.
-func (v verdict) deliverable() bool { return !v.blocked && !v.search }
+func (v verdict) answerable() bool { return v.search && len(v.faults) == 0 }
 
+// hasSearch reports whether the turn has a search that toolsift can answer.
 func (r review) hasSearch() bool {
-	return slices.ContainsFunc(r, func(v verdict) bool { return v.search })
+	return slices.ContainsFunc(r, func(v verdict) bool { return v.answerable() })
 }
 
 func (r review) hasFault() bool {

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/guard"
+	"toolsift/internal/profile"
 	"toolsift/internal/schema/jsontree"
 )
 
@@ -57,7 +59,7 @@ func Confirmed(message, answer string) []Call {
 	}
 	message = strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n"))
 	start := strings.LastIndex(message, promptHead)
-	if start < 0 || hidesWhatFollows(message[:start]) {
+	if start < 0 || CloseMarkup(message[:start]) != "" {
 		return nil
 	}
 	var calls []Call
@@ -91,6 +93,50 @@ func Take(calls []Call, call Call) (rest []Call, ok bool) {
 	return slices.Concat(calls[:i], calls[i+1:]), true
 }
 
+// Spend returns the confirmed calls that are left after a call that a history
+// shows as made. Applications rewrite their histories, for example with a schema's
+// defaults, so made need not equal the call that it was. Where Spend cannot tell
+// which confirmed call that was, it spends all that are of the same tool.
+func Spend(confirmed []Call, made Call) []Call {
+	if rest, ok := Take(confirmed, made); ok {
+		return rest
+	}
+	var sameTool, extended []Call
+	for _, call := range confirmed {
+		if !maybeSameTool(call.Name, made.Name) {
+			continue
+		}
+		sameTool = append(sameTool, call)
+		if hasAllArguments(made.Arguments, call.Arguments) {
+			extended = append(extended, call)
+		}
+	}
+	spent := sameTool
+	if len(extended) == 1 {
+		spent = extended
+	}
+	return slices.DeleteFunc(slices.Clone(confirmed), func(call Call) bool { return slices.Contains(spent, call) })
+}
+
+// maybeSameTool reports whether two names differ only in spelling or in a prefix.
+func maybeSameTool(a, b string) bool {
+	a, b = "_"+profile.Key("", a), "_"+profile.Key("", b)
+	return strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
+}
+
+// hasAllArguments reports whether the JSON object whole has every member of part.
+func hasAllArguments(whole, part string) bool {
+	whole, _ = canonical(whole)
+	part, _ = canonical(part)
+	members := gjson.Parse(whole).Map()
+	for key, value := range gjson.Parse(part).ForEach {
+		if members[key.Str].Raw != value.Raw {
+			return false
+		}
+	}
+	return true
+}
+
 // canonical returns the one spelling of arguments. Free text, and JSON that
 // parsers read in different ways, has no other than its own.
 func canonical(arguments string) (text string, isJSON bool) {
@@ -116,20 +162,4 @@ func reveal(line string) string {
 		}
 	}
 	return b.String()
-}
-
-var hidingMarkup = regexp.MustCompile(`(?i)<!--|-->|</?(?:details|script|style|template|think|thinking)\b`)
-
-// hidesWhatFollows reports whether text leaves markup open that chat clients
-// render as nothing, or folded away.
-func hidesWhatFollows(text string) bool {
-	open := map[string]int{}
-	for _, mark := range hidingMarkup.FindAllString(strings.ToLower(text), -1) {
-		if opener := strings.Replace(strings.Replace(mark, "</", "<", 1), "-->", "<!--", 1); opener == mark {
-			open[mark]++
-		} else if open[opener]--; open[opener] <= 0 {
-			delete(open, opener)
-		}
-	}
-	return len(open) > 0
 }

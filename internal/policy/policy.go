@@ -5,6 +5,7 @@ package policy
 import (
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
 
 	"toolsift/internal/glob"
@@ -68,8 +69,26 @@ func (p *Policy) Identify(credential string, header func(name string) string) (*
 	return nil, ErrUnknownCaller
 }
 
+// Named returns the tenant of a name. For an empty name it returns the tenant of
+// unknown callers, or nil if those are rejected.
+func (p *Policy) Named(name string) (*Tenant, error) {
+	if name == "" {
+		return p.unknown, nil
+	}
+	if t, ok := p.byName[strings.ToLower(name)]; ok {
+		return t, nil
+	}
+	return nil, fmt.Errorf("the config has no tenant %q", name)
+}
+
 // IsDefault reports whether t is the tenant of every caller who is no other.
 func (p *Policy) IsDefault(t *Tenant) bool { return t == p.unknown }
+
+// Restricts reports whether some tool may be forbidden to the tenant, or need
+// confirming, given what the operator has said of tools.
+func (t *Tenant) Restricts(profiles *profile.Set) bool {
+	return t.Allow != nil || len(t.Deny) > 0 || t.MaxRisk != profile.Undeclared || profiles.Restricts()
+}
 
 // Permits reports whether the tenant may use a tool. A tool with no declared
 // risk is within every MaxRisk.

@@ -105,6 +105,8 @@ func narrow(a, b []string) []string {
 	return both
 }
 
+func (p Profile) restricts() bool { return p.Scope != nil || p.Risk == ConfirmRequired }
+
 // Admits reports whether the tool's scope includes a tenant.
 func (p Profile) Admits(tenant string) bool {
 	return p.Scope == nil || slices.ContainsFunc(p.Scope, func(name string) bool { return strings.EqualFold(name, tenant) })

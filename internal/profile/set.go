@@ -29,12 +29,17 @@ type Set struct {
 	rules      []Rule
 	skills     map[string][]Skill // under each of their keys
 	composites []Skill
+	restricts  bool
 }
 
 // NewSet returns the set of these rules and skills.
 func NewSet(version uint64, rules []Rule, skills []Skill) *Set {
 	s := &Set{version: version, rules: rules, skills: map[string][]Skill{}}
+	for _, rule := range rules {
+		s.restricts = s.restricts || rule.Profile().restricts()
+	}
 	for _, skill := range skills {
+		s.restricts = s.restricts || skill.Profile.restricts()
 		if len(skill.Steps) > 0 {
 			s.composites = append(s.composites, skill)
 			continue
@@ -45,6 +50,9 @@ func NewSet(version uint64, rules []Rule, skills []Skill) *Set {
 	}
 	return s
 }
+
+// Restricts reports whether some tool has a scope or needs confirming.
+func (s *Set) Restricts() bool { return s != nil && s.restricts }
 
 // Version differs between two sets of one registry that may say different things.
 func (s *Set) Version() uint64 {

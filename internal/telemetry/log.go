@@ -61,6 +61,8 @@ func (r *Request) Log(logger *slog.Logger) {
 	attrs = append(attrs, slog.Float64("ms", float64(r.Duration.Microseconds())/1000))
 	text("error", r.Error)
 	text("hint", r.Hint)
+	text("not_analyzed", string(r.NotAnalyzed))
+	text("upstream", r.Upstream)
 	text("model", r.Model)
 	text("tenant", r.Tenant)
 	number("tools_received", float64(r.Received))

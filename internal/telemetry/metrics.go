@@ -18,6 +18,7 @@ type Metrics struct {
 	requests, plans, hiddenRounds, recoveries *prometheus.CounterVec
 	calls, firstTries, faults, mends          *prometheus.CounterVec
 	tools, billed, inputTokens, cost          *prometheus.CounterVec
+	notAnalyzed                               *prometheus.CounterVec
 	duration                                  *prometheus.HistogramVec
 	invalidHistory                            prometheus.Counter
 	saved                                     prometheus.Gauge
@@ -57,6 +58,7 @@ func NewMetrics(gauges Gauges) *Metrics {
 		billed:       counter("billed_tokens_total", "Tokens that the upstream reported, over all rounds.", "kind"),
 		inputTokens:  counter("input_tokens_total", "Input with and without toolsift. The one that did not happen is an estimate.", "toolsift"),
 		cost:         counter("cost_tokens_total", "Cost with and without toolsift, in ordinary input tokens. The one that did not happen is an estimate.", "toolsift"),
+		notAnalyzed:  counter("shadow_skipped_total", "Requests that shadow mode relayed and could not analyze.", "reason"),
 		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "request_duration_seconds", Help: "Time to serve a request, the upstream's included.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 3, 11),
@@ -86,6 +88,9 @@ func (m *Metrics) Record(r *Request) {
 	m.requests.WithLabelValues(protocol, string(r.Outcome)).Inc()
 	m.duration.WithLabelValues(protocol).Observe(r.Duration.Seconds())
 	m.invalidHistory.Add(float64(r.InvalidHistory))
+	if r.NotAnalyzed != "" {
+		add(m.notAnalyzed, string(r.NotAnalyzed), 1)
+	}
 	if r.Reason == "" {
 		return
 	}

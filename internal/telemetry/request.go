@@ -24,6 +24,19 @@ const (
 	Panicked       Outcome = "panicked"
 )
 
+// Skip is a reason why shadow mode has not analyzed a request.
+type Skip string
+
+// The reasons to skip.
+const (
+	// TooLarge says that a copy would have passed limits.body_bytes or limits.in_flight_bytes.
+	TooLarge Skip = "too_large"
+	// QueueFull says that requests came faster than they could be analyzed.
+	QueueFull Skip = "queue_full"
+	// Unreadable says that toolsift would have refused the request, or could not read its reply.
+	Unreadable Skip = "unreadable"
+)
+
 // Request is what happened to one request. Its strings may point into the
 // request's body, so whoever keeps one clones it.
 type Request struct {
@@ -35,12 +48,15 @@ type Request struct {
 	Protocol string // empty for a route that has no tools
 	Model    string
 	Tenant   string
+	Upstream string // It is the upstream's name, and empty for the one at the root.
 
 	Status  int
 	Outcome Outcome
 	Error   string
 	// Hint names a setting that may avoid the Error.
 	Hint string
+	// NotAnalyzed is set if shadow mode has left the request out of its figures.
+	NotAnalyzed Skip
 
 	// Received counts the client's tools, and Sent those in the first round. In
 	// shadow mode, Sent and Reason say what would have happened.
