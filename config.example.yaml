@@ -5,6 +5,8 @@
 version: 1
 # The base URL that the application used before, such as https://api.openai.com/v1. `serve` needs it.
 upstream: ""
+# More upstreams, each served under /NAME/, as in {openai: "https://api.openai.com/v1", anthropic: "https://api.anthropic.com"}.
+upstreams: {}
 # Where the application connects. Widen it only if the application runs on another host.
 listen: 127.0.0.1:8484
 # Health, metrics and the status page. Use :8485 where probes come from outside, as in Kubernetes.

@@ -24,7 +24,7 @@ type handler struct {
 	logger   *slog.Logger
 	// lifetime ends when open requests must be cut off.
 	lifetime  context.Context
-	upstream  *upstream.Upstream
+	upstreams upstream.Set
 	policy    *policy.Policy
 	catalogs  *catalog.Store
 	exchanges *exchange.Service
@@ -52,7 +52,10 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 	r.caller = caller
 	r.memory = h.budget.Claim(caller.id)
 	r.record.Tenant = caller.tenantName()
+	routeErr := r.route(h.upstreams)
 	switch {
+	case routeErr != nil:
+		r.refuse(routeErr)
 	case h.settings.Mode == config.Shadow:
 		r.capture(int(h.settings.Limits.BodyBytes), err)
 		r.relayUnread()
@@ -87,7 +90,7 @@ func (h *handler) warnOfUnreadAPI(r *request) {
 func (h *handler) begin(fast *fasthttp.RequestCtx) *request {
 	h.open.Add(1)
 	h.monitor.inFlight.Add(1)
-	r := newRequest(h.lifetime, fast, h.upstream, h.policy.Header())
+	r := newRequest(h.lifetime, fast, h.policy.Header())
 	r.response = &response{fast: fast, conn: r.conn, requestBody: r.body, ended: func() { h.end(r) }}
 	return r
 }

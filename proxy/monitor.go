@@ -23,9 +23,9 @@ type monitor struct {
 	draining atomic.Bool
 }
 
-func newMonitor(settings config.Config, catalogs *catalog.Store, budget *inflight.Budget) *monitor {
+func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *inflight.Budget) *monitor {
 	m := &monitor{status: status.New(settings.Mode == config.Shadow)}
-	m.metrics = telemetry.NewMetrics(telemetry.Gauges{
+	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
 		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
 		InFlightBytes:    func() float64 { return float64(budget.Used()) },

@@ -57,7 +57,7 @@ type request struct {
 	record   telemetry.Request
 }
 
-func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstream.Upstream, tenantHeader string) *request {
+func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, tenantHeader string) *request {
 	r := &request{
 		id:           rand.Text()[:16],
 		conn:         fast.Conn().(*clientConn),
@@ -65,7 +65,6 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstre
 		target:       string(fast.RequestURI()),
 		path:         string(fast.Path()),
 		header:       make(http.Header, 12),
-		upstream:     api,
 		tenantHeader: tenantHeader,
 	}
 	for name, value := range fast.Request.Header.All() {
@@ -73,15 +72,27 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, api *upstre
 	}
 	r.ctx, r.cancel = context.WithCancelCause(lifetime)
 	r.body = newRequestBody(fast, r.conn, func() { r.cancel(errClientLeft) })
-	r.endpoint, r.knownRoute = rewrite.EndpointAt(r.path)
 
 	// The query is left out of the record, because it may hold a key.
 	path, _, _ := strings.Cut(r.target, "?")
 	r.record = telemetry.Request{ID: r.id, Start: time.Now(), Method: r.method, Path: path}
+	return r
+}
+
+// route finds the request's upstream, takes that upstream's name off the request's
+// path, and recognises the endpoint by the rest.
+func (r *request) route(upstreams upstream.Set) (err *rewrite.Error) {
+	r.upstream, r.target, err = upstreams.Route(r.target)
+	if err == nil && r.upstream.Name != "" {
+		r.record.Upstream = r.upstream.Name
+		_, rest, _ := strings.Cut(r.path[1:], "/")
+		r.path = "/" + rest
+	}
+	r.endpoint, r.knownRoute = rewrite.EndpointAt(r.path)
 	if r.knownRoute {
 		r.record.Protocol = r.endpoint.Protocol.String()
 	}
-	return r
+	return err
 }
 
 func (r *request) mayHaveTools() bool { return r.knownRoute && r.method == http.MethodPost }

@@ -34,11 +34,11 @@ var errStopping = &rewrite.Error{
 func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
 	defer traffic.Close()
 	defer admin.Close()
-	api, err := upstream.New("", settings.Upstream, settings.Limits.UpstreamSilence)
+	upstreams, err := upstream.NewSet(settings.AllUpstreams(), settings.Limits.UpstreamSilence)
 	if err != nil {
 		return err
 	}
-	defer api.Close()
+	defer upstreams.Close()
 	exchanges, err := exchange.NewService(settings, catalogs, logger)
 	if err != nil {
 		return err
@@ -48,12 +48,12 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(errStopping)
 	budget := inflight.NewBudget(settings.Limits.InFlightBytes, len(settings.Policy.Tenants) > 1)
-	monitor := newMonitor(settings, catalogs, budget)
+	monitor := newMonitor(settings, upstreams.Names(), catalogs, budget)
 	h := &handler{
 		settings:  settings,
 		logger:    logger,
 		lifetime:  lifetime,
-		upstream:  api,
+		upstreams: upstreams,
 		policy:    policy.New(settings.Policy),
 		catalogs:  catalogs,
 		exchanges: exchanges,
@@ -70,7 +70,7 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 	group.Go(func() error { return adminServer.Serve(admin) })
 	group.Go(func() error { h.analyzeShadows(); return nil })
 	group.Go(func() error { catalogs.Watch(ctx); return nil })
-	logger.Info("listening", "listen", traffic.Addr().String(), "admin_listen", admin.Addr().String(), "upstream", api.Host(), "mode", settings.Mode)
+	logger.Info("listening", "listen", traffic.Addr().String(), "admin_listen", admin.Addr().String(), "upstream", upstreams.String(), "mode", settings.Mode)
 
 	<-ctx.Done()
 	monitor.draining.Store(true)

@@ -12,16 +12,17 @@ import (
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "serve",
-		Short:   "Run the proxy",
-		Long:    "Run the proxy. A setting comes from a flag, else a TOOLSIFT_* variable, else the config file.",
-		Example: "  toolsift serve --upstream https://api.openai.com/v1",
-		Args:    cobra.NoArgs,
-		RunE:    serve,
+		Use:   "serve",
+		Short: "Run the proxy",
+		Long:  "Run the proxy. A setting comes from a flag, else a TOOLSIFT_* variable, else the config file.",
+		Example: "  toolsift serve --upstream https://api.openai.com/v1\n" +
+			"  toolsift serve --upstream openai=https://api.openai.com/v1 --upstream anthropic=https://api.anthropic.com",
+		Args: cobra.NoArgs,
+		RunE: serve,
 	}
 	defaults := config.Default()
 	addSettingsFlags(cmd)
-	addSettingFlag(cmd, "upstream", "", "the LLM API's base `URL` (required)")
+	addUpstreamFlag(cmd)
 	addSettingFlag(cmd, "listen", defaults.Listen, "the `address` that the application calls")
 	addSettingFlag(cmd, "admin-listen", defaults.AdminListen, "the `address` of the probes, the metrics and the status page")
 	addSettingFlag(cmd, "mode", defaults.Mode, "enforce, or shadow to change nothing and record what would have changed")
@@ -29,7 +30,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(cmd *cobra.Command, _ []string) error {
-	settings, err := loadSettings(cmd)
+	settings, err := loadProxySettings(cmd)
 	if err != nil {
 		return err
 	}

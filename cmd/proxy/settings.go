@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -36,6 +37,36 @@ func loadSettings(cmd *cobra.Command) (config.Config, error) {
 		}
 	})
 	return config.Load(cmd.Flag("config").Value.String(), os.Getenv, given)
+}
+
+// addUpstreamFlag adds the flag that loadProxySettings reads.
+func addUpstreamFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArray("upstream", nil, "the LLM API's base `URL`; repeat it as NAME=URL to serve several, each under /NAME/")
+}
+
+// loadProxySettings is like loadSettings, for a command that runs the proxy. It
+// adds the upstreams that the flags give, and logs what looks like a mistake.
+func loadProxySettings(cmd *cobra.Command) (config.Config, error) {
+	settings, err := loadSettings(cmd)
+	if err != nil {
+		return config.Config{}, err
+	}
+	logger := newLogger(cmd, settings)
+	given := map[string]bool{}
+	for _, value := range cmd.Flag("upstream").Value.(pflag.SliceValue).GetSlice() {
+		name, err := settings.AddUpstream(value)
+		if err != nil {
+			return config.Config{}, fmt.Errorf("--upstream: %w", err)
+		}
+		if given[name] {
+			logger.Warn("--upstream is given twice, and the last one wins; to serve several, give each a name of its own, as NAME=URL")
+		}
+		given[name] = true
+	}
+	for _, warning := range settings.Warnings(os.Environ()) {
+		logger.Warn(warning)
+	}
+	return settings, nil
 }
 
 func newLogger(cmd *cobra.Command, settings config.Config) *slog.Logger {

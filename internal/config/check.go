@@ -12,19 +12,7 @@ import (
 	"toolsift/internal/glob"
 )
 
-// RequireUpstream reports an error if no upstream is set. Only serving needs one.
-func (c Config) RequireUpstream() error {
-	if c.Upstream == "" {
-		return errors.New("no upstream: give the base URL that the application used before, " +
-			"as in --upstream https://api.openai.com/v1, or set TOOLSIFT_UPSTREAM or the config's upstream")
-	}
-	return nil
-}
-
-var (
-	variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
-	endpoint     = regexp.MustCompile(`[^/]/(?:chat/completions|responses|messages)/?(?:\?|$)`)
-)
+var variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
 
 // check finds the first fault that the struct tags cannot express, and the key to blame.
 func (c Config) check() (key string, err error) {
@@ -34,8 +22,8 @@ func (c Config) check() (key string, err error) {
 		err error
 	}{
 		{"version", failIf(c.Version != Version, "must be %d", Version)},
-		{"upstream", checkURL(c.Upstream)},
-		{"upstream", failIf(endpoint.MatchString(c.Upstream), "must be the base URL, without /chat/completions, /responses or /messages")},
+		{"upstream", checkBaseURL(c.Upstream)},
+		{"upstreams", checkUpstreams(c.Upstreams)},
 		{"listen", checkAddress(c.Listen)},
 		{"admin_listen", checkAddress(c.AdminListen)},
 		{"admin_listen", failIf(c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"), "is the same address as listen")},

@@ -15,13 +15,14 @@ const Version = 1
 
 // Config is every setting. config.example.yaml documents each one.
 type Config struct {
-	Version     int    `yaml:"version"`
-	Upstream    string `yaml:"upstream"`
-	Listen      string `yaml:"listen"`
-	AdminListen string `yaml:"admin_listen"`
-	Mode        string `yaml:"mode" oneof:"enforce shadow"`
-	Skills      string `yaml:"skills"`
-	LogLevel    string `yaml:"log_level" oneof:"debug info warn error"`
+	Version     int               `yaml:"version"`
+	Upstream    string            `yaml:"upstream"`
+	Upstreams   map[string]string `yaml:"upstreams"`
+	Listen      string            `yaml:"listen"`
+	AdminListen string            `yaml:"admin_listen"`
+	Mode        string            `yaml:"mode" oneof:"enforce shadow"`
+	Skills      string            `yaml:"skills"`
+	LogLevel    string            `yaml:"log_level" oneof:"debug info warn error"`
 
 	Routing    Routing        `yaml:"routing"`
 	Embeddings Embeddings     `yaml:"embeddings"`

@@ -84,12 +84,20 @@ func (l *loader) readOverrides(getenv func(string) string, flags map[string]stri
 	}
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
 		o := overrides[key]
-		if err := strictyaml.Set(&l.config, key, o.text); err != nil {
+		if err := l.set(key, o.text); err != nil {
 			return fmt.Errorf("%s: %w", o.origin, err)
 		}
 		l.origins[key] = o.origin
 	}
 	return nil
+}
+
+func (l *loader) set(key, text string) error {
+	if key == "upstream" {
+		_, err := l.config.AddUpstream(text)
+		return err
+	}
+	return strictyaml.Set(&l.config, key, text)
 }
 
 // variable returns the name of the environment variable for a dotted key.

@@ -116,6 +116,8 @@ func (d *Document) decode(node *yaml.Node, f field) error {
 		return d.decodeStruct(node, f)
 	case f.value.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		return d.decodeList(node, f)
+	case f.value.Kind() == reflect.Map && node.Kind != yaml.ScalarNode:
+		return d.decodeMap(node, f)
 	case node.Kind == yaml.ScalarNode:
 		return d.locate(node, f, f.setText(node.Value))
 	case f.value.Kind() == reflect.Slice:
@@ -139,6 +141,27 @@ func (d *Document) decodeList(node *yaml.Node, f field) error {
 		list = reflect.Append(list, item.value)
 	}
 	f.value.Set(list)
+	return nil
+}
+
+// decodeMap reads a map of strings, whose keys it puts in lower case.
+func (d *Document) decodeMap(node *yaml.Node, f field) error {
+	if node.Kind != yaml.MappingNode {
+		return d.locate(node, f, errors.New(`want "name: value" lines, without "- "`))
+	}
+	entries := map[string]string{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		name := fold(pair[0].Value)
+		if _, repeated := entries[name]; repeated {
+			return d.locate(pair[0], f, fmt.Errorf("%q is already set", name))
+		}
+		var value string
+		if err := d.decode(pair[1], field{key: f.key + "." + name, value: reflect.ValueOf(&value).Elem()}); err != nil {
+			return err
+		}
+		entries[name] = value
+	}
+	f.value.Set(reflect.ValueOf(entries))
 	return nil
 }
 

@@ -2,6 +2,7 @@ package strictyaml
 
 import (
 	"encoding"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -62,6 +63,8 @@ func parse(text string, v reflect.Value) error {
 		*target = text
 	case *[]string:
 		*target = splitList(text)
+	case *map[string]string:
+		return parsePairs(text, target)
 	case *bool:
 		want = "true or false"
 		*target, ok = booleans[fold(text)]
@@ -84,6 +87,20 @@ func parse(text string, v reflect.Value) error {
 	if err != nil || !ok {
 		return fmt.Errorf("%q is not %s", text, want)
 	}
+	return nil
+}
+
+// parsePairs reads a list of NAME=VALUE. It does not quote text, since a value may hold a key.
+func parsePairs(text string, target *map[string]string) error {
+	pairs := map[string]string{}
+	for _, item := range splitList(text) {
+		name, value, ok := strings.Cut(item, "=")
+		if _, repeated := pairs[fold(name)]; !ok || repeated {
+			return errors.New("want NAME=VALUE for each item, and each name once")
+		}
+		pairs[fold(name)] = strings.TrimSpace(value)
+	}
+	*target = pairs
 	return nil
 }
 

@@ -11,10 +11,14 @@ import (
 )
 
 // Metrics counts requests for Prometheus. Every label takes its values from a
-// set that is fixed in the code: no tool, model or tenant name is one.
+// bounded set.
 type Metrics struct {
-	registry *prometheus.Registry
+	registry   *prometheus.Registry
+	byUpstream map[string]*requestMetrics
+}
 
+// requestMetrics count the requests of one upstream.
+type requestMetrics struct {
 	requests, plans, hiddenRounds, recoveries *prometheus.CounterVec
 	calls, firstTries, faults, mends          *prometheus.CounterVec
 	tools, billed, inputTokens, cost          *prometheus.CounterVec
@@ -29,14 +33,13 @@ type Gauges struct {
 	IndexPending, InFlightRequests, InFlightBytes func() float64
 }
 
-// NewMetrics returns metrics in a registry of their own.
-func NewMetrics(gauges Gauges) *Metrics {
+// NewMetrics returns metrics in a registry of their own, for the upstreams of these
+// names. If any name is not empty, the counts of requests have the label upstream.
+func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	factory := promauto.With(prometheus.WrapRegistererWithPrefix("toolsift_", registry))
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
+	prefixed := prometheus.WrapRegistererWithPrefix("toolsift_", registry)
+	factory := promauto.With(prefixed)
 	gauge := func(name, help string, read func() float64) {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
 	}
@@ -44,8 +47,26 @@ func NewMetrics(gauges Gauges) *Metrics {
 	gauge("in_flight_requests", "Requests being served.", gauges.InFlightRequests)
 	gauge("in_flight_bytes", "Bytes of requests that count against limits.in_flight_bytes.", gauges.InFlightBytes)
 
-	return &Metrics{
-		registry:     registry,
+	m := &Metrics{registry: registry, byUpstream: map[string]*requestMetrics{}}
+	if cmp.Or(upstreams...) == "" {
+		m.byUpstream[""] = newRequestMetrics(prefixed)
+		return m
+	}
+	// A request whose path names no upstream is counted under the empty name.
+	for _, name := range append([]string{""}, upstreams...) {
+		if m.byUpstream[name] == nil {
+			m.byUpstream[name] = newRequestMetrics(prometheus.WrapRegistererWith(prometheus.Labels{"upstream": name}, prefixed))
+		}
+	}
+	return m
+}
+
+func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
+	factory := promauto.With(registerer)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &requestMetrics{
 		requests:     counter("requests_total", "Requests, by how they ended.", "protocol", "outcome"),
 		plans:        counter("plans_total", "Requests with tools, by the reason for the tools sent.", "reason"),
 		hiddenRounds: counter("hidden_rounds_total", "Upstream requests that the client did not see.", "kind"),
@@ -78,7 +99,9 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Record counts a request.
-func (m *Metrics) Record(r *Request) {
+func (m *Metrics) Record(r *Request) { m.byUpstream[r.Upstream].record(r) }
+
+func (m *requestMetrics) record(r *Request) {
 	add := func(counter *prometheus.CounterVec, label string, n float64) {
 		if n > 0 {
 			counter.WithLabelValues(label).Add(n)

@@ -67,9 +67,6 @@ func newTransport() *http.Transport {
 	}
 }
 
-// Host returns the host and port of the base URL, which hold no secret.
-func (u *Upstream) Host() string { return u.base.Host }
-
 // Close closes the connections that are idle.
 func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
 

@@ -9,7 +9,10 @@ import (
 	"toolsift/rewrite"
 )
 
-var endsInVersion = regexp.MustCompile(`/v\d+[a-z\d]*$`)
+var (
+	endsInVersion  = regexp.MustCompile(`/v\d+[a-z\d]*$`)
+	errInvalidPath = &rewrite.Error{Status: http.StatusBadRequest, Code: "invalid_path", Message: "the request's path is malformed or ambiguous"}
+)
 
 // URL returns where the upstream serves a client's path and query. Whether the
 // client's base URL ends in /v1 makes no difference. anthropic says that the
@@ -17,7 +20,7 @@ var endsInVersion = regexp.MustCompile(`/v\d+[a-z\d]*$`)
 func (u *Upstream) URL(target string, anthropic bool) (*url.URL, error) {
 	client, err := url.ParseRequestURI(target)
 	if err != nil {
-		return nil, &rewrite.Error{Status: http.StatusBadRequest, Code: "invalid_path", Message: "the request's path is malformed"}
+		return nil, errInvalidPath
 	}
 	joined := *u.base
 	joined.RawPath = u.path(client.EscapedPath(), anthropic)
