@@ -86,6 +86,7 @@ models: []
 #    cache_read_price: 0.1     # prices are multiples of an ordinary input token's
 #    cache_write_price: 1.25
 #    output_price: 4
+#    cache: shared             # for an upstream whose usage has no cache figures: none, conversation or shared
 #    max_tools: 128            # the most tools that the upstream accepts
 #    signed_reasoning: false   # true if reasoning is signed over the tool set, which rules out filtering
 

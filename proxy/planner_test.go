@@ -65,6 +65,8 @@ type billingProvider struct {
 	t        *testing.T
 	catalog  string
 	maxTools int
+	// maxDescription limits the length of descriptions, unless it is 0.
+	maxDescription int
 
 	mu             sync.Mutex
 	billed, direct billingMeter
@@ -98,6 +100,14 @@ func (p *billingProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprintf(w, `{"error":{"message":"Invalid 'tools': array too long. Expected an array with maximum length %d, but got an array with length %d instead."}}`, p.maxTools, n)
 		return
+	}
+	for i, description := range tools.Get("#.function.description").Array() {
+		if p.maxDescription > 0 && len(description.Str) > p.maxDescription {
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprintf(w, `{"error":{"message":"Invalid 'tools[%d].function.description': string too long. `+
+				`Expected a string with maximum length %d, but got a string with length %d instead."}}`, i, p.maxDescription, len(description.Str))
+			return
+		}
 	}
 	p.rounds, p.calls = append(p.rounds, tools.Raw), p.calls+1
 	name, arguments := p.need, "{}"
@@ -320,6 +330,24 @@ func TestToolLimitIsLearntOrSet(t *testing.T) {
 		}
 		if got := r.post(rawPath, `{"model":"m","messages":[],"tools":`+p.catalog+`}`, "Authorization", "Bearer key", "X-Toolsift-Routing", "off"); got.status != 400 {
 			t.Errorf("a request with routing off was cut: %+v", got)
+		}
+	}
+}
+
+func TestDescriptionLimitIsLearntOnce(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []int{400, 100} {
+		p := newBillingProvider(t, 0, false)
+		p.maxDescription = limit
+		r := start(t, p)
+		for n := range 3 {
+			if first := p.ask(r, n); !billingHas(first, "find_tools") {
+				t.Errorf("conversation %d was not filtered", n)
+			}
+		}
+		p.talk("key", "Be brief.").step(r, "Yes, that one.", "archive_glacier") // Only a search finds this.
+		if refusals := r.metric(`toolsift_recoveries_total{kind="description_too_long"}`); refusals != 1 {
+			t.Errorf("a limit of %d took %v refusals", limit, refusals)
 		}
 	}
 }

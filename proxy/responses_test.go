@@ -84,12 +84,16 @@ func TestResponses(t *testing.T) {
 			s.expectCalls("get_weather", paris)
 		},
 		"a long request displaces no other chain": func(s *scene) {
-			short := s.say(aboutWeather).id
+			s.teach("get_weather/SKILL.md", "---\ngrounded: [city]\n---\nForecasts.")
+			short := s.say("I live in Paris.").id
 			s.history = nil
-			s.chain(s.say(strings.Repeat("x", 2<<20)).id)
-			s.expect(s.say(aboutWeather).header.Get("X-Toolsift-Reason") == "history_unseen", "the long one was kept")
+			s.chain(s.say("I live in Lyon. " + strings.Repeat("x", 2<<20)).id)
+			s.script(calling("get_weather", `{"city":"Lyon"}`), turn{text: "Where?"})
+			s.expect(s.say("What is the weather?").text == "Where?", "the long one was kept")
 			s.chain(short)
-			s.expect(s.say(aboutWeather).header.Get("X-Toolsift-Reason") != "history_unseen", "the short one was lost")
+			s.script(calling("get_weather", paris))
+			s.say("What is the weather?")
+			s.expectCalls("get_weather", paris)
 		},
 		"another caller's chain is not remembered": func(s *scene) {
 			s.configure(func(c *config.Config) {

@@ -6,6 +6,7 @@ import (
 
 func (chat) readBody(_ *Request, body string) *Round {
 	round := newRound(body)
+	round.Fingerprint = gjson.Get(body, "system_fingerprint").Str
 	for i, choice := range elements(gjson.Get(body, "choices")) {
 		message := readChatMessage(choice.Get("message"))
 		round.add(chatTurn(i, message, choice.Get("finish_reason").Str, choice.Raw))

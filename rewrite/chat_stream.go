@@ -184,7 +184,9 @@ func (s *chatSplicer) end() (*Round, error) {
 	if len(s.seen) == 0 || s.done == "" && slices.ContainsFunc(s.seen, unfinished) {
 		return nil, endedEarly()
 	}
-	round := &Round{usage: s.usage}
+	// vLLM may name itself only in the chunk that has the usage.
+	fingerprint := gjson.Get(cmp.Or(s.usageChunk, s.envelope), "system_fingerprint").Str
+	round := &Round{Fingerprint: fingerprint, usage: s.usage}
 	for _, index := range slices.Sorted(slices.Values(s.seen)) {
 		c := s.choices[index]
 		turn := c.turn(index)

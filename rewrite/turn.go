@@ -10,6 +10,8 @@ import (
 type Round struct {
 	Turns []*Turn // one for each choice
 	Usage Usage
+	// Fingerprint is the system_fingerprint of a Chat reply, by which some servers name themselves.
+	Fingerprint string
 
 	body      string // the reply object
 	usage     string // the usage object

@@ -127,7 +127,15 @@ type Model struct {
 	OutputPrice     *float64 `yaml:"output_price" min:"0" max:"1000"`
 	MaxTools        *int     `yaml:"max_tools" min:"1" max:"1000000"`
 	SignedReasoning *bool    `yaml:"signed_reasoning"`
+	Cache           *string  `yaml:"cache" oneof:"none conversation shared"`
 }
+
+// Values of Model.Cache, which says how an upstream caches prompts if its usage does not.
+const (
+	NoCache           = "none"
+	ConversationCache = "conversation" // A conversation reuses its own prompts.
+	SharedCache       = "shared"       // It also reuses those of other conversations.
+)
 
 // Terms are the settings that hold for one model. Prices are multiples of the
 // price of an ordinary input token.
@@ -135,8 +143,10 @@ type Terms struct {
 	CacheReadPrice  float64
 	CacheWritePrice float64
 	OutputPrice     float64
-	MaxTools        int  // 0 if unknown
-	SignedReasoning bool // its reasoning is signed over the tool set
+	MaxTools        int    // 0 if unknown
+	SignedReasoning bool   // its reasoning is signed over the tool set
+	MaxDescription  int    // in characters; 0 unless the upstream's errors have shown it
+	Cache           string // a value of Model.Cache; empty if unknown
 }
 
 // Trace says where routing decisions are recorded.

@@ -29,6 +29,7 @@ func (c Config) Terms(model string) Terms {
 			assign(&t.OutputPrice, m.OutputPrice)
 			assign(&t.MaxTools, m.MaxTools)
 			assign(&t.SignedReasoning, m.SignedReasoning)
+			assign(&t.Cache, m.Cache)
 		}
 	}
 	return t

@@ -4,17 +4,17 @@ import "testing"
 
 func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
 	c := mustLoad(t, `models:
-- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128}
+- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128, cache: Shared}
 - {match: "*", cache_read_price: 0.5, output_price: 8, signed_reasoning: false}`, nil, nil)
 	for model, want := range map[string]Terms{
-		"openai/GPT-5":    {0, 1.25, 8, 128, false},
-		"claude-opus-5-5": {0.5, 1.25, 8, 0, false},
+		"openai/GPT-5":    {0, 1.25, 8, 128, false, 0, SharedCache},
+		"claude-opus-5-5": {0.5, 1.25, 8, 0, false, 0, ""},
 	} {
 		if got := c.Terms(model); got != want {
 			t.Errorf("%s: got %+v, want %+v", model, got, want)
 		}
 	}
-	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false}); got != want {
+	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false, 0, ""}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

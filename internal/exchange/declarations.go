@@ -5,7 +5,7 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/glob"
-	"toolsift/internal/thread"
+	"toolsift/internal/session"
 	"toolsift/rewrite"
 )
 
@@ -22,7 +22,7 @@ type declarations struct {
 
 type toolName struct{ namespace, name string }
 
-func newDeclarations(c *catalog.Catalog, history thread.History, assumed []string) declarations {
+func newDeclarations(c *catalog.Catalog, history session.History, assumed []string) declarations {
 	d := declarations{catalog: c, inline: make(map[toolName]catalog.Tool, len(history.Inline)), assumed: assumed}
 	for _, tool := range history.Inline {
 		d.inline[toolName{tool.Namespace, tool.Name}] = c.Describe(tool)

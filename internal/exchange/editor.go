@@ -5,6 +5,7 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -17,7 +18,9 @@ type editor struct {
 	settings *config.Routing
 	request  *request
 	gate     *gate
-	plan     *plan.Plan // It is nil for a request that is only forwarded.
+	// plan and quirks are nil for a request that is only forwarded.
+	plan   *plan.Plan
+	quirks *upstream.Lessons
 
 	// history is what must change for the upstream to accept the conversation.
 	// Recovery adds to it.
@@ -35,11 +38,9 @@ func (e *editor) write(hidden []rewrite.Answer) rewrite.Outgoing {
 	edit.Hidden = hidden
 	edit.Keep = tools.Keep(e.sends, e.gate.canAsk)
 	edit.Forbidden = func(inline rewrite.Tool) bool { return e.gate.hides(tools.Describe(inline)) }
-	switch {
-	case e.dropReasoning:
+	edit.DropReasoning = e.request.session.Conversation.StaleReasoning
+	if e.dropReasoning {
 		edit.DropReasoning = math.MaxInt
-	case e.plan != nil:
-		edit.DropReasoning = e.plan.Unsigned()
 	}
 	if !e.unrouted {
 		e.addRouting(&edit)
@@ -52,9 +53,9 @@ func (e *editor) sends(tool int) bool { return e.unrouted || e.plan.Has(tool) }
 // addRouting adds what toolsift itself puts into a request that it routes.
 func (e *editor) addRouting(edit *rewrite.Edit) {
 	tools := e.request.catalog
-	edit.AskUsage = e.plan.TakesUsage()
-	if e.plan.Searchable() {
-		edit.Lead = tools.Finder().Definition
+	edit.AskUsage = !e.quirks.RefusesUsage
+	if finder := e.plan.Finder(); finder != nil {
+		edit.Lead = finder.Definition
 	}
 	if e.plan.MayAddText() {
 		edit.Describe = tools.Guidance()

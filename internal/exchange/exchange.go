@@ -11,6 +11,7 @@ import (
 
 	"toolsift/internal/inflight"
 	"toolsift/internal/plan"
+	"toolsift/internal/session"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/trace"
 	"toolsift/rewrite"
@@ -66,7 +67,8 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 		}
 	}()
 
-	rounds := x.newRounds(x.service.makePlan(ctx, x.request, x.gate), transport, client)
+	quirks := x.service.openQuirks(x.request)
+	rounds := x.newRounds(x.service.makePlan(ctx, x.request, x.gate, quirks.Terms()), quirks, transport, client)
 	turns, err := rounds.run(ctx)
 	if err != nil {
 		x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, nil, rewrite.Thread{})
@@ -95,16 +97,19 @@ func finish(reply *rewrite.Reply, turns []*rewrite.Turn) string {
 	return reply.Body(turns)
 }
 
-// learn lets the planner and the memory of stored replies learn from the
+// learn lets the planner and the session learn from the
 // exchange, and completes its record. turns are what the client gets, if anything.
 func (x *Exchange) learn(p *plan.Plan, reviewer *reviewer, searches []trace.Search, turns []*rewrite.Turn, stored rewrite.Thread) {
-	said := rewrite.Message{Role: rewrite.Assistant}
+	reply := session.Reply{Thread: stored}
 	if len(turns) > 0 {
-		said.Text = strings.TrimSpace(turns[0].Text + "\n\n" + turns[0].Note)
-		said.Calls = turns[0].Calls
-		x.service.threads.Remember(x.request.caller, x.request.wire, stored, said, turns[0].Note)
+		text := strings.TrimSpace(turns[0].Text + "\n\n" + turns[0].Note)
+		reply.Message = rewrite.Message{Role: rewrite.Assistant, Text: text, Calls: turns[0].Calls}
+		reply.Note = turns[0].Note
 	}
-	x.record.Bill = p.Done(said, reviewer.called)
+	if bill, answered := p.Finish(reviewer.called); answered {
+		x.record.Bill = bill
+		x.request.session.Save(reply)
+	}
 	for _, tool := range p.Subset() {
 		x.record.Offered = append(x.record.Offered, x.request.catalog.Name(tool))
 	}

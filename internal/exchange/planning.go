@@ -8,13 +8,20 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
-	"toolsift/internal/thread"
+	"toolsift/internal/session"
+	"toolsift/internal/state"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
+// openQuirks returns what is known of the request's model on its upstream.
+func (s *Service) openQuirks(r *request) *upstream.Lessons {
+	return s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Terms(r.wire.Model))
+}
+
 // makePlan chooses the tools of the first round. If routing fails, that is all of them.
-func (s *Service) makePlan(ctx context.Context, r *request, g *gate) (p *plan.Plan) {
-	input := planRequest(r, g)
+func (s *Service) makePlan(ctx context.Context, r *request, g *gate, terms config.Terms) (p *plan.Plan) {
+	input := planRequest(r, g, terms)
 	input.Breakpoints = r.wire.HasBreakpoints()
 	defer func() {
 		if value := recover(); value != nil {
@@ -27,15 +34,14 @@ func (s *Service) makePlan(ctx context.Context, r *request, g *gate) (p *plan.Pl
 }
 
 // planRequest returns what the planner needs to know of a request.
-func planRequest(r *request, g *gate) plan.Request {
+func planRequest(r *request, g *gate, terms config.Terms) plan.Request {
 	input := plan.Request{
-		Caller:   r.caller,
+		Session:  r.session,
 		Model:    r.wire.Model,
+		Terms:    terms,
 		Catalog:  r.catalog,
-		Messages: r.history.Messages,
 		Named:    slices.Concat(r.wire.Named, r.wire.Allowed),
 		MustCall: r.wire.MustCall,
-		Partial:  r.history.Partial,
 		Shadow:   r.shadow,
 	}
 	for _, call := range g.confirmed {
@@ -56,7 +62,9 @@ func planRequest(r *request, g *gate) plan.Request {
 // Preview returns the plan that a proxy which has seen no traffic makes for a
 // request. The catalog stands in for the request's own tool list.
 func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog, wire *rewrite.Request) *plan.Plan {
-	r := &request{wire: wire, catalog: tools, generates: true, history: thread.History{Messages: wire.Messages, Inline: wire.Inline}}
+	store := state.Memory()
+	r := &request{wire: wire, catalog: tools, generates: true, session: session.NewStore(store).Open(session.Scope{}, wire)}
+	r.history = r.session.History
 	r.tools = newDeclarations(tools, r.history, settings.Guard.Undeclared)
-	return plan.New(settings).Plan(ctx, planRequest(r, newGate(r)))
+	return plan.New(settings.Routing, store).Plan(ctx, planRequest(r, newGate(r), settings.Terms(wire.Model)))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"toolsift/internal/plan"
-	"toolsift/internal/thread"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
@@ -14,8 +14,8 @@ import (
 type recovery struct {
 	request *request
 	plan    *plan.Plan
+	quirks  *upstream.Lessons
 	editor  *editor
-	threads *thread.Memory
 }
 
 // recoverFrom acts on the error that answered the request last. It returns the
@@ -27,14 +27,21 @@ func (r *recovery) recoverFrom(err error, last rewrite.Outgoing, hidden []rewrit
 		return ""
 	}
 	complaint := e.Complaint()
-	if complaint.MaxTools > 0 && r.plan.LimitTools(complaint.MaxTools) {
-		return "too_many_tools"
+	if complaint.MaxTools > 0 && r.plan.Declared() > complaint.MaxTools {
+		r.quirks.MaxTools = complaint.MaxTools
+		if r.plan.LimitTools(complaint.MaxTools) {
+			return "too_many_tools"
+		}
+	}
+	if complaint.MaxDescription > 0 && r.plan.LimitDescription(complaint.MaxDescription) {
+		r.quirks.MaxDescription = complaint.MaxDescription
+		return "description_too_long"
 	}
 	if complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)) {
 		return "missing_tool"
 	}
 	if complaint.Usage && slices.Contains(last.Edited, "stream_options") {
-		r.plan.RefusesUsage()
+		r.quirks.RefusesUsage = true
 		return "usage_refused"
 	}
 	if complaint.Signature {
@@ -46,8 +53,9 @@ func (r *recovery) recoverFrom(err error, last rewrite.Outgoing, hidden []rewrit
 // recoverSignature handles reasoning that was signed over other tools or another
 // history. It first restores the client's own tools, and then drops the reasoning.
 func (r *recovery) recoverSignature(last rewrite.Outgoing, hidden []rewrite.Answer) string {
-	if !r.plan.Signed() {
-		r.plan.Sign()
+	if !r.quirks.Terms().SignedReasoning {
+		r.quirks.SignsReasoning = true
+		r.plan.SendAll(plan.Signed)
 		if r.editor.write(hidden).Body != last.Body {
 			return "signed_reasoning"
 		}
@@ -56,7 +64,7 @@ func (r *recovery) recoverSignature(last rewrite.Outgoing, hidden []rewrite.Answ
 		return ""
 	}
 	r.editor.dropReasoning = true
-	r.plan.Unsign(r.request.wire.Entries)
+	r.request.session.Conversation.StaleReasoning = r.request.wire.Entries
 	return "reasoning_dropped"
 }
 
@@ -69,7 +77,7 @@ func (r *recovery) recoverStoredHistory(complaint rewrite.Complaint) string {
 	switch {
 	case complaint.Orphan != "" && !edit.DropItems[complaint.Orphan]:
 		edit.DropItems[complaint.Orphan] = true
-		r.threads.Remember(r.request.caller, r.request.wire, rewrite.Thread{Orphans: []string{complaint.Orphan}}, rewrite.Message{}, "")
+		r.request.session.SaveOrphans(complaint.Orphan)
 		return "orphaned_reasoning"
 	case complaint.Unanswered.ID != "" && forgotten && !slices.Contains(edit.Unanswered, complaint.Unanswered):
 		edit.Unanswered = append(slices.Clip(edit.Unanswered), complaint.Unanswered)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/thread"
+	"toolsift/internal/session"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -22,7 +22,8 @@ type request struct {
 	catalog *catalog.Catalog
 	// sharesTools is set if wire holds no tool list of its own, only the catalog's.
 	sharesTools bool
-	history     thread.History
+	session     *session.Session
+	history     session.History
 	tools       declarations
 }
 
@@ -50,7 +51,8 @@ func (s *Service) readRequest(in Input) (*request, error) {
 	if !r.sharesTools {
 		r.catalog = s.catalogs.Of(r.wire.Toolset, in.Tenant)
 	}
-	r.history = s.threads.Recall(r.caller, r.wire)
+	r.session = s.sessions.Open(session.Scope{Caller: r.caller, Upstream: r.upstream.Name}, r.wire)
+	r.history = r.session.History
 	r.tools = newDeclarations(r.catalog, r.history, s.settings.Guard.Undeclared)
 	return r, nil
 }

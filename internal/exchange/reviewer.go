@@ -111,7 +111,7 @@ func (r *reviewer) callsFinder(name string) bool {
 
 func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
 	call.Name = r.request.catalog.Finder().Name
-	if r.plan.Searchable() {
+	if r.plan.Finder() != nil {
 		return verdict{search: true}
 	}
 	fault := guard.Fault{Kind: unknownTool, Message: "There is nothing more to search: use the declared tools."}

@@ -9,6 +9,7 @@ import (
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
@@ -22,6 +23,7 @@ type rounds struct {
 	request  *request
 	record   *telemetry.Request
 	plan     *plan.Plan
+	quirks   *upstream.Lessons
 	gate     *gate
 	editor   *editor
 	sender   *sender
@@ -34,21 +36,22 @@ type rounds struct {
 	answered int // It counts the rounds that the upstream has answered.
 }
 
-func (x *Exchange) newRounds(p *plan.Plan, transport Transport, client *client) *rounds {
+func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
-	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, history: x.request.history.Edit}
+	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, history: x.request.history.Edit}
 	editor.unrouted = x.request.tools.empty()
 	return &rounds{
 		settings: settings,
 		request:  x.request,
 		record:   x.record,
 		plan:     p,
+		quirks:   quirks,
 		gate:     x.gate,
 		editor:   editor,
 		sender:   &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger},
 		reviewer: x.newReviewer(p),
 		answerer: &answerer{catalog: x.request.catalog, plan: p},
-		recovery: &recovery{request: x.request, plan: p, editor: editor, threads: x.service.threads},
+		recovery: &recovery{request: x.request, plan: p, quirks: quirks, editor: editor},
 		client:   client,
 	}
 }
@@ -67,13 +70,14 @@ func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
 	}
 
 	r.record.Recoveries = append(r.record.Recoveries, "own_request")
+	r.quirks.Discard() // Nothing that the errors suggested has helped.
 	r.plan.SendAll(plan.Refused)
 	turns, err := r.runChoices(ctx)
 	if _, refused := errors.AsType[*refusal](err); refused {
 		return nil, firstErr
 	}
 	if err == nil {
-		r.plan.StopFiltering()
+		r.request.session.Conversation.Unfiltered = true
 	}
 	return turns, err
 }
@@ -143,7 +147,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 // sends the round again.
 func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) (*rewrite.Round, error) {
 	for recoveries := 0; ; recoveries++ {
-		source := rewrite.Source{Signed: r.plan.Signed()}
+		source := rewrite.Source{Signed: r.quirks.Terms().SignedReasoning}
 		if len(hidden) > 0 {
 			source.Choice = hidden[0].Turn.Choice
 		}
@@ -152,6 +156,7 @@ func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) 
 			r.answered++
 			r.record.Rounds++
 			r.plan.Answered(round.Usage)
+			r.quirks.Confirm(round.Fingerprint)
 			return round, nil
 		}
 		if recoveries == maxRecoveries {

@@ -14,8 +14,9 @@ import (
 	"toolsift/internal/guard"
 	"toolsift/internal/plan"
 	"toolsift/internal/policy"
+	"toolsift/internal/session"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
-	"toolsift/internal/thread"
 	"toolsift/internal/trace"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
@@ -28,7 +29,8 @@ type Service struct {
 	catalogs *catalog.Store
 	planner  *plan.Planner
 	guard    *guard.Guard
-	threads  *thread.Memory
+	sessions *session.Store
+	quirks   *upstream.QuirkStore
 	trace    *trace.Writer // It is nil unless tracing is on.
 }
 
@@ -38,13 +40,15 @@ func NewService(settings config.Config, catalogs *catalog.Store, logger *slog.Lo
 	if err != nil {
 		return nil, err
 	}
+	store := state.Memory()
 	return &Service{
 		settings: settings,
 		logger:   logger,
 		catalogs: catalogs,
-		planner:  plan.New(settings),
+		planner:  plan.New(settings.Routing, store),
 		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
-		threads:  thread.New(),
+		sessions: session.NewStore(store),
+		quirks:   upstream.NewQuirkStore(store),
 		trace:    tracer,
 	}, nil
 }

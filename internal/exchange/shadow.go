@@ -12,7 +12,8 @@ import (
 // Analyze plans the request and reviews the reply that the client has already
 // had, and records what toolsift would have done. body is that reply, decoded.
 func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
-	p := x.service.makePlan(ctx, x.request, x.gate)
+	quirks := x.service.openQuirks(x.request)
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Terms())
 	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 
 	limit := int(x.service.settings.Limits.BodyBytes)
@@ -28,6 +29,7 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 		return err
 	}
 	p.Answered(round.Usage)
+	quirks.Confirm(round.Fingerprint)
 	x.record.Rounds = 1
 	x.record.Outcome = telemetry.Answered
 

@@ -20,7 +20,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 	r := trace.Record{
 		Time: report.Start, ID: report.ID, Tenant: report.Tenant, Model: report.Model, Protocol: report.Protocol, Mode: x.service.settings.Mode,
 		Catalog:      x.request.catalog.Traced(),
-		Conversation: strconv.FormatUint(p.Conversation(), 16),
+		Conversation: strconv.FormatUint(x.request.session.Conversation.ID, 16),
 		Candidates:   traceCandidates(x.request.catalog, p.Ranking, called),
 		Plan:         string(report.Reason),
 		Sent:         report.Offered,

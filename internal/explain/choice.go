@@ -46,8 +46,8 @@ func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, req
 			choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+tool.Size
 		}
 	}
-	if p.Searchable() {
-		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+c.Finder().Bytes
+	if finder := p.Finder(); finder != nil {
+		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+finder.Bytes
 	}
 	if c.Ranker != nil {
 		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages))

@@ -26,7 +26,7 @@ func (c Choice) Write(w io.Writer, all bool) error {
 	var out bytes.Buffer
 	unrouted := c.catalog.Fixed + len(c.catalog.Inline(c.request.Inline))
 	fmt.Fprintf(&out, "Sends %d of %d tools", unrouted+len(c.Sent), unrouted+len(c.catalog.Tools))
-	if c.Searchable() {
+	if c.Finder() != nil {
 		fmt.Fprintf(&out, " and %s", c.catalog.Finder().Name)
 	}
 	fmt.Fprintf(&out, ", %d of %d bytes (%s).\n", c.Bytes, c.catalog.Bytes+c.catalog.FixedBytes, c.Reason)

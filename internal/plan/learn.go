@@ -1,172 +1,201 @@
 package plan
 
 import (
-	"hash/maphash"
 	"slices"
 
-	"toolsift/rewrite"
+	"toolsift/internal/ledger"
+	"toolsift/internal/session"
 )
 
-// round is one upstream request that was answered.
-type round struct {
-	tools set
-	usage rewrite.Usage
+// outcome is what became of a step.
+type outcome struct {
+	choice choice
+	reason Reason
+	// first and last are the planned tools of the first round and of the last.
+	first, last toolSet
+	rounds      []ledger.Round
+	// called holds the tools that the model called.
+	called []int
 }
 
-// Answered notes the usage of a round that had the plan's current tools.
-func (p *Plan) Answered(usage rewrite.Usage) {
-	tools := p.tools
-	if p.request.Shadow {
-		tools = p.all()
-	}
-	if p.limits != p.known {
-		p.limits.at = p.now
-		p.known = p.limits
-		p.planner.models.Put(p.key.model, p.limits, 64)
-	}
-	p.rounds = append(p.rounds, round{tools, usage})
+// learner updates an application's record with the outcome of a step.
+type learner struct {
+	outcome
+	step *step
+	app  *application
+	// described is the step as the ledger knows it.
+	described ledger.Step
+	// usage is the record that shaped the choice. It is nil unless choice.byBill is set.
+	usage *usage
 }
 
-// Conversation identifies the conversation, as long as it is remembered.
-func (p *Plan) Conversation() uint64 { return p.after.id }
+// learn updates app, and returns the conversation's new record and the step's
+// bill. It changes nothing else, since a shared store may ask for it again.
+func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bill) {
+	l := &learner{outcome: result, step: s, app: app}
+	l.described = s.forLedger(l.promptIsKnown())
+	app.Cache.Learn(l.described, l.rounds[0])
 
-// Done learns from the request and returns its bill. reply is what the client
-// got, if anything, and called lists the tools that the model called.
-func (p *Plan) Done(reply rewrite.Message, called []int) Bill {
-	if len(p.rounds) == 0 {
-		return Bill{}
+	record := s.Session.Previous.Tools
+	planned := l.input(known(strategy(record.Strategy)), s.sent, l.first)
+	if l.choice.byBill {
+		planned = l.learnStrategies(&record)
+		l.learnUsage(&record)
 	}
-	a := p.app
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	prompt := maphash.String(p.planner.seed, p.history.system)
-	p.samePrompt = p.habits != nil && !p.after.novel && p.habits[0].prompt == prompt || p.habits == nil && a.lastPrompt == prompt
-	a.lastPrompt = prompt
+	bill := l.bill(planned)
 
-	p.learnCache()
-	p.prices = a.cache.prices(p.terms, p.now)
-	direct := p.charge(p.ifContinued(p.all()), p.all(), a.allSent)
-	planned := p.charge(p.before.sent, p.first, p.lastSent(p.after.style, p.first))
-	if p.habits != nil {
-		planned = p.learnStyles(called)
-		p.learnHabits(called)
-		p.habits[len(p.habits)-1].prompt = prompt
+	record.Application, record.Catalog = s.application, s.Catalog.ID
+	record.Sent = s.lists.stored(l.last)
+	record.Prefix = l.rounds[len(l.rounds)-1].Prefix.ID
+	record.Called = union(record.Called, s.Catalog.Keys(l.called))
+
+	app.Cache.Record(record.Prefix, s.now)
+	app.LastPrompt = s.prompt
+	if app.Tools == nil && s.sharesCatalog() {
+		app.Tools = s.Catalog.Keys(s.lists.all().list())
 	}
-	bill := p.bill(direct, planned)
-
-	a.allSent = p.now
-	a.cache.sent = a.cache.sent.with(p.rounds[len(p.rounds)-1].tools, p.now)
-	p.after.at, p.after.sent, p.after.swollen = p.now, p.tools, p.searched
-	p.planner.remember(p.key, p.history, reply, p.after)
-	p.planner.apps.Put(p.key, a, a.bytes())
-	return bill
+	return record, bill
 }
 
-// ifContinued returns s, or no set if this is the conversation's first step.
-func (p *Plan) ifContinued(s set) set {
-	if p.continues {
-		return s
+// promptIsKnown reports whether another conversation has just had the same system prompt.
+func (l *learner) promptIsKnown() bool {
+	if !l.choice.byBill {
+		return l.app.LastPrompt == l.step.prompt
 	}
-	return set{}
+	at, isNew := l.app.findPrompt(l.step)
+	return !isNew && l.app.Prompts[at].Hash == l.step.prompt
 }
 
-// learnCache compares what the first round repeated with what the provider says it reused.
-func (p *Plan) learnCache() {
-	c, first := &p.app.cache, p.rounds[0]
-	if first.usage.Input == 0 {
-		return
-	}
-	size := p.size(first.tools)
-	if !p.history.opaque && !p.request.Partial {
-		c.fit.observe(size, p.history.bytes, first.usage.Input)
-	}
-	// One odd reply must not cost every open conversation its set.
-	const patience = 3
-	if c.unreported++; first.usage.ReportsCache {
-		c.reported, c.unreported = true, 0
-	}
-	c.reported, c.premium = c.reported && c.unreported < patience, c.premium || first.usage.CacheWrite > 0
-
-	p.learnLife(first)
-
-	observe := func(b *belief, repeated int) { c.observe(b, repeated, first.usage, p.request.Breakpoints, p.now) }
-	switch {
-	case p.continues && p.surelyWarm(p.before.at) && (p.request.Shadow || first.tools.equal(p.before.sent)):
-		observe(&c.within, size+p.before.history)
-	case (p.history.opening || p.continues) && !first.tools.equal(p.before.sent) && p.surelyWarm(c.sent.since(first.tools)):
-		observe(&c.across, size)
-	case p.history.opening && p.searchable(first.tools) && slices.ContainsFunc(c.sent, func(s sending) bool { return p.surelyWarm(s.at) }):
-		// Only the Finder was repeated. A miss says nothing of whole lists, since
-		// some providers cache no less than that.
-		if c.partial = first.usage.CacheRead > 0; c.partial {
-			observe(&c.across, 0)
-		}
-	}
+// input models a round that sends tools under a strategy, after a round that sent before.
+func (l *learner) input(s strategy, before, tools toolSet) ledger.Input {
+	shared := lastShared(l.step, l.app, l.usage, s, tools)
+	return l.app.Cache.Input(l.described, l.step.lists.bytes(tools), tools.equal(before), shared)
 }
 
-// learnStyles charges each style for this step, misses included. It returns
-// the charge of the conversation's own.
-func (p *Plan) learnStyles(called []int) (own tally) {
-	a, h := p.app, p.habits[0]
-	if !p.continues {
-		a.open()
+// learnStrategies charges each strategy for this step, misses included, and
+// notes their sets in record. It returns the input of the conversation's own.
+func (l *learner) learnStrategies(record *session.Tools) (own ledger.Input) {
+	step, app := l.step, l.app
+	continues := step.Session.Continues
+	app.countStep(!continues, l.described.HistoryBytes)
+	if !continues {
+		app.Strategy = l.choice.strategy
 	}
-	a.steps, a.histories = a.steps+1, a.histories+float64(p.history.bytes)
-	for s := range styles {
-		sent := p.after.lanes[s]
-		last := sent
-		if s == p.after.style && !p.request.Shadow {
-			sent, last = p.first, p.tools
-		} else if !sent.hasAll(called) {
-			last = p.grow(s, sent, called)
-		}
+	chooser := newChooser(step, app)
+	l.usage = chooser.usage
 
-		charge := p.charge(p.before.lanes[s], sent, p.lastSent(s, sent))
-		if !last.equal(sent) {
-			charge = charge.plus(p.charge(sent, last, p.lastSent(s, last)))
+	record.Strategy = int(l.choice.strategy)
+	record.SetByStrategy = make([]session.ToolSet, strategies)
+	for s := range strategies {
+		before := step.setByStrategy[s]
+		first, last := l.setsOf(s, chooser)
+		input := l.input(s, before, first)
+		missed := !last.equal(first)
+		if missed {
+			input = input.Plus(l.input(s, first, last))
 		}
-		if s == working && !last.whole() {
-			h.shared = h.shared.with(last, p.now)
+		if missed || continues && !first.equal(before) {
+			app.Growths[s]++
 		}
-		if !last.equal(sent) || p.continues && !sent.equal(p.before.lanes[s]) {
-			a.growths[s]++
+		app.Inputs[s] = app.Inputs[s].Plus(input)
+		record.SetByStrategy[s] = step.lists.stored(last)
+		if s == workingSet && !last.whole() && step.sharesCatalog() {
+			l.usage.share(sharedSet{record.SetByStrategy[s], step.lists.prefixID(last), step.now})
 		}
-		if s == p.after.style {
-			own = charge
+		if s == l.choice.strategy {
+			own = input
 		}
-		a.bills[s], p.after.lanes[s] = a.bills[s].plus(charge), last
 	}
 	return own
 }
 
-// learnHabits counts the calls, and scores the ranker on them.
-func (p *Plan) learnHabits(called []int) {
-	for _, h := range p.habits {
-		if len(called) > 0 {
-			known := h.called(p.none())
-			for _, tool := range called {
-				if !slices.Contains(p.required, tool) {
-					h.coverage.observe(known.has(tool), 0.9)
-				}
-			}
-			p.score(&h.novelty, known.with(p.required, p.confident()), called)
-			for s, current := range p.before.lanes {
-				if current.exists() {
-					p.score(&h.trust[s], current.with(p.required, p.confident()), called)
-				}
-			}
-		}
-		h.note(p.after.id, called, p.confident())
+// setsOf returns the tools of the first round and of the last under a strategy.
+// One that runs on paper grows, as a search would have made it, if it lacked a called tool.
+func (l *learner) setsOf(s strategy, c *chooser) (first, last toolSet) {
+	if s == l.choice.strategy && !l.step.Shadow {
+		return l.first, l.last
+	}
+	first = l.choice.setByStrategy[s]
+	if first.hasAll(l.called) {
+		return first, first
+	}
+	return first, c.grow(s, first, l.called)
+}
+
+// learnUsage counts the calls under the step's system prompt, which it notes in record.
+func (l *learner) learnUsage(record *session.Tools) {
+	prompt, isNew := l.app.touchPrompt(l.step)
+	record.Prompt, record.NewPrompt = prompt.ID, isNew
+	if !l.step.Session.History.Partial {
+		prompt.Hash = l.step.prompt
+	}
+	l.countCalls(&prompt.Usage)
+	if isNew {
+		l.countCalls(&l.app.General)
 	}
 }
 
-// score notes how many picks beyond a set were called, against how many the ranker expected.
-func (p *Plan) score(trust *odds, tools set, called []int) {
+// countCalls adds the step's calls to u, and scores the ranker on them.
+func (l *learner) countCalls(u *usage) {
+	s := l.step
+	if len(l.called) > 0 {
+		calledBefore := u.called(s.Catalog)
+		for _, tool := range l.called {
+			if !slices.Contains(s.required, tool) {
+				u.Coverage.Observe(calledBefore.has(tool), coverageMemory)
+			}
+		}
+		l.scorePicks(&u.Novelty, calledBefore)
+		for strategy, before := range s.setByStrategy {
+			if before.exists() {
+				l.scorePicks(&u.Trust[strategy], before)
+			}
+		}
+	}
+	u.note(s.Session.Conversation.ID, s.Catalog.Keys(l.called), s.Catalog.Keys(s.confident()))
+}
+
+// scorePicks notes how many doubtful picks beyond a set were called, against how
+// many the ranker expected.
+func (l *learner) scorePicks(rate *ledger.Rate, tools toolSet) {
+	s := l.step
+	tools = tools.with(s.required, s.confident())
 	hits := 0.0
-	for _, tool := range called {
-		if !tools.has(tool) && slices.Contains(p.Ranking.Picked, tool) {
+	for _, tool := range l.called {
+		if !tools.has(tool) && slices.Contains(s.ranking.Picked, tool) {
 			hits++
 		}
 	}
-	trust.add(hits, p.risk(tools), fade)
+	rate.Add(hits, s.missRisk(tools), memory)
+}
+
+// bill returns the step's entry in the ledger. planned is the modelled input of its plan.
+func (l *learner) bill(planned ledger.Input) ledger.Bill {
+	s, cache := l.step, &l.app.Cache
+	all := s.lists.all()
+	direct := l.input(everything, all, all)
+	firstInput := direct
+	if !s.Shadow {
+		firstInput = cache.Input(l.described, l.rounds[0].Prefix.Bytes, l.first.equal(s.sent), cache.LastSent(l.rounds[0].Prefix.ID))
+	}
+
+	bill := cache.Bill(l.described, l.rounds, firstInput)
+	switch {
+	case s.Shadow && !l.first.whole():
+		bill.With = cache.Estimate(l.described, l.rounds, s.lists.bytes(l.first), planned)
+	case !s.Shadow && (!l.first.whole() || l.reason == Cheaper && l.followsFiltering()):
+		bill.Without = cache.Estimate(l.described, l.rounds, s.lists.bytes(all), direct)
+	}
+	return bill
+}
+
+// followsFiltering reports whether the whole list is new to the provider's cache
+// only because earlier requests were filtered.
+func (l *learner) followsFiltering() bool {
+	s, cache := l.step, &l.app.Cache
+	if s.Session.Continues {
+		return !s.sent.whole()
+	}
+	wholeSent := cache.LastSent(s.lists.prefixID(s.lists.all()))
+	return cache.Warm(cache.LastRequest, s.now) && !cache.Warm(wholeSent, s.now)
 }

@@ -1,62 +1,55 @@
-// Package plan owns the choice of which tools to send, by expected bill, and
-// the ledger of what that choice cost.
+// Package plan owns the choice of which tools to send, by expected bill.
 //
 // A provider's prompt cache makes a repeated prefix about ten times cheaper,
 // and tools open the prompt, so fewer tools can cost more. The planner
-// therefore runs every conversation in three styles at once, one for real and
-// two on paper, and opens new conversations in the style that has lately been
-// cheapest. All that it learns is a cache: forgetting costs tokens, never a tool.
+// therefore follows every conversation under each strategy, one for real and
+// the others on paper, and opens new conversations in the strategy that has
+// lately been cheapest. Forgetting what it has learnt costs tokens, never a tool.
+//
+// Planner.Plan reads a request into a step, and a chooser picks the tools from
+// that step and the application's record, changing neither. The Plan then holds
+// the tools over the request's rounds, and Plan.Finish lets a learner update the
+// record.
 package plan
 
 import (
 	"context"
-	"hash/maphash"
-	"sync"
+	"strconv"
 	"time"
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/lru"
-	"toolsift/rewrite"
+	"toolsift/internal/session"
+	"toolsift/internal/state"
 	"toolsift/routing"
 )
-
-const memoryBytes = 8 << 20 // for conversations, and again for applications
 
 // Planner is safe for concurrent use. What it learns from one caller never
 // shapes a plan for another.
 type Planner struct {
-	settings      config.Config
-	seed          maphash.Seed
-	mu            sync.Mutex // makes an application's creation atomic
-	apps          *lru.Cache[appKey, *app]
-	models        *lru.Cache[modelKey, limits]
-	conversations *lru.Cache[conversationKey, *conversation]
+	settings     config.Routing
+	applications *state.Table[application]
 }
 
-// New returns a Planner that has learnt nothing.
-func New(settings config.Config) *Planner {
-	return &Planner{
-		settings:      settings,
-		seed:          maphash.MakeSeed(),
-		apps:          lru.New[appKey, *app](memoryBytes),
-		models:        lru.New[modelKey, limits](memoryBytes / 8),
-		conversations: lru.New[conversationKey, *conversation](memoryBytes),
-	}
+// New returns a Planner that keeps what it learns in store.
+func New(settings config.Routing, store *state.Store) *Planner {
+	return &Planner{settings, state.NewTable(store, state.Schema[application]{
+		Name: "applications", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 8 << 20, Size: (*application).bytes,
+	})}
 }
 
 // Request is what a plan is made for.
 type Request struct {
-	Caller   string // the tenant, or a digest of the credential
-	Model    string
-	Catalog  *catalog.Catalog
-	Messages []rewrite.Message
-	Named    []string // tools that must be sent
+	Session *session.Session
+	Model   string
+	// Terms are the model's prices and limits, whether configured or learnt.
+	Terms   config.Terms
+	Catalog *catalog.Catalog
+	// Named tools must be sent.
+	Named    []string
 	MustCall bool
 	// Breakpoints is set if the client marks what the provider should cache.
 	Breakpoints bool
-	// Partial is set if the upstream holds messages that Messages lacks.
-	Partial bool
 	// Whole, if set, is a reason to send every tool.
 	Whole Reason
 	// Shadow is set if the upstream gets every tool whatever the plan.
@@ -84,74 +77,89 @@ const (
 	RoutingFault Reason = "routing_failed"
 )
 
-// Plan chooses the tools for the first round of a request.
+// Plan resumes the request's session, and chooses the tools for its first round.
 func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
-	model := modelKey{r.Caller, maphash.String(p.seed, r.Model)}
-	plan := &Plan{planner: p, request: r, key: appKey{model, r.Catalog.ID}, now: time.Now(), terms: p.settings.Terms(r.Model)}
-	plan.app = p.app(plan.key)
-	if plan.known, _ = p.models.Get(model); plan.now.Sub(plan.known.at) > rethink {
-		// Finding these two out again costs only a refused request.
-		plan.known.maxTools, plan.known.noUsage = 0, false
+	now := time.Now()
+	var added []int
+	r.Session.Resume(now, func(c session.Conversation) bool {
+		var ok bool
+		added, ok = p.addedTools(r, c)
+		return ok
+	})
+	s := newStep(r, p.settings, now)
+	plan := &Plan{planner: p, step: s}
+	if reason := reasonToSendAll(r); reason != "" {
+		plan.SendAll(reason)
+		return plan
 	}
-	plan.limits = plan.known
-	plan.history = p.read(r.Messages)
-	plan.before, plan.continues = p.recall(plan.key, plan.history)
-	plan.after = plan.before
-	plan.after.history = plan.history.bytes
-
-	switch {
-	case r.Whole != "":
-		plan.SendAll(r.Whole)
-	case r.Partial:
-		plan.SendAll(Unseen)
-	case plan.Signed():
-		plan.SendAll(Signed)
-	case plan.before.refused:
-		plan.SendAll(Refused)
-	case r.Catalog.Ranker == nil:
-		plan.SendAll(Small)
-	default:
-		plan.choose(ctx)
-	}
-	plan.first = plan.tools
+	s.rank(ctx, added)
+	plan.Ranking = s.ranking
+	plan.start(p.choose(s))
 	return plan
 }
 
-func (p *Planner) app(key appKey) *app {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	a, ok := p.apps.Get(key)
-	if !ok {
-		a = newApp()
-		p.apps.Put(key, a, a.bytes())
+// addedTools returns the tools that the client has added to its list since a
+// conversation opened. It reports false if the list is another one altogether.
+func (p *Planner) addedTools(r Request, c session.Conversation) (added []int, ok bool) {
+	if c.Tools.Application == r.Catalog.ID {
+		return nil, true
 	}
-	return a
+	p.applications.View(r.Session.Scope.Caller, applicationKey(r, c.Tools.Application), func(app *application) {
+		kept := emptySet(len(r.Catalog.Tools)).with(r.Catalog.WithKeys(app.Tools))
+		joined, left := kept.of-kept.count, len(app.Tools)-kept.count
+		ok = joined+left <= maxCatalogChange
+		for tool := 0; ok && tool < kept.of; tool++ {
+			if !kept.has(tool) {
+				added = append(added, tool)
+			}
+		}
+	})
+	return added, ok
 }
 
-// choose ranks the tools, and moves the conversation on in every style.
-func (p *Plan) choose(ctx context.Context) {
-	c := p.request.Catalog
-	conversation := c.Conversation(p.request.Messages)
-	p.required = c.Required(p.request.Named, conversation)
-	p.Ranking = c.Ranker.Rank(ctx, conversation)
-	if p.request.MustCall && len(p.required)+len(p.Ranking.Picked) == 0 {
-		p.required = p.likeliest(5)
-	}
-	unmatched := p.Ranking.Evidence == routing.NoMatch
+func applicationKey(r Request, catalogID uint64) string {
+	return r.Session.Scope.Upstream + "\x00" + r.Model + "\x00" + strconv.FormatUint(catalogID, 16)
+}
 
-	switch settings := p.planner.settings.Routing; {
-	case unmatched && settings.OnNoMatch == config.SendEverything:
-		p.tools, p.Reason = p.all(), NoMatch
-	case !settings.Planner:
-		p.tools, p.Reason = p.none().with(p.required, p.Ranking.Picked), Ranked
+// reasonToSendAll returns why a request must not be filtered, if it must not.
+func reasonToSendAll(r Request) Reason {
+	switch {
+	case r.Whole != "":
+		return r.Whole
+	case r.Session.History.Partial && !r.Session.Continues:
+		return Unseen
+	case r.Terms.SignedReasoning:
+		return Signed
+	case r.Session.Previous.Unfiltered:
+		return Refused
+	case r.Catalog.Ranker == nil:
+		return Small
+	}
+	return ""
+}
+
+// choose returns the tools for a ranked step, as the operator's settings ask.
+func (p *Planner) choose(s *step) choice {
+	unmatched := s.ranking.Evidence == routing.NoMatch
+	var c choice
+	switch {
+	case unmatched && p.settings.OnNoMatch == config.SendEverything:
+		return choice{tools: s.lists.all(), reason: NoMatch}
+	case p.settings.Planner:
+		c = p.chooseByBill(s)
 	default:
-		p.chooseByBill()
+		c = choice{tools: s.picked(), reason: Ranked}
 	}
-	if unmatched && p.Reason == Ranked {
-		p.Reason = NoMatch
+	if unmatched && c.reason == Ranked {
+		c.reason = NoMatch
 	}
-	if !p.tools.whole() && p.size(p.tools) >= p.size(p.all()) && p.fits(p.all()) && p.planner.settings.Routing.Planner {
-		p.tools, p.Reason = p.all(), Cheaper
+	return c
+}
+
+func (p *Planner) chooseByBill(s *step) (c choice) {
+	choose := func(app *application) { c = newChooser(s, app).choose() }
+	if !p.applications.View(s.Session.Scope.Caller, applicationKey(s.Request, s.application), choose) {
+		choose(&application{})
 	}
-	p.tools = p.trim(p.tools, nil)
+	return c
 }

@@ -4,42 +4,42 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
-
-	"toolsift/routing"
 )
 
-// set is an immutable set of a catalog's tools, by position. Its zero value
-// stands for no set at all.
-type set struct {
+// toolSet is an immutable set of one catalog's tools, by position. It lasts for
+// a request; session.ToolSet is the form that is stored. Its zero value stands
+// for no set at all, which is not the empty set.
+type toolSet struct {
 	words []uint64
 	count int
 	of    int // tools in the catalog
 }
 
-func emptySet(tools int) set { return set{words: make([]uint64, tools/64+1), of: tools} }
+func emptySet(tools int) toolSet { return toolSet{words: make([]uint64, tools/64+1), of: tools} }
 
-func fullSet(tools int) set {
+func fullSet(tools int) toolSet {
 	s := emptySet(tools)
 	for i := range s.words {
 		s.words[i] = ^uint64(0)
 	}
-	s.words[tools/64], s.count = 1<<(tools%64)-1, tools
+	s.words[tools/64] = 1<<(tools%64) - 1
+	s.count = tools
 	return s
 }
 
-func (s set) exists() bool { return s.words != nil }
+func (s toolSet) exists() bool { return s.words != nil }
 
-func (s set) whole() bool { return s.exists() && s.count == s.of }
+func (s toolSet) whole() bool { return s.exists() && s.count == s.of }
 
-func (s set) has(tool int) bool { return s.exists() && s.words[tool/64]&(1<<(tool%64)) != 0 }
+func (s toolSet) has(tool int) bool { return s.exists() && s.words[tool/64]&(1<<(tool%64)) != 0 }
 
-func (s set) hasAll(tools []int) bool {
+func (s toolSet) hasAll(tools []int) bool {
 	return s.exists() && !slices.ContainsFunc(tools, func(tool int) bool { return !s.has(tool) })
 }
 
-func (s set) equal(other set) bool { return s.exists() && slices.Equal(s.words, other.words) }
+func (s toolSet) equal(other toolSet) bool { return s.exists() && slices.Equal(s.words, other.words) }
 
-func (s set) with(lists ...[]int) set {
+func (s toolSet) with(lists ...[]int) toolSet {
 	s.words = slices.Clone(s.words)
 	for _, list := range lists {
 		for _, tool := range list {
@@ -52,7 +52,7 @@ func (s set) with(lists ...[]int) set {
 	return s
 }
 
-func (s set) all() iter.Seq[int] {
+func (s toolSet) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i, word := range s.words {
 			for ; word != 0; word &= word - 1 {
@@ -64,10 +64,4 @@ func (s set) all() iter.Seq[int] {
 	}
 }
 
-func (s set) bytes(tools []routing.Tool) int {
-	total := 0
-	for tool := range s.all() {
-		total += tools[tool].Size
-	}
-	return total
-}
+func (s toolSet) list() []int { return slices.AppendSeq(make([]int, 0, s.count), s.all()) }

@@ -12,22 +12,18 @@ import (
 // in a date, a name or a path share most of them.
 type sketch []uint64
 
-const (
-	sketchSize  = 64
-	sketchBytes = 16 << 10 // of a text that are read
-	samePrompt  = 0.6      // the least resemblance
-)
-
-func newSketch(text string) sketch {
+func newSketch(text string, salt uint64) sketch {
 	var hashes sketch
 	previous := uint64(0)
 	add := func(word string) {
-		hash := xxh3.HashString(word)
-		hashes, previous = append(hashes, hash, hash*31+previous), hash
+		hash := xxh3.HashStringSeed(word, salt)
+		hashes = append(hashes, hash, hash*31+previous)
+		previous = hash
 	}
 	for word := range strings.FieldsSeq(text[:min(len(text), sketchBytes)]) {
 		switch {
-		case strings.ContainsFunc(word, func(r rune) bool { return r >= '\u2e80' }): // written without spaces
+		case strings.ContainsFunc(word, func(r rune) bool { return r >= '\u2e80' }):
+			// These scripts are written without spaces, so each character counts as a word.
 			for _, r := range word {
 				if unicode.IsLetter(r) {
 					add(string(r))
@@ -59,15 +55,4 @@ func (s sketch) resemblance(other sketch) float64 {
 		return 1
 	}
 	return float64(shared) / float64(seen)
-}
-
-// nearest returns the position of the habit whose prompt is most like words, or -1.
-func nearest(habits []*habit, words sketch) int {
-	at, best := -1, samePrompt
-	for i, h := range habits {
-		if r := h.words.resemblance(words); r >= best {
-			at, best = i, r
-		}
-	}
-	return at
 }

@@ -17,6 +17,7 @@ import (
 	"unsafe"
 
 	"toolsift/internal/guard"
+	"toolsift/internal/ledger"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
 )
@@ -55,7 +56,7 @@ func shownNames(b *Board, target string) (names []string) {
 }
 
 func billed(with, without float64) *telemetry.Request {
-	return &telemetry.Request{Reason: plan.Ranked, Received: 100, Bill: plan.Bill{With: plan.Charge{Cost: with}, Without: plan.Charge{Cost: without}}}
+	return &telemetry.Request{Reason: plan.Ranked, Received: 100, Bill: ledger.Bill{With: ledger.Charge{Cost: with}, Without: ledger.Charge{Cost: without}}}
 }
 
 func offering(names ...string) *telemetry.Request {

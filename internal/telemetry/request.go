@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolsift/internal/guard"
+	"toolsift/internal/ledger"
 	"toolsift/internal/plan"
 )
 
@@ -72,7 +73,7 @@ type Request struct {
 	Calls []Call
 	// InvalidHistory counts the calls in the incoming history that break their schema.
 	InvalidHistory int
-	Bill           plan.Bill
+	Bill           ledger.Bill
 }
 
 // Call is one call by the model.

@@ -1,4 +1,4 @@
-package plan
+package ledger
 
 import (
 	"testing"
@@ -21,17 +21,17 @@ func TestCacheIsLearntFromUsage(t *testing.T) {
 	}{
 		{name: "hits", repeated: long, cached: 8000, want: true},
 		{name: "misses", repeated: long},
-		{name: "misses long ago", repeated: long, later: 2 * rethink, want: true},
+		{name: "misses long ago", repeated: long, later: 2 * beliefTTL, want: true},
 		{name: "prompts too short for any cache", repeated: 4 * 900, want: true},
 		{name: "short prompts", repeated: short},
 		{name: "short prompts that ask for a cache", repeated: short, breakpoints: true, want: true},
 		{name: "long prompts that ask for a cache", repeated: long, breakpoints: true},
 	} {
-		c := cache{fit: fit{perByte: 0.25}, reported: true}
+		c := Cache{Reported: true}
 		for range 3 {
-			c.observe(&c.within, test.repeated, rewrite.Usage{Input: 9000, CacheRead: test.cached}, test.breakpoints, now)
+			c.learnReuse(&c.Within, test.repeated, Step{Now: now, Breakpoints: test.breakpoints}, rewrite.Usage{Input: 9000, CacheRead: test.cached})
 		}
-		if got := c.prices(terms, now.Add(test.later)).cached(); got != test.want {
+		if got := c.Prices(terms, now.Add(test.later)).Cached(); got != test.want {
 			t.Errorf("after %s, a cache is expected: %t", test.name, got)
 		}
 	}

@@ -1,4 +1,4 @@
-package plan
+package ledger
 
 import (
 	"math"
@@ -21,7 +21,7 @@ func TestFitFindsWhatAToolCosts(t *testing.T) {
 			for seed := range uint64(50) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				between := func(r [2]int) int { return r[0] + random.IntN(r[1]-r[0]+1) }
-				var f fit
+				var f TokenFit
 				for range 100 {
 					tools, history := between(c.tools), between(c.history)
 					tokens := preamble + int(perToolByte*float64(tools)+(0.3+0.05*random.Float64())*float64(history))
@@ -29,10 +29,10 @@ func TestFitFindsWhatAToolCosts(t *testing.T) {
 				}
 				want := perToolByte
 				if c.wantMean {
-					want = f.perByte
+					want = f.perByte()
 				}
 				if got := f.perToolByte(); math.Abs(got/want-1) > 0.08 {
-					t.Fatalf("seed %d: %.3f tokens a byte, want %.3f; the mean is %.3f", seed, got, want, f.perByte)
+					t.Fatalf("seed %d: %.3f tokens a byte, want %.3f; the mean is %.3f", seed, got, want, f.perByte())
 				}
 			}
 		})

@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"toolsift/internal/config"
+	"toolsift/rewrite"
+)
+
+// Bill is the ledger's entry for one request. Costs count in ordinary input
+// tokens. It is zero if the upstream reported no usage.
+type Bill struct {
+	// Billed sums the usage of all rounds.
+	Billed rewrite.Usage
+	// With and Without are the request with toolsift and without it. One is as
+	// billed and the other an estimate: Without, or in shadow mode With.
+	With, Without Charge
+}
+
+// Charge is what a request takes.
+type Charge struct {
+	InputTokens float64
+	Cost        float64 // of input and output
+}
+
+// Saved is the estimated saving, which may be negative.
+func (b Bill) Saved() float64 { return b.Without.Cost - b.With.Cost }
+
+// Bill sums the rounds of a request. Its Without is the first round alone,
+// which is right if that was the client's own request. firstInput models that
+// round, and stands in for the figures of a cache that is not reported.
+func (c *Cache) Bill(step Step, rounds []Round, firstInput Input) Bill {
+	if rounds[0].Usage.Input == 0 {
+		return Bill{}
+	}
+	var b Bill
+	for i, round := range rounds {
+		usage := round.Usage
+		b.Billed.Input += usage.Input
+		b.Billed.CacheRead += usage.CacheRead
+		b.Billed.CacheWrite += usage.CacheWrite
+		b.Billed.Output += usage.Output
+
+		charge := Charge{float64(usage.Input), cost(usage, step.Terms)}
+		if !c.Reported {
+			charge.Cost -= unreportedDiscount(step.Terms, rounds[:i+1], firstInput)
+		}
+		b.With.InputTokens += charge.InputTokens
+		b.With.Cost += charge.Cost
+		if i == 0 {
+			b.Without = charge
+		}
+	}
+	return b
+}
+
+// Estimate returns what the request would have taken with toolBytes of tools,
+// and the modelled input. It starts from the tokens that were reported, and
+// guesses only those of the definitions that differ.
+func (c *Cache) Estimate(step Step, rounds []Round, toolBytes int, in Input) Charge {
+	first, last := rounds[0], rounds[len(rounds)-1]
+	if first.Usage.Input == 0 {
+		return Charge{}
+	}
+	differing := float64(toolBytes-first.Prefix.Bytes) * c.Tokens.perToolByte()
+	tokens := max(float64(first.Usage.Input)+differing, 0)
+	tokensPerByte := tokens / float64(max(toolBytes+step.HistoryBytes, 1))
+	return Charge{
+		InputTokens: tokensPerByte * in.total(),
+		Cost:        tokensPerByte*c.Prices(step.Terms, step.Now).Of(in) + step.Terms.OutputPrice*float64(last.Usage.Output),
+	}
+}
+
+func cost(u rewrite.Usage, terms config.Terms) float64 {
+	plain := max(u.Input-u.CacheRead-u.CacheWrite, 0)
+	return float64(plain) + terms.CacheReadPrice*float64(u.CacheRead) +
+		terms.CacheWritePrice*float64(u.CacheWrite) + terms.OutputPrice*float64(u.Output)
+}
+
+// unreportedDiscount estimates what a cache that is not reported saved on the
+// last of rounds. Without it, the estimate of the direct request would enjoy
+// that cache and the real request would not.
+func unreportedDiscount(terms config.Terms, rounds []Round, firstInput Input) float64 {
+	prices, round := unreportedPrices(terms), rounds[len(rounds)-1]
+	if len(rounds) == 1 {
+		return float64(round.Usage.Input) * (firstInput.total() - prices.Of(firstInput)) / max(firstInput.total(), 1)
+	}
+	before := rounds[len(rounds)-2]
+	if before.Prefix != round.Prefix {
+		return 0
+	}
+	return float64(min(before.Usage.Input, round.Usage.Input)) * (1 - prices.Within)
+}

@@ -1,0 +1,183 @@
+package plan
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/catalogtest"
+	"toolsift/internal/config"
+	"toolsift/internal/session"
+	"toolsift/internal/state"
+	"toolsift/rewrite"
+)
+
+// provider bills a token for four bytes, and caches prefixes as providers
+// describe it: 0.1 for a read of 1,024 tokens or more, and 1.25 for the rest.
+type provider struct {
+	cache string // a value of config.Model.Cache
+	ttl   time.Duration
+	// silent is set if usage has no cache figures. Writes then cost nothing extra.
+	silent bool
+
+	used map[uint64]time.Time
+	cost float64
+}
+
+// block is a tool list or a message.
+type block struct {
+	id    uint64
+	bytes int
+}
+
+func (p *provider) charge(conversation int, blocks []block) rewrite.Usage {
+	var prefix uint64
+	if p.cache == config.ConversationCache {
+		prefix = uint64(conversation)
+	}
+	if p.used == nil {
+		p.used = map[uint64]time.Time{}
+	}
+	tokens, cached := 0, 0
+	for _, b := range blocks {
+		prefix = prefix*1099511628211 + b.id
+		tokens += b.bytes / 4
+		if p.cache != config.NoCache && tokens >= 1024 && time.Since(p.used[prefix]) < p.ttl {
+			cached = tokens
+		}
+		p.used[prefix] = time.Now()
+	}
+	if p.cache == config.NoCache || p.silent {
+		p.cost += 0.1*float64(cached) + float64(tokens-cached)
+		return rewrite.Usage{Input: tokens}
+	}
+	p.cost += 0.1*float64(cached) + 1.25*float64(tokens-cached)
+	return rewrite.Usage{Input: tokens, CacheRead: cached, CacheWrite: tokens - cached, ReportsCache: true}
+}
+
+// simulation plays conversations through a planner, in the time of a synctest
+// bubble. Its model searches for a tool that it lacks, and finds it.
+type simulation struct {
+	t        *testing.T
+	settings config.Config
+	catalog  *catalog.Catalog
+	planner  *Planner
+	sessions *session.Store
+	// beforeRequest, if set, is called before each request is planned.
+	beforeRequest func()
+
+	// billed gets the planned requests, and direct the client's own.
+	billed, direct provider
+	conversations  int
+	needed, missed int
+	// with and without sum the ledger's costs.
+	with, without float64
+}
+
+func newSimulation(t *testing.T, tools []string, p provider) *simulation {
+	s := &simulation{t: t, settings: config.Default(), billed: p, direct: p}
+	s.settings.Embeddings.Enabled = false
+	if p.silent {
+		s.settings.Models = []config.Model{{Match: "*", Cache: &p.cache}}
+	}
+	toolset, err := rewrite.ReadTools("[" + strings.Join(tools, ",") + "]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.catalog = catalogtest.Open(t, s.settings, slog.New(slog.DiscardHandler)).Of(toolset, nil)
+	s.start(state.Memory())
+	return s
+}
+
+// start replaces the planner with one that knows only what store holds.
+func (s *simulation) start(store *state.Store) {
+	s.planner, s.sessions = New(s.settings.Routing, store), session.NewStore(store)
+}
+
+func (s *simulation) bill() float64 { return s.billed.cost / s.direct.cost }
+
+func (s *simulation) recall() float64 { return 1 - float64(s.missed)/float64(s.needed) }
+
+// estimate returns the ledger's figure for the direct bill, as a share of the true one.
+func (s *simulation) estimate() float64 { return s.without / s.direct.cost }
+
+func (s *simulation) resetFigures() {
+	s.billed.cost, s.direct.cost, s.with, s.without, s.needed, s.missed = 0, 0, 0, 0, 0, 0
+}
+
+// talk is one conversation of a simulation.
+type talk struct {
+	sim      *simulation
+	number   int
+	messages []rewrite.Message
+	blocks   []block
+}
+
+func (s *simulation) open(system string) *talk {
+	s.conversations++
+	c := &talk{sim: s, number: s.conversations}
+	c.add(rewrite.Message{Role: rewrite.System, Text: system})
+	return c
+}
+
+func (c *talk) add(m rewrite.Message) {
+	text := fmt.Sprint(m.Text, m.Calls)
+	c.messages = append(c.messages, m)
+	c.blocks = append(c.blocks, block{xxh3.HashString(text), 32 + len(text)})
+}
+
+// turn plays a user message, a call of each tool in needs, and the model's answer.
+func (c *talk) turn(text string, resultBytes int, needs ...string) {
+	c.add(rewrite.Message{Role: rewrite.User, Text: text})
+	for _, need := range needs {
+		c.answer(c.plan(), need)
+		c.add(rewrite.Message{Role: rewrite.Result, Text: strings.Repeat("1,", resultBytes/2)})
+	}
+	c.answer(c.plan(), "")
+}
+
+func (c *talk) plan() *Plan {
+	s := c.sim
+	if s.beforeRequest != nil {
+		s.beforeRequest()
+	}
+	request := &rewrite.Request{Model: "m", Messages: c.messages}
+	return s.planner.Plan(s.t.Context(), Request{
+		Session: s.sessions.Open(session.Scope{Caller: "caller"}, request),
+		Model:   "m", Terms: s.settings.Terms("m"), Catalog: s.catalog,
+	})
+}
+
+// answer plays the rounds of a request in which the model calls need, or only speaks if that is empty.
+func (c *talk) answer(p *Plan, need string) {
+	s := c.sim
+	charge := func(to *provider, tools toolSet) rewrite.Usage {
+		list := block{xxh3.HashString(fmt.Sprint(tools.words)), p.step.lists.bytes(tools)}
+		return to.charge(c.number, append([]block{list}, c.blocks...))
+	}
+	charge(&s.direct, p.step.lists.all())
+	p.Answered(charge(&s.billed, p.tools))
+
+	id := fmt.Sprintf("%d.%d", c.number, len(c.messages))
+	reply := rewrite.Message{Role: rewrite.Assistant, Text: "Done: " + id}
+	var called []int
+	if need != "" {
+		called = s.catalog.Positions(need)
+		reply = rewrite.Message{Role: rewrite.Assistant, Calls: []rewrite.Call{{ID: id, Name: need, Arguments: "{}"}}}
+		s.needed++
+	}
+	if p.Add(called) {
+		s.missed++
+		p.Answered(charge(&s.billed, p.tools))
+	}
+	bill, _ := p.Finish(called)
+	s.with += bill.With.Cost
+	s.without += bill.Without.Cost
+	p.step.Session.Save(session.Reply{Message: reply})
+	c.add(reply)
+}

@@ -1,0 +1,112 @@
+package upstream
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"toolsift/internal/config"
+	"toolsift/internal/state"
+)
+
+// limitTTL is how long a learnt limit stands. Upstreams raise their limits, and
+// finding one out again costs only a refused request.
+const limitTTL = time.Hour
+
+// Quirks is what an upstream's replies have shown about one of its models. It is
+// plain data, and its zero value knows nothing.
+type Quirks struct {
+	// MaxTools is the most tools that it accepts, and MaxDescription the most
+	// characters in the description of one.
+	MaxTools, MaxDescription int
+	// RefusesUsage is set if it cannot be asked for the usage of a stream.
+	RefusesUsage bool
+	// SignsReasoning is set if it refuses reasoning that was made with other tools.
+	SignsReasoning bool
+	// Cache is how its server is known to cache prompts, in the words of config.Terms.
+	Cache string
+}
+
+// quirkRecord is the stored form of Quirks.
+type quirkRecord struct {
+	Quirks   Quirks
+	LearntAt time.Time
+}
+
+// QuirkStore remembers Quirks, apart for each caller, upstream and model: an
+// error may only echo its request, so one caller's must not shape another's. It
+// is safe for concurrent use.
+type QuirkStore struct{ records *state.Table[quirkRecord] }
+
+// NewQuirkStore returns the quirks that are kept in store.
+func NewQuirkStore(store *state.Store) *QuirkStore {
+	return &QuirkStore{state.NewTable(store, state.Schema[quirkRecord]{
+		Name: "quirks", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 1 << 20,
+		Size: func(*quirkRecord) int { return 96 },
+	})}
+}
+
+// Lessons is the Quirks of a model as one request knows them. The request sets
+// a field when an error suggests it, and that outlives the request only if the
+// next try succeeds. It belongs to the request's goroutine.
+type Lessons struct {
+	Quirks
+
+	confirmed   Quirks
+	configured  config.Terms
+	store       *QuirkStore
+	caller, key string
+}
+
+// Open returns what is known of a model, for which the operator has set configured.
+func (s *QuirkStore) Open(caller, upstream, model string, configured config.Terms) *Lessons {
+	key := upstream + "\x00" + model
+	record, _ := s.records.Get(caller, key)
+	known := record.Quirks
+	if time.Since(record.LearntAt) > limitTTL {
+		known.MaxTools, known.MaxDescription, known.RefusesUsage = 0, 0, false
+	}
+	return &Lessons{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
+}
+
+// Terms returns the operator's settings for the model, completed by its quirks.
+func (l *Lessons) Terms() config.Terms {
+	t := l.configured
+	if l.MaxTools > 0 && (t.MaxTools == 0 || l.MaxTools < t.MaxTools) {
+		t.MaxTools = l.MaxTools
+	}
+	t.MaxDescription = l.MaxDescription
+	t.SignedReasoning = t.SignedReasoning || l.SignsReasoning
+	t.Cache = cmp.Or(t.Cache, l.Cache)
+	return t
+}
+
+// Confirm keeps the lessons, now that the upstream has answered. fingerprint is
+// the reply's system_fingerprint, if it has one.
+func (l *Lessons) Confirm(fingerprint string) {
+	if fingerprint != "" {
+		l.Cache = cacheOfServer(fingerprint)
+	}
+	if l.Quirks != l.confirmed {
+		l.confirmed = l.Quirks
+		l.store.records.Put(l.caller, l.key, quirkRecord{l.Quirks, time.Now()})
+	}
+}
+
+// Discard drops the lessons that no answer has confirmed.
+func (l *Lessons) Discard() { l.Quirks = l.confirmed }
+
+// cacheOfServer recognises the servers that cache prompts without saying so in their usage.
+func cacheOfServer(fingerprint string) string {
+	switch {
+	case strings.HasPrefix(fingerprint, "vllm-"):
+		// vLLM caches every prefix by default, and reports that only with
+		// --enable-prompt-tokens-details: https://github.com/gpustack/gpustack/issues/5189.
+		return config.SharedCache
+	case fingerprint == "fp_ollama":
+		// The fingerprint is in https://github.com/ollama/ollama/blob/main/openai/openai.go.
+		// Ollama serves few prompts at once, so only a conversation's own is counted on.
+		return config.ConversationCache
+	}
+	return ""
+}
