@@ -14,6 +14,7 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
+	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -30,6 +31,7 @@ type handler struct {
 	exchanges *exchange.Service
 	budget    *inflight.Budget
 	monitor   *monitor
+	observers []func(*telemetry.Request)
 	// shadows queues the requests that wait to be analyzed in shadow mode.
 	shadows chan *request
 	// open counts the requests that have begun and are not yet logged or queued.
@@ -110,7 +112,7 @@ func (h *handler) end(r *request) {
 	h.release(r)
 	r.conn.afterResponse(func() {
 		defer h.open.Done()
-		h.log(r)
+		h.report(r)
 	})
 }
 
@@ -121,9 +123,13 @@ func (h *handler) release(r *request) {
 	h.monitor.count(&r.record)
 }
 
-func (h *handler) log(r *request) {
+// report writes a request's log line, and shows its record to the observers.
+func (h *handler) report(r *request) {
 	defer h.recoverPanic(r)
 	r.record.Log(h.logger)
+	for _, observe := range h.observers {
+		observe(&r.record)
+	}
 }
 
 // recoverPanic, when deferred, stops a panic that no client can be told of.

@@ -76,6 +76,7 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, tenantHeade
 	// The query is left out of the record, because it may hold a key.
 	path, _, _ := strings.Cut(r.target, "?")
 	r.record = telemetry.Request{ID: r.id, Start: time.Now(), Method: r.method, Path: path}
+	r.record.TraceParent, r.record.TraceState = r.header.Get("Traceparent"), r.header.Get("Tracestate")
 	return r
 }
 
@@ -83,6 +84,9 @@ func newRequest(lifetime context.Context, fast *fasthttp.RequestCtx, tenantHeade
 // path, and recognises the endpoint by the rest.
 func (r *request) route(upstreams upstream.Set) (err *rewrite.Error) {
 	r.upstream, r.target, err = upstreams.Route(r.target)
+	if err == nil {
+		r.record.UpstreamHost, r.record.UpstreamPort = r.upstream.Address()
+	}
 	if err == nil && r.upstream.Name != "" {
 		r.record.Upstream = r.upstream.Name
 		_, rest, _ := strings.Cut(r.path[1:], "/")

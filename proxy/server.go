@@ -20,6 +20,7 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
+	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -28,10 +29,27 @@ var errStopping = &rewrite.Error{
 	Status: http.StatusServiceUnavailable, Code: "shutting_down", Message: "toolsift is stopping, and limits.drain has passed",
 }
 
+// Server is the proxy. Its fields take internal types, so only this module can make one.
+type Server struct {
+	Settings config.Config
+	Catalogs *catalog.Store
+	Logger   *slog.Logger
+	// Observers are called with the record of each request, after its reply has
+	// been sent. They may be called concurrently, and must not keep the record.
+	Observers []func(*telemetry.Request)
+}
+
+// Serve is short for the Serve method of a Server that has no observers.
+func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
+	server := Server{Settings: settings, Catalogs: catalogs, Logger: logger}
+	return server.Serve(ctx, traffic, admin)
+}
+
 // Serve runs the proxy on traffic, and its admin routes on admin, until ctx is
 // done. It then lets open requests finish, up to the drain limit, and returns
 // nil. It closes both listeners.
-func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
+func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
+	settings, catalogs, logger := s.Settings, s.Catalogs, s.Logger
 	defer traffic.Close()
 	defer admin.Close()
 	upstreams, err := upstream.NewSet(settings.AllUpstreams(), settings.Limits.UpstreamSilence)
@@ -59,6 +77,7 @@ func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store,
 		exchanges: exchanges,
 		budget:    budget,
 		monitor:   monitor,
+		observers: s.Observers,
 		shadows:   make(chan *request, shadowQueue),
 	}
 

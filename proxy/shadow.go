@@ -92,7 +92,7 @@ func (h *handler) analyzeShadows() {
 			r.record.NotAnalyzed = telemetry.Unreadable
 		}
 		h.release(r)
-		h.log(r)
+		h.report(r)
 	}
 }
 

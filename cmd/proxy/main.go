@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,27 +17,49 @@ import (
 var version = ""
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "toolsift:", err)
-		os.Exit(1)
+	err := newRootCommand().Execute()
+	status := 1
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		status, err = exit.status, exit.cause
+	} else if err == nil {
+		status = 0
 	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "toolsift:", err)
+	}
+	os.Exit(status)
+}
+
+// exitError ends the process with a status of its own. Its cause may be nil.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit status %d", e.status) }
+
+// stopOnSignal ends a command's context on the first signal. A second one ends the process at once.
+func stopOnSignal(cmd *cobra.Command, _ []string) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	cmd.SetContext(ctx)
 }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "toolsift",
-		Short:         "A proxy that sends an LLM only the tools it needs, and lets back only valid calls",
-		Version:       version,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:              "toolsift",
+		Short:            "A proxy that sends an LLM only the tools it needs, and lets back only valid calls",
+		Version:          version,
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: stopOnSignal,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
 	root.AddCommand(
 		newServeCommand(),
+		newRunCommand(),
 		newDemoCommand(),
 		newHealthCommand(),
 		newExplainCommand(),

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"net"
-
 	"github.com/spf13/cobra"
 
 	"toolsift/internal/config"
-	"toolsift/proxy"
 )
 
 func newServeCommand() *cobra.Command {
@@ -21,11 +17,9 @@ func newServeCommand() *cobra.Command {
 		RunE: serve,
 	}
 	defaults := config.Default()
-	addSettingsFlags(cmd)
-	addUpstreamFlag(cmd)
+	addProxyFlags(cmd)
 	addSettingFlag(cmd, "listen", defaults.Listen, "the `address` that the application calls")
 	addSettingFlag(cmd, "admin-listen", defaults.AdminListen, "the `address` of the probes, the metrics and the status page")
-	addSettingFlag(cmd, "mode", defaults.Mode, "enforce, or shadow to change nothing and record what would have changed")
 	return cmd
 }
 
@@ -37,20 +31,10 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err := settings.RequireUpstream(); err != nil {
 		return err
 	}
-	traffic, err := net.Listen("tcp", settings.Listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	defer traffic.Close()
-	admin, err := net.Listen("tcp", settings.AdminListen)
-	if err != nil {
-		return fmt.Errorf("--admin-listen: %w", err)
-	}
-	defer admin.Close()
-	catalogs, err := openCatalogs(cmd, settings)
+	server, err := openServer(cmd, settings)
 	if err != nil {
 		return err
 	}
-	defer catalogs.Close()
-	return proxy.Serve(cmd.Context(), settings, catalogs, newLogger(cmd, settings), traffic, admin)
+	defer server.close()
+	return server.serve(cmd.Context())
 }

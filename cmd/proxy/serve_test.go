@@ -20,6 +20,9 @@ import (
 // TestMain lets a test run this binary as toolsift itself, for what only a
 // process has: an environment, signals and an exit status.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == asAgent {
+		agent()
+	}
 	if os.Getenv("TOOLSIFT_TEST_AS_MAIN") != "" {
 		main()
 		return

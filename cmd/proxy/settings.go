@@ -39,8 +39,10 @@ func loadSettings(cmd *cobra.Command) (config.Config, error) {
 	return config.Load(cmd.Flag("config").Value.String(), os.Getenv, given)
 }
 
-// addUpstreamFlag adds the flag that loadProxySettings reads.
-func addUpstreamFlag(cmd *cobra.Command) {
+// addProxyFlags adds the flags of every command that runs the proxy.
+func addProxyFlags(cmd *cobra.Command) {
+	addSettingsFlags(cmd)
+	addSettingFlag(cmd, "mode", config.Default().Mode, "enforce, or shadow to change nothing and record what would have changed")
 	cmd.Flags().StringArray("upstream", nil, "the LLM API's base `URL`; repeat it as NAME=URL to serve several, each under /NAME/")
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
@@ -60,7 +61,7 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport T
 // refuses a request that toolsift has changed, run tries the client's own,
 // still under policy and the guard.
 func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
-	turns, firstErr := r.runChoices(ctx)
+	turns, firstErr := r.runChoices(ctx, telemetry.FirstRound)
 	if !isInvalidRequest(firstErr) || r.client.stream.opened() || !r.plan.CanSendAll() {
 		return turns, firstErr
 	}
@@ -72,7 +73,7 @@ func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
 	r.record.Recoveries = append(r.record.Recoveries, "own_request")
 	r.quirks.Discard() // Nothing that the errors suggested has helped.
 	r.plan.SendAll(plan.Refused)
-	turns, err := r.runChoices(ctx)
+	turns, err := r.runChoices(ctx, telemetry.Retry)
 	if _, refused := errors.AsType[*refusal](err); refused {
 		return nil, firstErr
 	}
@@ -84,7 +85,7 @@ func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
 
 // runChoices starts a reply, sends the first round, and runs the hidden rounds
 // of each choice in it.
-func (r *rounds) runChoices(ctx context.Context) ([]*rewrite.Turn, error) {
+func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*rewrite.Turn, error) {
 	r.client.notePlan(r.plan)
 	r.client.startReply(rewrite.ReplyOptions{
 		HeldBytes:  int(r.settings.Limits.HeldBytes),
@@ -94,7 +95,7 @@ func (r *rounds) runChoices(ctx context.Context) ([]*rewrite.Turn, error) {
 	})
 	defer r.client.stream.stopHeartbeat()
 
-	first, err := r.sendWithRecovery(ctx, nil)
+	first, err := r.sendWithRecovery(ctx, nil, purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -120,13 +121,16 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	searches, repairs := 0, 0
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
+		var purpose telemetry.Purpose
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case review.hasSearch() && searches < limits.Searches:
+			purpose = telemetry.SearchRound
 			searches++
 			r.record.Searches++
 		case review.hasFault() && repairs < limits.Repairs:
+			purpose = telemetry.RepairRound
 			repairs++
 			r.record.Repairs++
 		default:
@@ -134,7 +138,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		}
 		results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
 		hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
-		round, err := r.sendWithRecovery(ctx, hidden)
+		round, err := r.sendWithRecovery(ctx, hidden, purpose)
 		if err != nil {
 			return nil, err
 		}
@@ -145,13 +149,16 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 // sendWithRecovery returns the model's answer to the conversation and its hidden
 // turns. If the upstream objects to something that toolsift can change, it
 // sends the round again.
-func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) (*rewrite.Round, error) {
+func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose) (*rewrite.Round, error) {
 	for recoveries := 0; ; recoveries++ {
 		source := rewrite.Source{Signed: r.quirks.Terms().SignedReasoning}
 		if len(hidden) > 0 {
 			source.Choice = hidden[0].Turn.Choice
 		}
-		round, err := r.sender.sendOnce(ctx, r.editor.write(hidden), source)
+		out := r.editor.write(hidden)
+		start := time.Now()
+		round, err := r.sender.sendOnce(ctx, out, source)
+		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
 		if err == nil {
 			r.answered++
 			r.record.Rounds++
@@ -170,11 +177,23 @@ func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer) 
 		if kind == "" {
 			return nil, err
 		}
+		purpose = telemetry.Retry
 		r.record.Recoveries = append(r.record.Recoveries, kind)
 		if r.answered == 0 && !r.client.stream.opened() {
 			r.client.notePlan(r.plan)
 		}
 	}
+}
+
+// endedAttempt describes an upstream request that has just ended, with a round or an error.
+func endedAttempt(ctx context.Context, purpose telemetry.Purpose, start time.Time, round *rewrite.Round, err error) telemetry.Attempt {
+	attempt := telemetry.Attempt{Purpose: purpose, Start: start, End: time.Now()}
+	if err != nil {
+		attempt.Error = UpstreamFailure(ctx, err).Err.Code
+	} else {
+		attempt.Usage = round.Usage
+	}
+	return attempt
 }
 
 // release leaves in a turn, which no hidden round follows, what the client may

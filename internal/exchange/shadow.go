@@ -31,6 +31,9 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 	p.Answered(round.Usage)
 	quirks.Confirm(round.Fingerprint)
 	x.record.Rounds = 1
+	x.record.Attempts = []telemetry.Attempt{
+		{Purpose: telemetry.FirstRound, Start: x.record.Start, End: x.record.Start.Add(x.record.Duration), Usage: round.Usage},
+	}
 	x.record.Outcome = telemetry.Answered
 
 	reviewer := x.newReviewer(p)

@@ -8,6 +8,7 @@ import (
 	"toolsift/internal/guard"
 	"toolsift/internal/ledger"
 	"toolsift/internal/plan"
+	"toolsift/rewrite"
 )
 
 // Outcome is how a request ended.
@@ -51,6 +52,11 @@ type Request struct {
 	Tenant   string
 	Upstream string // It is the upstream's name, and empty for the one at the root.
 
+	UpstreamHost string
+	UpstreamPort int
+	// TraceParent and TraceState are the client's W3C Trace Context headers.
+	TraceParent, TraceState string
+
 	Status  int
 	Outcome Outcome
 	Error   string
@@ -67,6 +73,8 @@ type Request struct {
 	Offered []string
 
 	Rounds, Searches, Repairs int
+	// Attempts are the requests that toolsift made of the model.
+	Attempts []Attempt
 	// Recoveries lists the upstream errors that another try was made for.
 	Recoveries []string
 	// Calls are the model's calls of the client's tools, over all rounds.
@@ -75,6 +83,25 @@ type Request struct {
 	InvalidHistory int
 	Bill           ledger.Bill
 }
+
+// Attempt is one request to the upstream, and its whole reply.
+type Attempt struct {
+	Purpose    Purpose
+	Start, End time.Time
+	Usage      rewrite.Usage
+	Error      string // It is the error's code, or empty if the model answered.
+}
+
+// Purpose is why an attempt was made.
+type Purpose string
+
+// The purposes.
+const (
+	FirstRound  Purpose = "first"
+	SearchRound Purpose = "search"
+	RepairRound Purpose = "repair"
+	Retry       Purpose = "retry" // The attempt before it failed.
+)
 
 // Call is one call by the model.
 type Call struct {

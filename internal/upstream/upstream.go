@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,6 +66,17 @@ func newTransport() *http.Transport {
 		// A filtered request fits in one write.
 		WriteBufferSize: 32 << 10,
 	}
+}
+
+// Address returns the host and the port of the base URL, which hold no secret.
+func (u *Upstream) Address() (host string, port int) {
+	if port, err := strconv.Atoi(u.base.Port()); err == nil {
+		return u.base.Hostname(), port
+	}
+	if u.base.Scheme == "https" {
+		return u.base.Hostname(), 443
+	}
+	return u.base.Hostname(), 80
 }
 
 // Close closes the connections that are idle.
