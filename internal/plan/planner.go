@@ -29,13 +29,19 @@ import (
 type Planner struct {
 	settings     config.Routing
 	applications *state.Table[application]
+	// rank is the catalog's ranker. A simulation scripts it, so that its figures
+	// depend on the planner alone.
+	rank rankFunc
 }
+
+type rankFunc = func(*routing.Catalog, context.Context, []routing.Message) routing.Ranking
 
 // New returns a Planner that keeps what it learns in store.
 func New(settings config.Routing, store *state.Store) *Planner {
-	return &Planner{settings, state.NewTable(store, state.Schema[application]{
+	applications := state.NewTable(store, state.Schema[application]{
 		Name: "applications", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 8 << 20, Size: (*application).bytes,
-	})}
+	})
+	return &Planner{settings: settings, applications: applications, rank: (*routing.Catalog).Rank}
 }
 
 // Request is what a plan is made for.
@@ -92,7 +98,7 @@ func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 		plan.SendAll(reason)
 		return plan
 	}
-	s.rank(ctx, added)
+	s.rank(ctx, p.rank, added)
 	plan.Ranking = s.ranking
 	plan.start(p.choose(s))
 	return plan

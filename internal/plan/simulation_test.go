@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"toolsift/internal/session"
 	"toolsift/internal/state"
 	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
 // provider bills a token for four bytes, and caches prefixes as providers
@@ -61,13 +63,15 @@ func (p *provider) charge(conversation int, blocks []block) rewrite.Usage {
 }
 
 // simulation plays conversations through a planner, in the time of a synctest
-// bubble. Its model searches for a tool that it lacks, and finds it.
+// bubble. Its ranker is scripted. Its model searches for a tool that it lacks, and finds it.
 type simulation struct {
 	t        *testing.T
 	settings config.Config
 	catalog  *catalog.Catalog
 	planner  *Planner
 	sessions *session.Store
+	// ranking is what the scripted ranker says of the next request.
+	ranking routing.Ranking
 	// beforeRequest, if set, is called before each request is planned.
 	beforeRequest func()
 
@@ -79,11 +83,15 @@ type simulation struct {
 	with, without float64
 }
 
-func newSimulation(t *testing.T, tools []string, p provider) *simulation {
+func newSimulation(t *testing.T, toolCount, toolBytes int, p provider) *simulation {
 	s := &simulation{t: t, settings: config.Default(), billed: p, direct: p}
 	s.settings.Embeddings.Enabled = false
 	if p.silent {
 		s.settings.Models = []config.Model{{Match: "*", Cache: &p.cache}}
+	}
+	tools := make([]string, toolCount)
+	for i := range tools {
+		tools[i] = fmt.Sprintf(`{"name":"tool_%03d","description":"%s"}`, i, strings.Repeat(".", toolBytes-36))
 	}
 	toolset, err := rewrite.ReadTools("[" + strings.Join(tools, ",") + "]")
 	if err != nil {
@@ -97,6 +105,7 @@ func newSimulation(t *testing.T, tools []string, p provider) *simulation {
 // start replaces the planner with one that knows only what store holds.
 func (s *simulation) start(store *state.Store) {
 	s.planner, s.sessions = New(s.settings.Routing, store), session.NewStore(store)
+	s.planner.rank = func(*routing.Catalog, context.Context, []routing.Message) routing.Ranking { return s.ranking }
 }
 
 func (s *simulation) bill() float64 { return s.billed.cost / s.direct.cost }
@@ -126,19 +135,26 @@ func (s *simulation) open(system string) *talk {
 }
 
 func (c *talk) add(m rewrite.Message) {
-	text := fmt.Sprint(m.Text, m.Calls)
+	text := m.Text
+	for _, call := range m.Calls {
+		text += call.ID + call.Name
+	}
 	c.messages = append(c.messages, m)
 	c.blocks = append(c.blocks, block{xxh3.HashString(text), 32 + len(text)})
 }
 
-// turn plays a user message, a call of each tool in needs, and the model's answer.
-func (c *talk) turn(text string, resultBytes int, needs ...string) {
-	c.add(rewrite.Message{Role: rewrite.User, Text: text})
-	for _, need := range needs {
-		c.answer(c.plan(), need)
-		c.add(rewrite.Message{Role: rewrite.Result, Text: strings.Repeat("1,", resultBytes/2)})
-	}
-	c.answer(c.plan(), "")
+// say adds a user message, of which the ranker says ranking.
+func (c *talk) say(ranking routing.Ranking) {
+	c.add(rewrite.Message{Role: rewrite.User, Text: fmt.Sprintf("Message %d of conversation %d.", len(c.messages), c.number)})
+	c.sim.ranking = ranking
+}
+
+// turn plays a user message, a call of the tool need, its result, and the model's answer.
+func (c *talk) turn(ranking routing.Ranking, need, resultBytes int) {
+	c.say(ranking)
+	c.call(c.plan(), need)
+	c.add(rewrite.Message{Role: rewrite.Result, Text: strings.Repeat("x", resultBytes)})
+	c.reply(c.plan(), rewrite.Message{Role: rewrite.Assistant, Text: "Done."})
 }
 
 func (c *talk) plan() *Plan {
@@ -153,8 +169,13 @@ func (c *talk) plan() *Plan {
 	})
 }
 
-// answer plays the rounds of a request in which the model calls need, or only speaks if that is empty.
-func (c *talk) answer(p *Plan, need string) {
+func (c *talk) call(p *Plan, tool int) {
+	call := rewrite.Call{ID: fmt.Sprintf("%d.%d", c.number, len(c.messages)), Name: c.sim.catalog.Name(tool), Arguments: "{}"}
+	c.reply(p, rewrite.Message{Role: rewrite.Assistant, Calls: []rewrite.Call{call}})
+}
+
+// reply plays the rounds that it takes for the model to give a reply.
+func (c *talk) reply(p *Plan, reply rewrite.Message) {
 	s := c.sim
 	charge := func(to *provider, tools toolSet) rewrite.Usage {
 		list := block{xxh3.HashString(fmt.Sprint(tools.words)), p.step.lists.bytes(tools)}
@@ -163,16 +184,17 @@ func (c *talk) answer(p *Plan, need string) {
 	charge(&s.direct, p.step.lists.all())
 	p.Answered(charge(&s.billed, p.tools))
 
-	id := fmt.Sprintf("%d.%d", c.number, len(c.messages))
-	reply := rewrite.Message{Role: rewrite.Assistant, Text: "Done: " + id}
 	var called []int
-	if need != "" {
-		called = s.catalog.Positions(need)
-		reply = rewrite.Message{Role: rewrite.Assistant, Calls: []rewrite.Call{{ID: id, Name: need, Arguments: "{}"}}}
+	for _, call := range reply.Calls {
+		called = append(called, s.catalog.Positions(call.Name)...)
+	}
+	for _, tool := range called {
 		s.needed++
+		if !p.Has(tool) {
+			s.missed++
+		}
 	}
 	if p.Add(called) {
-		s.missed++
 		p.Answered(charge(&s.billed, p.tools))
 	}
 	bill, _ := p.Finish(called)

@@ -65,10 +65,10 @@ func newStep(r Request, settings config.Routing, now time.Time) *step {
 
 // rank finds the tools that the step must have and those that it may need.
 // added holds the tools that the client has declared since the conversation opened.
-func (s *step) rank(ctx context.Context, added []int) {
+func (s *step) rank(ctx context.Context, rank rankFunc, added []int) {
 	history := s.Session.History
 	conversation := s.Catalog.Conversation(history.Messages)
-	s.ranking = s.Catalog.Ranker.Rank(ctx, conversation)
+	s.ranking = rank(s.Catalog.Ranker, ctx, conversation)
 	s.required = s.Catalog.Required(s.Named, conversation)
 	s.require(added)
 	if history.Partial {

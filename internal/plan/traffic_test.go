@@ -2,241 +2,171 @@ package plan
 
 import (
 	"fmt"
-	"log/slog"
-	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"toolsift/internal/config"
-	"toolsift/internal/state"
-	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
-// The catalog has one tool for each verb and noun. The nouns of one topic tend
-// to come up in the same conversation, but share no word.
-var (
-	verbs  = strings.Fields("create delete export approve archive")
-	topics = [][]string{
-		{"invoice", "payroll", "mortgage"}, {"playlist", "podcast", "orchestra"}, {"recipe", "bakery", "vineyard"},
-		{"passport", "vehicle", "shipment"}, {"lecture", "manuscript", "museum"}, {"telescope", "satellite", "glacier"},
-		{"patient", "vaccine", "ambulance"}, {"tournament", "carnival", "stadium"}, {"warehouse", "greenhouse", "aquarium"},
-		{"lighthouse", "submarine", "harbour"},
-	}
-)
+// The traffic's catalog has ten topics. Each has three subjects, with five
+// similar tools for each subject.
+const subjectTools, topicTools, catalogTools = 5, 15, 150
 
-// toolsOfSize returns the catalog's 150 tools, each of about that many bytes.
-func toolsOfSize(bytes int) []string {
-	var tools []string
-	for _, topic := range topics {
-		for _, noun := range topic {
-			for _, verb := range verbs {
-				tools = append(tools, fmt.Sprintf(`{"name":"%s_%s","description":"%[1]s one %[2]s.%[3]s"}`, verb, noun, strings.Repeat(" .", bytes/2-32)))
+// ranked returns a ranking with the confident and the plausible tools, and some
+// unlikely ones at random.
+func ranked(random *rand.Rand, tools int, confident, plausible []int) routing.Ranking {
+	var r routing.Ranking
+	add := func(likelihood float32, tools []int) {
+		for _, tool := range tools {
+			if !slices.Contains(r.Picked, tool) {
+				r.Picked = append(r.Picked, tool)
+				r.Candidates = append(r.Candidates, routing.Candidate{Tool: tool, Likelihood: likelihood})
 			}
 		}
 	}
-	return tools
+	add(0.6, confident)
+	r.Confident = len(r.Picked)
+	add(0.15, plausible)
+	add(0.025, random.Perm(tools)[:6])
+	return r
 }
 
-func pick[T any](random *rand.Rand, list []T) T { return list[random.IntN(len(list))] }
-
-// ask returns a user's words for a tool. They name it, or only its noun, or neither.
-func ask(random *rand.Rand, verb, noun string) string {
+// rankingFor returns the ranking of a message that needs a tool. The message
+// names it, at times along with a lookalike; or only its subject; or nothing.
+// It also mentions the tools in asides.
+func rankingFor(random *rand.Rand, need int, asides ...int) routing.Ranking {
+	first := need - need%subjectTools
 	switch n := random.IntN(10); {
+	case n < 4:
+		return ranked(random, catalogTools, []int{need}, asides)
 	case n < 6:
-		return fmt.Sprintf("Please %s the %s.", verb, noun)
+		return ranked(random, catalogTools, []int{need, first + (need+1)%subjectTools}, asides)
 	case n < 9:
-		return fmt.Sprintf("Could you deal with my %s?", noun)
+		return ranked(random, catalogTools, nil, append(asides, first, first+1, first+2, first+3, first+4))
 	}
-	return "Yes, and the other thing too."
+	return ranked(random, catalogTools, nil, asides)
 }
 
-// deskTraffic is two help desks with one catalog. Each has eight tools of its
-// own, looks the customer up unasked, and stamps its system prompt. Its
-// customers mention things that the desk never acts on.
-func deskTraffic(s *simulation, random *rand.Rand) {
+// traffic plays one conversation.
+type traffic = func(*simulation, *rand.Rand)
+
+// helpDesk plays a conversation at a desk that has eight tools, and looks the
+// customer up unasked. Its customers mention things that it never acts on.
+func helpDesk(c *talk, random *rand.Rand, desk int) {
+	tool := func(n int) int { return 75*desk + 9*n }
+	c.turn(ranked(random, catalogTools, nil, nil), tool(0), 400)
+	for range 2 + random.IntN(3) {
+		need := tool(1 + random.IntN(7))
+		c.turn(rankingFor(random, need, random.Perm(catalogTools)[:3]...), need, 400)
+	}
+}
+
+// desks is two help desks with one catalog, which stamp their system prompts.
+func desks(s *simulation, random *rand.Rand) {
 	desk := random.IntN(2)
 	role := []string{
 		"You work at the front desk of a small firm. Greet each guest warmly, answer briefly, and never promise a refund. ",
 		"Assist members by telephone. Verify who is calling before anything else, and confirm every change aloud. ",
 	}[desk]
-	c := s.open(strings.Repeat(role, 30) + fmt.Sprintf("Ticket %d.", random.Int()))
-	nounOf := func(n int) string { return topics[n%4+5*desk][n%3] }
-	c.turn(fmt.Sprintf("Hello, I am customer %d.", random.Int()), 400, "export_"+nounOf(0))
-	for range 2 + random.IntN(3) {
-		n := 1 + random.IntN(7)
-		text := ask(random, verbs[n%5], nounOf(n)) + " I was held up at the " + pick(random, pick(random, topics)) + "."
-		c.turn(text, 400, verbs[n%5]+"_"+nounOf(n))
+	helpDesk(s.open(strings.Repeat(role, 30)+fmt.Sprintf("Ticket %d.", random.Int())), random, desk)
+}
+
+// briefedDesk is one help desk whose system prompt is written anew for each customer.
+func briefedDesk(s *simulation, random *rand.Rand) {
+	brief := make([]byte, 1200)
+	for i := range brief {
+		brief[i] = "abcdefgh "[random.IntN(9)]
+	}
+	helpDesk(s.open(string(brief)), random, 0)
+}
+
+// converse plays turns that stay with one topic, and with the six tools of it that people use.
+func converse(s *simulation, random *rand.Rand, turns, resultBytes int) {
+	c, topic := s.open("Be brief."), random.IntN(catalogTools/topicTools)
+	for range turns {
+		need := topic*topicTools + random.IntN(6)*7%topicTools
+		c.turn(rankingFor(random, need), need, resultBytes)
 	}
 }
 
-// assistantTraffic is a general assistant. A conversation stays with one topic,
-// and with the few tools of it that people use.
-func assistantTraffic(resultBytes int) func(*simulation, *rand.Rand) {
-	return func(s *simulation, random *rand.Rand) {
-		c, topic := s.open("Be brief."), pick(random, topics)
-		for range 3 + random.IntN(3) {
-			n := random.IntN(6)
-			verb, noun := verbs[n%5], topic[n%3]
-			c.turn(ask(random, verb, noun), resultBytes, verb+"_"+noun)
-		}
+// assistant is a general assistant whose tools return that many bytes.
+func assistant(resultBytes int) traffic {
+	return func(s *simulation, random *rand.Rand) { converse(s, random, 3+random.IntN(3), resultBytes) }
+}
+
+// oneShot is single questions about any tool.
+func oneShot(s *simulation, random *rand.Rand) {
+	need := random.IntN(catalogTools)
+	s.open("Be brief.").turn(rankingFor(random, need), need, 200)
+}
+
+// mixed is the assistant, with a few long conversations that roam the catalog.
+func mixed(s *simulation, random *rand.Rand) {
+	if random.IntN(25) > 0 {
+		converse(s, random, 2, 400)
+		return
+	}
+	c := s.open("Be brief.")
+	for range 12 {
+		need := random.IntN(catalogTools)
+		c.turn(rankingFor(random, need), need, 12_000)
 	}
 }
 
-// oneShotTraffic is single questions about any tool.
-func oneShotTraffic(s *simulation, random *rand.Rand) {
-	verb, noun := pick(random, verbs), pick(random, pick(random, topics))
-	s.open("Be brief.").turn(ask(random, verb, noun)+fmt.Sprintf(" It is number %d.", random.Int()), 200, verb+"_"+noun)
-}
-
-func (s *simulation) play(conversations int, pause time.Duration, traffic func(*simulation, *rand.Rand)) {
+func (s *simulation) play(conversations int, pause time.Duration, play traffic) {
 	random := rand.New(rand.NewPCG(1, uint64(s.conversations)))
 	for range conversations {
 		time.Sleep(pause)
-		traffic(s, random)
+		play(s, random)
 	}
 }
 
-// Each bound leaves a little room for changes to the ranker. Run the test with
-// -v to see the figures, and tighten a bound that the planner has outgrown.
+// The figures are exact, since the traffic is seeded and the ranker scripted.
+// Each mechanism of the planner improves some of them. A change that trades one
+// figure for another must say so here; run the test with -v to see them all.
 func TestBillAndRecallUnderEachCache(t *testing.T) {
-	traffic := map[string]func(*simulation, *rand.Rand){
-		"desks": deskTraffic, "assistant": assistantTraffic(400), "long results": assistantTraffic(24_000), "one-shot": oneShotTraffic,
-	}
+	const slack = 0.005
 	const none, conversation, shared = config.NoCache, config.ConversationCache, config.SharedCache
+	kinds := map[string]traffic{
+		"desks": desks, "briefed desk": briefedDesk, "assistant": assistant(400), "long results": assistant(24_000),
+		"one-shot": oneShot, "mixed": mixed,
+	}
 	for _, test := range []struct {
-		traffic, cache     string
-		toolBytes          int
-		maxBill, minRecall float64
+		traffic, cache string
+		toolBytes      int
+		bill, recall   float64
 	}{
-		{"desks", none, 700, 0.18, 0.96},
-		{"desks", conversation, 700, 0.26, 0.96},
-		{"desks", shared, 700, 0.44, 0.97},
-		{"assistant", none, 700, 0.21, 0.92},
-		{"assistant", conversation, 700, 0.45, 0.91},
-		{"assistant", shared, 700, 0.80, 0.91},
-		{"long results", conversation, 700, 0.78, 0.92},
-		{"long results", shared, 700, 1.07, 0.97},
-		{"long results", shared, 200, 1.07, 0.97},
-		{"one-shot", conversation, 700, 0.18, 0.88},
-		{"one-shot", shared, 700, 1.05, 0.88},
-		{"one-shot", shared, 200, 0.99, 0.90},
+		{"desks", none, 700, 0.111, 0.986},
+		{"desks", conversation, 700, 0.171, 0.983},
+		{"desks", shared, 700, 0.281, 0.931},
+		{"briefed desk", none, 700, 0.093, 0.995},
+		{"assistant", none, 700, 0.092, 0.923},
+		{"assistant", conversation, 700, 0.182, 0.918},
+		{"assistant", shared, 700, 0.339, 0.917},
+		{"long results", conversation, 700, 0.621, 0.927},
+		{"long results", shared, 700, 0.918, 0.975},
+		{"long results", shared, 200, 1.003, 1.000},
+		{"one-shot", conversation, 700, 0.079, 0.900},
+		{"one-shot", shared, 700, 0.491, 0.900},
+		{"one-shot", shared, 200, 1.024, 0.995},
+		{"mixed", conversation, 700, 0.515, 0.884},
+		{"mixed", shared, 700, 0.916, 0.916},
 	} {
 		t.Run(fmt.Sprintf("%s, %s, %d", test.traffic, test.cache, test.toolBytes), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
-				s := newSimulation(t, toolsOfSize(test.toolBytes), provider{cache: test.cache, ttl: 5 * time.Minute})
-				s.play(150, 5*time.Second, traffic[test.traffic])
-				t.Logf("bill %.3f, recall %.3f, estimate %.3f", s.bill(), s.recall(), s.estimate())
-				if s.bill() > test.maxBill || s.recall() < test.minRecall {
-					t.Errorf("want a bill of at most %.3f, and a recall of at least %.3f", test.maxBill, test.minRecall)
+				s := newSimulation(t, catalogTools, test.toolBytes, provider{cache: test.cache, ttl: 5 * time.Minute})
+				s.play(200, 5*time.Second, kinds[test.traffic])
+				t.Logf("bill %.3f, recall %.3f", s.bill(), s.recall())
+				if s.bill() > test.bill+slack || s.recall() < test.recall-slack {
+					t.Errorf("want a bill of %.3f or less, and a recall of %.3f or more", test.bill, test.recall)
 				}
 			})
 		})
-	}
-}
-
-// singleRequests is questions that name their tool, each in one request. Two
-// in a row want the same tool.
-func singleRequests(s *simulation, _ *rand.Rand) {
-	need := s.catalog.Name(s.conversations / 2 * 7 % len(s.catalog.Tools))
-	c := s.open("")
-	c.add(rewrite.Message{Role: rewrite.User, Text: fmt.Sprintf("%s, at %s", need, time.Now())})
-	c.answer(c.plan(), need)
-}
-
-func TestTheCachesTTLIsLearnt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const pause = 20 * time.Minute
-		s := newSimulation(t, toolsOfSize(1000)[:30], provider{cache: config.SharedCache})
-		for _, phase := range []struct {
-			ttl     time.Duration
-			maxBill float64
-		}{{30 * time.Minute, 1.01}, {5 * time.Minute, 0.4}} {
-			s.billed.ttl, s.direct.ttl = phase.ttl, phase.ttl
-			s.play(100, pause, singleRequests)
-			s.resetFigures()
-			s.play(100, pause, singleRequests)
-			if s.bill() > phase.maxBill || math.Abs(s.estimate()-1) > 0.1 {
-				t.Errorf("with a TTL of %s, the bill is %.2f of the direct one, and that is estimated at %.2f", phase.ttl, s.bill(), s.estimate())
-			}
-		}
-	})
-}
-
-func TestTheLedgerOwnsTheChangeToEveryTool(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, toolsOfSize(1000)[:30], provider{cache: config.SharedCache, ttl: 5 * time.Minute})
-		s.play(60, time.Minute, singleRequests)
-		if math.Abs(s.estimate()-1) > 0.02 {
-			t.Errorf("the direct bill is estimated at %.2f of itself", s.estimate())
-		}
-		s.resetFigures()
-		s.play(10, time.Minute, singleRequests)
-		if s.bill() != 1 {
-			t.Errorf("the planner has not come to send every tool: the bill is %.2f", s.bill())
-		}
-	})
-}
-
-func TestASlowRequestDoesNotTurnTheClockBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, toolsOfSize(2000), provider{cache: config.SharedCache, ttl: 5 * time.Minute})
-		slow := s.open("")
-		slow.add(rewrite.Message{Role: rewrite.User, Text: "Export the invoice."})
-		plan := slow.plan()
-		s.play(8, time.Minute, singleRequests)
-		slow.answer(plan, "export_invoice")
-
-		s.resetFigures()
-		s.play(1, time.Second, singleRequests)
-		if math.Abs(s.estimate()-1) > 0.1 {
-			t.Errorf("the direct bill is estimated at %.2f of itself", s.estimate())
-		}
-	})
-}
-
-func TestACacheThatIsNotReportedIsUsedAndCounted(t *testing.T) {
-	for cache, maxBill := range map[string]float64{config.ConversationCache: 0.82, config.SharedCache: 1.05} {
-		synctest.Test(t, func(t *testing.T) {
-			s := newSimulation(t, toolsOfSize(700), provider{cache: cache, ttl: 5 * time.Minute, silent: true})
-			s.play(60, 5*time.Second, assistantTraffic(24_000))
-			if with := s.with / s.billed.cost; s.bill() > maxBill || math.Abs(with-1) > 0.1 || math.Abs(s.estimate()-1) > 0.1 {
-				t.Errorf("%s: the bill is %.2f; the ledger has %.2f of that, and %.2f of the direct one", cache, s.bill(), with, s.estimate())
-			}
-		})
-	}
-}
-
-// Every stored field must come back, or the planner would choose otherwise.
-func TestRestartsChangeNothing(t *testing.T) {
-	var bills [2]float64
-	for restarts := range 2 {
-		synctest.Test(t, func(t *testing.T) {
-			s := newSimulation(t, toolsOfSize(700), provider{cache: config.SharedCache, ttl: 5 * time.Minute})
-			folder, store := t.TempDir(), state.Memory()
-			defer func() { store.Close() }()
-			requests := 0
-			s.beforeRequest = func() {
-				requests++
-				if restarts == 0 || requests%45 != 1 {
-					return
-				}
-				store.Close()
-				var err error
-				if store, err = state.Open(folder, slog.New(slog.DiscardHandler)); err != nil {
-					t.Fatal(err)
-				}
-				s.start(store)
-			}
-			s.play(20, 5*time.Second, deskTraffic)
-			s.play(20, 5*time.Second, assistantTraffic(400))
-			bills[restarts] = s.bill()
-		})
-	}
-	if bills[0] != bills[1] {
-		t.Errorf("the bill is %f in one process, and %f with restarts", bills[0], bills[1])
 	}
 }

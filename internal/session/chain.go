@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
 	"toolsift/rewrite"
 )
 
@@ -41,26 +44,30 @@ type storedReply struct {
 type storedCall struct {
 	ID, Name                   string
 	FreeText, Builtin, Unknown bool
-	// arguments are those of a built-in tool. Being unexported, they stay in memory.
-	arguments string
+	// Type is the type that the arguments of a built-in tool name. No more of them is stored.
+	Type string
 }
 
 func newStoredCall(c rewrite.Call) storedCall {
 	stored := storedCall{ID: strings.Clone(c.ID), Name: strings.Clone(c.Name), FreeText: c.FreeText, Builtin: c.Builtin, Unknown: c.Unknown}
 	if c.Builtin {
-		stored.arguments = strings.Clone(c.Arguments)
+		stored.Type = strings.Clone(gjson.Get(c.Arguments, "type").Str)
 	}
 	return stored
 }
 
 func (c storedCall) call() rewrite.Call {
-	return rewrite.Call{ID: c.ID, Name: c.Name, Arguments: c.arguments, FreeText: c.FreeText, Builtin: c.Builtin, Unknown: c.Unknown}
+	call := rewrite.Call{ID: c.ID, Name: c.Name, FreeText: c.FreeText, Builtin: c.Builtin, Unknown: c.Unknown}
+	if c.Builtin {
+		call.Arguments, _ = sjson.Set("{}", "type", c.Type) // The path is valid.
+	}
+	return call
 }
 
 func (r *storedReply) bytes() int {
 	total := 128 + len(r.UpstreamID) + len(r.Model) + r.Conversation.bytes()
 	for _, c := range r.Unanswered {
-		total += 64 + len(c.ID) + len(c.Name) + len(c.arguments)
+		total += 64 + len(c.ID) + len(c.Name) + len(c.Type)
 	}
 	return total
 }
