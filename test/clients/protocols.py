@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from script import Call, Json, Request, Turn
 
+OUTPUT_TOKENS = 20
 THINKING = {"type": "thinking", "thinking": "One step at a time.", "signature": "c2lnbmVk"}
 
 
@@ -42,7 +43,7 @@ class Chat:
             for call in message.get("tool_calls") or []
         ]
         results = [(m["tool_call_id"], m["content"]) for m in messages if m["role"] == "tool"]
-        return Request([tool["function"]["name"] for tool in body["tools"]], pair(calls, results))
+        return Request([tool["function"]["name"] for tool in body.get("tools", [])], pair(calls, results), body)
 
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
         message: Json = {"role": "assistant", "content": turn.text or None, "refusal": None}
@@ -57,7 +58,9 @@ class Chat:
 
         head: Json = {"id": new_id("chatcmpl-"), "created": 1, "model": body["model"]}
         end: Json = {"index": 0, "finish_reason": "tool_calls" if turn.call else "stop"}
-        usage = {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920}
+        usage: Json = {"prompt_tokens": turn.input_tokens, "completion_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = turn.input_tokens + OUTPUT_TOKENS
+        usage["prompt_tokens_details"] = {"cached_tokens": turn.cached_tokens}
         choices = [{"index": 0, "finish_reason": None, "delta": delta} for delta in deltas] + [end | {"delta": {}}]
         chunks = [head | {"object": "chat.completion.chunk", "choices": [choice]} for choice in choices]
         if body.get("stream_options", {}).get("include_usage"):
@@ -81,15 +84,27 @@ class Responses:
     def read(self, body: Json) -> Request:
         items = self.history(body)
         for item, following in pairwise([*items, Json()]):
-            if item.get("type") == "reasoning" and not (
-                "arguments" in following or following.get("role") == "assistant"
-            ):
+            if item.get("type") == "reasoning" and not ("call_id" in following or following.get("role") == "assistant"):
                 raise Refusal(
                     f"Item '{item['id']}' of type 'reasoning' was provided without its required following item."
                 )
-        calls = [(i["call_id"], Call(i["name"], json.loads(i["arguments"]))) for i in items if "arguments" in i]
-        results = [(i["call_id"], i["output"]) for i in items if i.get("type") == "function_call_output"]
-        return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
+        calls = [(item["call_id"], self.read_call(item)) for item in items if "call_id" in item and "name" in item]
+        results = [(item["call_id"], item["output"]) for item in items if "output" in item]
+        declared = [tool for holder in [body, *items] for tool in holder.get("tools", [])]
+        members = [member for tool in declared for member in tool.get("tools", [tool])]
+        return Request([tool.get("name", tool["type"]) for tool in members], pair(calls, results), body)
+
+    def read_call(self, item: Json) -> Call:
+        arguments = json.loads(item.get("arguments", "{}"))
+        return Call(item["name"], arguments, item.get("namespace", ""), item.get("input", ""))
+
+    def write_call(self, call: Call) -> Json:
+        item = {"call_id": new_id("call_"), "name": call.name}
+        if call.namespace:
+            item["namespace"] = call.namespace
+        if call.free_text:
+            return {"type": "custom_tool_call", "id": new_id("ctc_"), **item, "input": call.free_text}
+        return {"type": "function_call", "id": new_id("fc_"), **item, "arguments": call.json}
 
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
         output: list[Json] = [{"type": "reasoning", "id": new_id("rs_"), "summary": []}]
@@ -97,11 +112,11 @@ class Responses:
             part = {"type": "output_text", "text": turn.text, "annotations": [], "logprobs": []}
             output.append({"type": "message", "id": new_id("msg_"), "role": "assistant", "content": [part]})
         if turn.call:
-            call = {"call_id": new_id("call_"), "name": turn.call.name, "arguments": turn.call.json}
-            output.append({"type": "function_call", "id": new_id("fc_"), **call})
+            output.append(self.write_call(turn.call))
         output = [item | {"status": "completed"} for item in output]
-        usage: Json = {"input_tokens": 900, "output_tokens": 20, "total_tokens": 920}
-        usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+        usage: Json = {"input_tokens": turn.input_tokens, "output_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = turn.input_tokens + OUTPUT_TOKENS
+        usage["input_tokens_details"] = {"cached_tokens": turn.cached_tokens, "cache_write_tokens": 0}
         usage["output_tokens_details"] = {"reasoning_tokens": 0}
         response: Json = {"id": new_id("resp_"), "object": "response", "created_at": 1, "status": "completed"}
         response |= {key: body.get(key) for key in ("model", "tools", "instructions", "previous_response_id")}
@@ -129,6 +144,10 @@ class Responses:
                 yield "output_text.delta", at | {"delta": text, "logprobs": []}
             yield "output_text.done", at | {"text": part["text"], "logprobs": []}
             yield "content_part.done", at | {"part": part}
+        elif item["type"] == "custom_tool_call":
+            yield "output_item.added", {"item": item | {"status": "in_progress", "input": ""}}
+            yield "custom_tool_call_input.delta", at | {"delta": item["input"]}
+            yield "custom_tool_call_input.done", at | {"input": item["input"]}
         else:
             yield "output_item.added", {"item": item | {"status": "in_progress", "arguments": ""}}
             for text in fragments(item["arguments"]):
@@ -146,7 +165,7 @@ class Messages:
             raise Refusal("Invalid `signature` in `thinking` block")
         calls = [(b["id"], Call(b["name"], b["input"])) for b in blocks if b["type"] == "tool_use"]
         results = [(b["tool_use_id"], b["content"]) for b in blocks if b["type"] == "tool_result"]
-        return Request([tool["name"] for tool in body["tools"]], pair(calls, results))
+        return Request([tool["name"] for tool in body.get("tools", [])], pair(calls, results), body)
 
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
         blocks: list[Json] = [THINKING]
@@ -156,7 +175,8 @@ class Messages:
             name, arguments = turn.call.name, turn.call.arguments
             blocks.append({"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": arguments})
         stop: Json = {"stop_reason": "tool_use" if turn.call else "end_turn", "stop_sequence": None}
-        usage = {"input_tokens": 900, "output_tokens": 20}
+        usage = {"input_tokens": turn.input_tokens - turn.cached_tokens, "output_tokens": OUTPUT_TOKENS}
+        usage["cache_read_input_tokens"] = turn.cached_tokens
         message: Json = {"id": new_id("msg_"), "type": "message", "role": "assistant", "model": body["model"], **stop}
 
         start: Json = message | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}

@@ -39,6 +39,8 @@ TOOLS = [
 class Call:
     name: str
     arguments: Json
+    namespace: str = ""  # Only Responses has namespaces.
+    free_text: str = ""  # A custom tool on Responses takes this in place of arguments.
 
     @property
     def json(self) -> str:
@@ -49,6 +51,8 @@ class Call:
 class Turn:
     text: str = ""
     call: Call | None = None
+    input_tokens: int = 900
+    cached_tokens: int = 0  # These are among the input tokens.
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,13 @@ class Request:
 
     tools: list[str]
     steps: list[tuple[Call, str]]  # the calls so far, each with its result
+    body: Json
 
 
 SEARCH = Call("find_tools", {"query": "convert currency"})
 
 
-def next_turn(request: Request, stubborn: bool) -> Turn:
+def next_turn(request: Request, stubborn: bool = False) -> Turn:
     """Return the model's reply. A stubborn model never corrects its call."""
     if TOOL not in request.tools:
         return Turn(PREAMBLE, SEARCH)

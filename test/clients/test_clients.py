@@ -9,7 +9,7 @@ import pytest
 
 import clients
 from clients import App
-from script import ANSWER, INVALID, PREAMBLE, RESULT, SEARCH, TOOL, TOOLS, VALID, Call
+from script import ANSWER, INVALID, PREAMBLE, RESULT, SEARCH, TOOL, TOOLS, VALID, Call, next_turn
 from upstream import Upstream
 
 Client = Callable[[App], None]
@@ -56,7 +56,7 @@ def test_search_and_repair_stay_hidden(client: Client, stream: bool, upstream: U
 
 
 def test_exhausted_repair_is_an_error(client: Client, stream: bool, upstream: Upstream, url: str) -> None:
-    upstream.stubborn = True
+    upstream.model = partial(next_turn, stubborn=True)
     app = App(url, stream)
     with pytest.raises(SDK_ERRORS, match="the model made an invalid tool call"):
         client(app)

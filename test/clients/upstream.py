@@ -1,16 +1,23 @@
-"""An LLM API on loopback, which plays the script in each protocol."""
+"""An LLM API on loopback, on which a scripted model answers in each protocol."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from urllib.parse import urlsplit
 
 from protocols import Chat, Messages, Refusal, Responses
-from script import Json, Request, next_turn
+from script import Json, Request, Turn
+
+Model = Callable[[Request], Turn]
 
 
 class Upstream(ThreadingHTTPServer):
-    def __init__(self) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.stubborn = False
+        self.model = model
+        self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
         self.refusals: list[str] = []
         self.protocols: dict[str, Chat | Responses | Messages] = {
@@ -20,11 +27,23 @@ class Upstream(ThreadingHTTPServer):
         }
 
 
+@contextmanager
+def serving(model: Model) -> Iterator[Upstream]:
+    """Run an upstream, which must not have had to refuse a request when the block ends."""
+    with Upstream(model) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+    assert server.refusals == []
+
+
 class Handler(BaseHTTPRequestHandler):
     server: Upstream
 
     def do_POST(self) -> None:
-        protocol = self.server.protocols[self.path]
+        protocol = self.server.protocols[urlsplit(self.path).path]
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
             request = protocol.read(body)
@@ -34,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(400, "application/json", [json.dumps(error)])
             return
         self.server.requests.append(request)
-        whole, events = protocol.write(body, next_turn(request, self.server.stubborn))
+        whole, events = protocol.write(body, self.server.model(request))
         if body.get("stream"):
             end = ["data: [DONE]\n\n"] if isinstance(protocol, Chat) else []
             self.reply(200, "text/event-stream", [frame(event) for event in events] + end)

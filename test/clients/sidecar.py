@@ -1,0 +1,26 @@
+"""Runs the binary that the variable BINARY names."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+
+@contextmanager
+def toolsift(upstream: str) -> Iterator[str]:
+    """Yield the address of a toolsift that has learnt nothing, with default settings less the embedding model."""
+    command = [os.environ["BINARY"], "serve", "--upstream", f"{upstream}/v1"]
+    command += ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"]
+    with TemporaryDirectory() as home:
+        environment = {"HOME": home, "TOOLSIFT_EMBEDDINGS_ENABLED": "false"}
+        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+            assert process.stderr
+            try:
+                lines = map(json.loads, process.stderr)
+                yield "http://" + next(line["listen"] for line in lines if "listen" in line)
+            finally:
+                process.terminate()
+                sys.stderr.write(process.stderr.read())
