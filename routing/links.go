@@ -105,7 +105,7 @@ func (m matcher) links(tool int) *match {
 
 // strongest returns the n best links of a tool, one for each other tool. Many
 // products have a "user id", so a link counts only as far as the two tools are
-// known to belong together or resemble each other.
+// known to belong together, resemble each other, or have no rival.
 func (m matcher) strongest(tool int, links []prerequisite.Link, n int) []prerequisite.Link {
 	if len(links) == 0 {
 		return nil
@@ -118,7 +118,8 @@ func (m matcher) strongest(tool int, links []prerequisite.Link, n int) []prerequ
 		case m.product(tool) != "" && m.product(link.Tool) != "":
 			links[i].Strength = 0
 		case link.Parameter != "":
-			links[i].Strength *= min(1, strangerShare*resemblance[link.Tool]*float32(len(m.entries)))
+			overAverage := resemblance[link.Tool] * float32(len(m.entries))
+			links[i].Strength *= min(1, max(strangerShare*overAverage, 1/float32(len(links))))
 		}
 	}
 	slices.SortStableFunc(links, func(a, b prerequisite.Link) int {

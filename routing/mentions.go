@@ -64,8 +64,8 @@ func (c *index) describedIn(text string, scores []float32) []int {
 }
 
 // unavailable matches a sentence in which a model says that it lacks a tool.
-var unavailable = regexp.MustCompile(`(?i)\b(not|n['’]t|no longer) (currently |been |seem to be )?(available|accessible|provided|declared|loaded|among)\b` +
-	`|\bunavailable\b|\b(not|n['’]t) (currently |seem to )?(have|see|find|access)\b|\bno (access|\S+ (tool|function)|tool|function)\b` +
+var unavailable = regexp.MustCompile(`(?i)(\bnot|n['’]t|\bno longer) (currently |been |seem to be )?(available|accessible|provided|declared|loaded|among)\b` +
+	`|\bunavailable\b|(\bnot|n['’]t) (currently |seem to )?(have|see|find|access)\b|\bno (access|\S+ (tool|function)|tool|function)\b` +
 	`|不可用|没有.{0,40}(工具|函数)|无法(使用|调用|访问)`)
 
 // Lacked returns the tools that a model's reply says are not available to it.

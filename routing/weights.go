@@ -20,7 +20,7 @@ const (
 const (
 	siblingKeywordGain float32 = 2
 	siblingCosineGain  float32 = 9
-	siblingGroupGain   float32 = 2
+	siblingGroupGain   float32 = 3
 )
 
 // A tool's vector blends those of its name, of its whole definition, and of the operator's examples.
@@ -35,7 +35,7 @@ const (
 	// This part of a user message's weight goes to its sentences and clauses.
 	intentWeight float32 = 0.6
 	// This part goes to the siblings of its best tools.
-	neighbourWeight float32 = 0.2
+	neighbourWeight float32 = 0.25
 	// The user message before the latest has earlierWeight, and each older one earlierDecay times less.
 	earlierWeight float32 = 0.1
 	earlierDecay  float32 = 0.7
@@ -101,7 +101,7 @@ const (
 	minPick = 5
 	maxPick = 20
 	// A tool needs this share of the best likelihood.
-	worthSending float32 = 0.008
+	worthSending float32 = 0.006
 	// On clear evidence it also needs this many times the median likelihood.
 	standOut float32 = 2
 	// A tool this likely is sent even past the allowance.
@@ -109,6 +109,6 @@ const (
 	// A tool this likely counts as clearly asked for.
 	confident float32 = 0.3
 	// The allowance for the tools picked or already called is this share of a catalog's bytes.
-	allowanceShare    float32 = 0.14
+	allowanceShare    float32 = 0.16
 	allowanceMinBytes         = 8000
 )
