@@ -8,7 +8,7 @@ import (
 // TestBehaviour is the one table of what holds on every protocol, streamed and not.
 func TestBehaviour(t *testing.T) {
 	table := behaviours{}
-	for _, part := range []behaviours{filtering, searching, guarding(), replying, shadowing, signing, permitting, confirming, teaching} {
+	for _, part := range []behaviours{filtering, learning, searching, guarding(), replying, shadowing, signing, permitting, confirming, teaching} {
 		maps.Copy(table, part)
 	}
 	play(t, table, dialects...)

@@ -11,16 +11,16 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/bm25"
+	"toolsift/internal/learning"
 	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
-	"toolsift/internal/usage"
 )
 
 // Catalog is a list of tools, indexed for ranking. A tool is known by its
 // position in that list. A Catalog is safe for concurrent use.
 type Catalog struct {
 	*index
-	learnt usage.Record
+	learnt learning.Record
 }
 
 // index is the part of a Catalog that is the same for every caller. Catalogs of equal tools share one.
@@ -39,7 +39,7 @@ type index struct {
 
 	positions  map[string]int
 	byBareName map[string][]int // It has only the tools whose names open with a server.
-	byKey      map[usage.Key]int
+	byKey      map[learning.Key]int
 
 	families        [][]int // Each has two or more tools, newest first.
 	redirects       []redirect
@@ -93,7 +93,7 @@ func (r *Router) newIndex(entries []*entry, tools []Tool, workflows []Workflow) 
 		router:     r,
 		id:         r.serial.Add(1),
 		entries:    entries,
-		byKey:      make(map[usage.Key]int, len(tools)),
+		byKey:      make(map[learning.Key]int, len(tools)),
 		byBareName: map[string][]int{},
 		sizes:      make([]int, len(tools)),
 		positions:  make(map[string]int, len(tools)),

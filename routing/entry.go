@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 
 	"toolsift/internal/bm25"
+	"toolsift/internal/learning"
 	"toolsift/internal/passage"
 	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
-	"toolsift/internal/usage"
 )
 
 // These limits say how many bytes of one tool are read for keywords, and for one of its vectors.
@@ -38,7 +38,7 @@ type entry struct {
 	relations
 	outline   *outline // The entry keeps its outline in the router's table.
 	name      string
-	key       usage.Key
+	key       learning.Key
 	signature prerequisite.Signature
 	gist      string // The first sentence of the description that is the tool's own.
 	preamble  string // The first long sentence that it shares with other tools, if any.
@@ -99,7 +99,7 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 		relations: relationsOf(tool),
 		outline:   o,
 		name:      strings.Clone(tool.Name),
-		key:       usage.KeyOf(tool.Namespace, tool.Name),
+		key:       learning.KeyOf(tool.Namespace, tool.Name),
 		signature: prerequisite.Read(tool.Name, prose(tool.Description), schema),
 		gist:      strings.Clone(terms.Head(text.gist, maxGist)),
 		preamble:  strings.Clone(terms.Head(text.preamble, maxGist)),

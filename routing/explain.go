@@ -42,7 +42,7 @@ func (r reason) String() string {
 		ranked:     "likely enough",
 		minimum:    "among the few that are always picked",
 		step:       "a step of a matched workflow",
-		mentioned:  "a tool result asks for it",
+		mentioned:  "a tool result or the last reply asks for it",
 		required:   "required by a picked tool",
 		filler:     "sent because the request cannot be read",
 	}[r]

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/usage"
+	"toolsift/internal/learning"
 	"toolsift/internal/vector"
 )
 
@@ -15,15 +15,15 @@ import (
 const maxLessonTools = 8
 
 // With returns the same catalog, ranking with what has been learnt from one caller.
-func (c *Catalog) With(record usage.Record) *Catalog { return &Catalog{c.index, record} }
+func (c *Catalog) With(record learning.Record) *Catalog { return &Catalog{c.index, record} }
 
 // Lesson returns what is shown by a model's answering conversation with calls of
 // these tools. Only the first call of a tool in a conversation teaches anything,
 // so that one long conversation cannot outweigh many short ones.
-func (c *Catalog) Lesson(ctx context.Context, conversation []Message, calls []int) usage.Lesson {
-	lesson := usage.Lesson{}
+func (c *Catalog) Lesson(conversation []Message, calls []int) learning.Lesson {
+	lesson := learning.Lesson{}
 	seen := map[int]bool{}
-	addNew := func(keys []usage.Key, calls []int) []usage.Key {
+	addNew := func(keys []learning.Key, calls []int) []learning.Key {
 		for _, tool := range calls {
 			if c.isTool(tool) && !seen[tool] && len(keys) < maxLessonTools {
 				keys = append(keys, c.entries[tool].key)
@@ -41,20 +41,22 @@ func (c *Catalog) Lesson(ctx context.Context, conversation []Message, calls []in
 	}
 	lesson.Called = addNew(nil, calls)
 	if len(lesson.Called) == 0 {
-		return usage.Lesson{}
+		return learning.Lesson{}
 	}
 	lesson.Previous = c.lastCalls(conversation)
 	lesson.Fingerprint = uint16(xxh3.HashString(request)) | 1
 	if s := c.usableSpace(); s != nil {
-		lesson.Request, lesson.Model = c.newMatcher(s).request(ctx, request).vector, s.model
+		// Without a deadline the matcher uses only a vector that ranking has left in the cache.
+		cachedOnly := matcher{index: c.index, space: s}
+		lesson.Request, lesson.Model = cachedOnly.request(context.Background(), request).vector, s.model
 	}
 	return lesson
 }
 
 // lastCalls returns the tools of the last message that calls any.
-func (c *index) lastCalls(conversation []Message) []usage.Key {
+func (c *index) lastCalls(conversation []Message) []learning.Key {
 	for _, message := range slices.Backward(conversation) {
-		var keys []usage.Key
+		var keys []learning.Key
 		for _, tool := range message.Calls {
 			if c.isTool(tool) && len(keys) < maxCalled && !slices.Contains(keys, c.entries[tool].key) {
 				keys = append(keys, c.entries[tool].key)
@@ -70,7 +72,7 @@ func (c *index) lastCalls(conversation []Message) []usage.Key {
 // addUsage moves likelihood to the tools that were called for requests like the
 // latest, and to those that are called often. A fixed share stays where the
 // definitions put it, so a tool that was never called can still be sent.
-func (d *decision) addUsage(record usage.Record, s *space) {
+func (d *decision) addUsage(record learning.Record, s *space) {
 	var request []float32
 	if s != nil && s.model == record.Model {
 		request = d.latest.vector
@@ -109,7 +111,7 @@ func (d *decision) addUsage(record usage.Record, s *space) {
 
 // addCompanions raises the tools that were called together with the likeliest
 // ones, and those that followed the conversation's last calls.
-func (d *decision) addCompanions(record usage.Record, conversation []Message) {
+func (d *decision) addCompanions(record learning.Record, conversation []Message) {
 	c := d.catalog
 	for _, seed := range best(d.likelihood[:len(d.called)], linkSeeds) {
 		if d.called[seed.position()] {

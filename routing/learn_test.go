@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"toolsift/internal/learning"
 	"toolsift/internal/terms"
-	"toolsift/internal/usage"
 	"toolsift/internal/vector"
 	"toolsift/routing"
 )
@@ -43,7 +43,7 @@ func (bagOfWords) EmbedTools(_ context.Context, texts []string) ([][]float32, er
 // student is a fixture that learns.
 type student struct {
 	fixture
-	record usage.Record
+	record learning.Record
 }
 
 func newStudent(t *testing.T) *student {
@@ -54,7 +54,8 @@ func newStudent(t *testing.T) *student {
 func (s *student) watch(request string, calls ...string) {
 	conversation := []routing.Message{user(request)}
 	for _, name := range calls {
-		s.record = s.record.Learn(s.Lesson(s.t.Context(), conversation, []int{s.position(name)}))
+		s.rank(conversation...)
+		s.record = s.record.Learn(s.Lesson(conversation, []int{s.position(name)}))
 		conversation = append(conversation, s.call(name), result("ok"))
 	}
 	s.Catalog = s.With(s.record)

@@ -31,6 +31,8 @@ type match struct {
 	share []float32 // how the text divides among the entries; nil if it touches none
 	fit   float32   // how well the best entry fits it
 
+	// lacked holds the tools that a reply says are not available.
+	lacked []int
 	// These are set only for the links of a tool.
 	before, after []prerequisite.Link
 
@@ -189,7 +191,9 @@ func (m matcher) context(text string) *match {
 	if known, ok := m.router.matches.Get(key); ok {
 		return known
 	}
-	return m.keep(key, fuse(m.keywordScores(terms.Ends(text, maxText)), nil))
+	result := fuse(m.keywordScores(terms.Ends(text, maxText)), nil)
+	result.lacked = m.lackedIn(text)
+	return m.keep(key, result)
 }
 
 // siblings divides a share among the entries that resemble tool.

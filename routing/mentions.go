@@ -70,7 +70,9 @@ var unavailable = regexp.MustCompile(`(?i)(\bnot|n['’]t|\bno longer) (currentl
 
 // Lacked returns the tools that a model's reply says are not available to it.
 // The reply must name them, or speak of a tool and have all the words of its name.
-func (c *Catalog) Lacked(reply string) []int {
+func (c *Catalog) Lacked(reply string) []int { return c.lackedIn(reply) }
+
+func (c *index) lackedIn(reply string) []int {
 	var found []int
 	for _, sentence := range terms.Sentences(terms.Ends(reply, maxMentionText)) {
 		named := c.namedIn(sentence)

@@ -37,7 +37,7 @@ type decision struct {
 	called     []bool    // by tool
 	reasons    []reason  // by tool
 	lastCalled []int     // The latest comes first.
-	mentioned  []int     // The last tool results ask for these.
+	mentioned  []int     // The last reply or tool results ask for these.
 	causes     map[int]cause
 	hasContext bool // whether anything before the latest user message points to a tool
 	// bestUnaided is the highest likelihood by the conversation's words alone. The bar for
@@ -145,6 +145,7 @@ func (d *decision) addReply(m matcher, conversation []Message) {
 		if message.Role == Assistant && message.Text != "" {
 			reply := m.context(message.Text)
 			d.add(reply, assistantWeight)
+			d.mentioned = appendNew(d.mentioned, reply.lacked...)
 			d.hasContext = d.hasContext || reply.matches()
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolsift/internal/config"
+	"toolsift/internal/eval"
 	"toolsift/internal/explain"
 	"toolsift/internal/policy"
 	"toolsift/internal/textfile"
@@ -15,7 +16,7 @@ import (
 )
 
 func newExplainCommand() *cobra.Command {
-	var toolsFile, requestFile, tenantName string
+	var toolsFile, requestFile, tenantName, casesDir string
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "explain [TEXT]",
@@ -53,6 +54,12 @@ func newExplainCommand() *cobra.Command {
 			if err := explain.Await(cmd.Context(), store, progressWriter(cmd)); err != nil {
 				return err
 			}
+			if casesDir != "" {
+				tools, err = eval.Learn(cmd.Context(), casesDir, settings, tools)
+				if err != nil {
+					return fmt.Errorf("--learn-from: %w", err)
+				}
+			}
 			return explain.Choose(cmd.Context(), settings, tools, request).Write(cmd.OutOrStdout(), all)
 		},
 	}
@@ -60,6 +67,7 @@ func newExplainCommand() *cobra.Command {
 	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in OpenAI, Anthropic or MCP shape")
 	cmd.Flags().StringVar(&requestFile, "request", "", "explain the whole request in this `file`, in place of TEXT")
 	cmd.Flags().StringVar(&tenantName, "tenant", "", "apply the policy of the tenant of this `name`, in place of that for unknown callers")
+	cmd.Flags().StringVar(&casesDir, "learn-from", "", "first learn from the cases in this `folder`, which has the form that eval reads")
 	cmd.Flags().BoolVar(&all, "all", false, "list every dropped tool")
 	return cmd
 }

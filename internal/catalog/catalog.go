@@ -10,6 +10,7 @@ import (
 	"toolsift/internal/config"
 	"toolsift/internal/glob"
 	"toolsift/internal/guard"
+	"toolsift/internal/learning"
 	"toolsift/internal/own"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
@@ -134,6 +135,16 @@ func (c *Catalog) add(declared *rewrite.Tool, guess own.Reason, settings config.
 		c.byName[toolName{tool.Namespace, tool.Name}] = len(c.declared)
 	}
 	c.declared = append(c.declared, tool)
+}
+
+// With returns the same catalog, ranking with what has been learnt from one caller.
+func (c *Catalog) With(record learning.Record) *Catalog {
+	if c.Ranker == nil || len(record.Tools) == 0 {
+		return c
+	}
+	taught := *c
+	taught.Ranker = c.Ranker.With(record)
+	return &taught
 }
 
 // Describe returns what holds for a tool that is declared outside the catalog.

@@ -13,6 +13,7 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/explain"
+	"toolsift/internal/learning"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -33,9 +34,16 @@ func Run(ctx context.Context, dir string, options Options) (*Report, error) {
 	}
 	r := run{Options: options, dir: dir, toolset: toolset}
 	report, nearest := newReport(len(toolset.Tools)), Result{Strategy: "embeddings only"}
+	learnt := Result{Strategy: "learning from earlier cases"}
+	var record learning.Record
 	err = r.each(ctx, &report.Result, options.Settings, func(c *catalog.Catalog, s step, choice explain.Choice) {
 		report.add(c, s, choice)
 		nearest.addNearest(c, s, choice)
+		if options.Settings.Routing.Learn && c.Ranker != nil {
+			taught := explain.Choose(ctx, options.Settings, c.With(record), s.request)
+			learnt.add(c, s, taught.Has, taught.Tools, taught.Bytes)
+			record = s.teach(c, record)
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -51,6 +59,10 @@ func Run(ctx context.Context, dir string, options Options) (*Report, error) {
 		if err := r.each(ctx, &report.Baselines[2], cascade, nil); err != nil {
 			return nil, err
 		}
+	}
+	if learnt.Requests > 0 {
+		learnt.finish()
+		report.Learning = &learnt
 	}
 	report.finish()
 	return report, nil

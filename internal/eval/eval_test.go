@@ -133,3 +133,15 @@ func TestBaselines(t *testing.T) {
 		t.Errorf("the thresholds are %+v", r.Thresholds)
 	}
 }
+
+func TestLearningShowsItsGain(t *testing.T) {
+	var repeated strings.Builder
+	for i := range 10 {
+		fmt.Fprintf(&repeated, `{"messages":[{"role":"user","content":"order taxi %d"}],"expect":["order_taxi","run_sql"]}`+"\n", i)
+	}
+	r := mustEvaluate(t, keywordsOnly(), "cases.jsonl", repeated.String())
+	// The first case cannot profit from its own answer.
+	if r.Recall != 0.5 || r.Learning.Recall < 0.8 || r.Learning.Recall == 1 {
+		t.Errorf("recall is %v, and %v with learning", r.Recall, r.Learning.Recall)
+	}
+}

@@ -16,6 +16,8 @@ type Report struct {
 	CatalogTools int  `json:"catalog_tools"`
 	Embeddings   bool `json:"embeddings"` // whether they scored any request
 	Result
+	// Learning is how the cases fare if each, in order, is learnt from after it was ranked.
+	Learning   *Result        `json:"learning,omitempty"`
 	Baselines  []Result       `json:"baselines"`
 	Evidence   map[string]int `json:"evidence"` // requests of each degree
 	NoTool     NoTool         `json:"no_tool"`

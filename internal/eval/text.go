@@ -28,7 +28,11 @@ func (r *Report) Write(w io.Writer) error {
 	}
 
 	fmt.Fprintln(out, "\nSTRATEGY\tRECALL\tTOOLS\tBYTES\tSENT")
-	for _, s := range append([]Result{r.Result}, r.Baselines...) {
+	results := []Result{r.Result}
+	if r.Learning != nil {
+		results = append(results, *r.Learning)
+	}
+	for _, s := range append(results, r.Baselines...) {
 		fmt.Fprintf(out, "%s\t%.3f\t%.1f\t%.0f\t%.3f\n", s.Strategy, s.Recall, s.Tools, s.Bytes, s.Sent)
 	}
 	if len(r.Evidence) > 0 {

@@ -57,6 +57,14 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	return results
 }
 
+// load adds the tools that a model has said it lacks, as if it had searched for them.
+func (a *answerer) load(lacked []int, lastSearch bool) {
+	a.plan.Add(lacked)
+	if lastSearch {
+		a.plan.EndSearch(lacked)
+	}
+}
+
 // search answers a call of toolsift's search tool, and returns the tools that it found.
 func (a *answerer) search(ctx context.Context, call rewrite.Call, last bool) (result string, found []int) {
 	search := a.catalog.Search(ctx, call.Arguments)

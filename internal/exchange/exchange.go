@@ -110,6 +110,15 @@ func (x *Exchange) learn(p *plan.Plan, reviewer *reviewer, searches []trace.Sear
 		x.record.Bill = bill
 		x.request.session.Save(reply)
 	}
+	if len(turns) > 0 {
+		x.service.learner.learn(x.request, reviewer.called)
+	}
+	x.record.Degraded = p.Ranking.Degraded
+	for _, tool := range reviewer.lacked {
+		if !slices.Contains(reviewer.called, tool) {
+			x.record.Lacked = append(x.record.Lacked, x.request.catalog.Name(tool))
+		}
+	}
 	for _, tool := range p.Subset() {
 		x.record.Offered = append(x.record.Offered, x.request.catalog.Name(tool))
 	}

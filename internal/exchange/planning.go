@@ -22,6 +22,7 @@ func (s *Service) openQuirks(r *request) *upstream.Lessons {
 // makePlan chooses the tools of the first round. If routing fails, that is all of them.
 func (s *Service) makePlan(ctx context.Context, r *request, g *gate, terms config.Terms) (p *plan.Plan) {
 	input := planRequest(r, g, terms)
+	input.Catalog = r.catalog.With(s.learner.recall(r))
 	input.Breakpoints = r.wire.HasBreakpoints()
 	defer func() {
 		if value := recover(); value != nil {

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"toolsift/internal/catalog"
@@ -29,6 +30,7 @@ type reviewer struct {
 	reportOnly bool
 
 	called []int           // These are the routed tools that the model has called.
+	lacked []int           // These were not sent, and the model has said that it lacks them.
 	seen   map[string]bool // These are the names of all tools that it has called.
 }
 
@@ -66,6 +68,18 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	return verdicts.keep(turn, func(i int, v verdict) bool {
 		return !v.search && len(v.faults) == 0 && (i < last || trustLast)
 	})
+}
+
+// reviewLack returns the tools that were not sent and that a turn without calls
+// says are not available.
+func (r *reviewer) reviewLack(turn *rewrite.Turn) []int {
+	ranker := r.request.catalog.Ranker
+	if ranker == nil || len(turn.Calls) > 0 || turn.Cut {
+		return nil
+	}
+	lacked := slices.DeleteFunc(ranker.Lacked(turn.Text), r.plan.Has)
+	r.lacked = append(r.lacked, lacked...)
+	return lacked
 }
 
 // reviewCall checks one call, mends it in place, and notes it in the record.

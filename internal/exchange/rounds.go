@@ -34,6 +34,7 @@ type rounds struct {
 	client   *client
 
 	backoff  backoff
+	choices  int
 	answered int // It counts the rounds that the upstream has answered.
 }
 
@@ -100,6 +101,7 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 		return nil, err
 	}
 	turns := slices.Clone(first.Turns)
+	r.choices = len(turns)
 	for i, turn := range turns {
 		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns))
 		if err != nil {
@@ -121,11 +123,12 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	searches, repairs := 0, 0
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
+		lacked := r.reviewer.reviewLack(turn)
 		var purpose telemetry.Purpose
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		case review.hasSearch() && searches < limits.Searches:
+		case searches < limits.Searches && (review.hasSearch() || len(lacked) > 0 && r.canDropTurn()):
 			purpose = telemetry.SearchRound
 			searches++
 			r.record.Searches++
@@ -136,14 +139,23 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		default:
 			return turn, r.release(ctx, turn, review, hidden, repairs)
 		}
-		results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
-		hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
+		if len(lacked) > 0 {
+			r.answerer.load(lacked, searches == limits.Searches)
+		} else {
+			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
+			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
+		}
 		round, err := r.sendWithRecovery(ctx, hidden, purpose)
 		if err != nil {
 			return nil, err
 		}
 		turn, outputTokens = round.Turns[0], round.Usage.Output
 	}
+}
+
+// canDropTurn reports whether a turn can be dropped as if it had never been made.
+func (r *rounds) canDropTurn() bool {
+	return r.choices == 1 && !r.client.reply.Streamed() && !r.request.wire.Shared && !r.quirks.Terms().SignedReasoning
 }
 
 // sendWithRecovery returns the model's answer to the conversation and its hidden

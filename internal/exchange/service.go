@@ -28,6 +28,7 @@ type Service struct {
 	logger   *slog.Logger
 	catalogs *catalog.Store
 	planner  *plan.Planner
+	learner  *learner
 	guard    *guard.Guard
 	sessions *session.Store
 	quirks   *upstream.QuirkStore
@@ -46,6 +47,7 @@ func NewService(settings config.Config, catalogs *catalog.Store, logger *slog.Lo
 		logger:   logger,
 		catalogs: catalogs,
 		planner:  plan.New(settings.Routing, store),
+		learner:  newLearner(settings.Routing.Learn, store),
 		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
 		sessions: session.NewStore(store),
 		quirks:   upstream.NewQuirkStore(store),

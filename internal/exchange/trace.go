@@ -26,6 +26,8 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 		Sent:         report.Offered,
 		SentAll:      p.Subset() == nil,
 		Own:          x.request.catalog.Own,
+		Degraded:     string(report.Degraded),
+		Lacked:       report.Lacked,
 		Searches:     searches,
 		Cost:         report.Bill.With.Cost,
 		CostWithout:  report.Bill.Without.Cost,

@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
 	"toolsift/routing"
 )
 
@@ -37,7 +38,11 @@ func (c Choice) Write(w io.Writer, all bool) error {
 	case c.Explanation == nil:
 		out.WriteString("A catalog this small is not ranked. Lower routing.small_catalog to rank it.\n")
 	default:
-		fmt.Fprintf(&out, "Evidence: %s.\n\n", c.Explanation.Evidence)
+		fmt.Fprintf(&out, "Evidence: %s.\n", c.Explanation.Evidence)
+		if reason := c.Explanation.Degraded; reason != routing.NotDegraded {
+			fmt.Fprintf(&out, "Keywords alone ranked it, because %s\n", telemetry.Because(reason))
+		}
+		out.WriteString("\n")
 		c.writeTable(&out, all)
 	}
 	_, err := out.WriteTo(w)

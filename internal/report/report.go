@@ -25,14 +25,15 @@ type Report struct {
 	From     time.Time `json:"from,omitzero"`
 	To       time.Time `json:"to,omitzero"`
 
-	Savings     map[string]*Savings   `json:"savings"` // by mode
-	Calls       int                   `json:"calls"`   // a tool counts once a request
-	Misses      int                   `json:"misses"`
-	Searches    int                   `json:"searches"`
-	LostBy      map[explain.Layer]int `json:"lost_by"`
-	Tools       []*Tool               `json:"tools"` // most missed first, then most called
-	NeverCalled []string              `json:"never_called"`
-	Suggestions Suggestions           `json:"suggestions"`
+	Savings     map[string]*Savings         `json:"savings"` // by mode
+	Calls       int                         `json:"calls"`   // a tool counts once a request
+	Misses      int                         `json:"misses"`
+	Searches    int                         `json:"searches"`
+	LostBy      map[explain.Layer]int       `json:"lost_by"`
+	Degraded    map[routing.Degradation]int `json:"degraded"` // It counts the requests that keywords had to rank alone.
+	Tools       []*Tool                     `json:"tools"`    // most missed first, then most called
+	NeverCalled []string                    `json:"never_called"`
+	Suggestions Suggestions                 `json:"suggestions"`
 
 	tools     map[string]*Tool
 	catalogs  map[*trace.Catalog]*catalogUse
@@ -60,7 +61,8 @@ type catalogUse struct{ requests, sentWhole int }
 func Build(paths ...string) (*Report, error) {
 	r := &Report{
 		Version: Version, Savings: map[string]*Savings{}, LostBy: map[explain.Layer]int{},
-		Tools: []*Tool{}, NeverCalled: []string{},
+		Degraded: map[routing.Degradation]int{},
+		Tools:    []*Tool{}, NeverCalled: []string{},
 		tools: map[string]*Tool{}, catalogs: map[*trace.Catalog]*catalogUse{},
 	}
 	for _, path := range paths {
@@ -85,6 +87,9 @@ func entry[K comparable, V any](m map[K]*V, key K) *V {
 func (r *Report) add(record trace.Record) {
 	r.Requests++
 	r.Searches += len(record.Searches)
+	if record.Degraded != "" {
+		r.Degraded[routing.Degradation(record.Degraded)]++
+	}
 	if r.From.IsZero() || record.Time.Before(r.From) {
 		r.From = record.Time
 	}
@@ -119,6 +124,7 @@ func (r *Report) add(record trace.Record) {
 }
 
 // outcome returns the tools that were called, and those of them that were not sent.
+// A tool that the model said it lacked counts as both.
 func outcome(record trace.Record) (called, missed []string) {
 	for _, call := range record.Called {
 		called = append(called, call.Name)
@@ -126,7 +132,7 @@ func outcome(record trace.Record) (called, missed []string) {
 			missed = append(missed, call.Name)
 		}
 	}
-	return distinct(called), distinct(missed)
+	return distinct(append(called, record.Lacked...)), distinct(append(missed, record.Lacked...))
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"toolsift/internal/explain"
+	"toolsift/internal/telemetry"
 )
 
 // How much of a long list the text shows. The JSON form has it all.
@@ -49,6 +50,11 @@ func (r *Report) writeTotals(b *strings.Builder) {
 	fmt.Fprintf(b, "Searches: %d\n", r.Searches)
 	if r.Misses > 0 {
 		fmt.Fprintf(b, "Misses lost by: %s\n", layers(r.LostBy))
+	}
+	for _, reason := range telemetry.Degradations {
+		if n := r.Degraded[reason]; n > 0 {
+			fmt.Fprintf(b, "Keywords alone ranked %d of the requests, because %s\n", n, telemetry.Because(reason))
+		}
 	}
 }
 

@@ -41,6 +41,7 @@ type totals struct {
 	mended          int
 	rejected        int // requests
 	with, without   float64
+	degraded        degradedCounts
 }
 
 // toolRow counts the requests that offered and missed a tool, and its calls.
@@ -66,6 +67,9 @@ func (b *Board) Record(r *telemetry.Request) {
 	for _, name := range r.Offered {
 		b.row(name).Offered++
 	}
+	for _, name := range r.Lacked {
+		b.row(name).Missed++
+	}
 	for _, call := range r.Calls {
 		if call.Tool == "" {
 			continue
@@ -85,6 +89,9 @@ func (t *totals) add(r *telemetry.Request) {
 	t.searches += r.Searches
 	t.repairs += r.Repairs
 	t.rejected += count(r.Outcome == telemetry.Rejected)
+	t.degraded.add(r.Degraded)
+	t.needed += len(r.Lacked)
+	t.missed += len(r.Lacked)
 	t.with += r.Bill.With.Cost
 	t.without += r.Bill.Without.Cost
 	for _, call := range r.Calls {

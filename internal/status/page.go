@@ -34,6 +34,7 @@ type page struct {
 	Shadow   bool
 	Start    string
 	Requests string
+	Notices  []string
 	Figures  []figure // none before the first request
 	Chart    *chart   // nil without usage
 	Table    table
@@ -59,6 +60,7 @@ func newPage(s snapshot, query url.Values) page {
 		Shadow:   s.shadow,
 		Start:    s.start.UTC().Format(time.DateTime),
 		Requests: counted(s.totals.requests, "request"),
+		Notices:  s.totals.degraded.notices(),
 		Table:    newTable(s.tools, s.others, query),
 	}
 	switch {

@@ -20,6 +20,7 @@ type Metrics struct {
 // requestMetrics count the requests of one upstream.
 type requestMetrics struct {
 	requests, plans, hiddenRounds, recoveries *prometheus.CounterVec
+	degraded                                  *prometheus.CounterVec
 	calls, firstTries, faults, mends          *prometheus.CounterVec
 	tools, billed, inputTokens, cost          *prometheus.CounterVec
 	notAnalyzed                               *prometheus.CounterVec
@@ -70,6 +71,7 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 		requests:     counter("requests_total", "Requests, by how they ended.", "protocol", "outcome"),
 		plans:        counter("plans_total", "Requests with tools, by the reason for the tools sent.", "reason"),
 		hiddenRounds: counter("hidden_rounds_total", "Upstream requests that the client did not see.", "kind"),
+		degraded:     counter("degraded_rankings_total", "Requests that keywords had to rank alone, by the reason.", "reason"),
 		recoveries:   counter("recoveries_total", "Upstream errors that another try was made for.", "kind"),
 		calls:        counter("calls_total", "Calls by the model, by the guard's verdict.", "verdict"),
 		firstTries:   counter("called_tools_total", "Tools that a request called, by whether its first round had them.", "first_try"),
@@ -122,6 +124,10 @@ func (m *requestMetrics) record(r *Request) {
 	add(m.tools, "sent", float64(r.Sent))
 	add(m.hiddenRounds, "search", float64(r.Searches))
 	add(m.hiddenRounds, "repair", float64(r.Repairs))
+	add(m.firstTries, "miss", float64(len(r.Lacked)))
+	if r.Degraded != "" {
+		add(m.degraded, string(r.Degraded), 1)
+	}
 	for _, kind := range r.Recoveries {
 		add(m.recoveries, kind, 1)
 	}

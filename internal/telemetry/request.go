@@ -9,6 +9,7 @@ import (
 	"toolsift/internal/ledger"
 	"toolsift/internal/plan"
 	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
 // Outcome is how a request ended.
@@ -69,6 +70,10 @@ type Request struct {
 	// shadow mode, Sent and Reason say what would have happened.
 	Received, Sent int
 	Reason         plan.Reason
+	// Degraded says why keywords had to rank the request alone.
+	Degraded routing.Degradation
+	// Lacked names the tools that were not sent, that the model said it lacked, and that it did not call.
+	Lacked []string
 	// Offered names the tools of the first round, unless that had them all.
 	Offered []string
 

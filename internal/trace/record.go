@@ -26,6 +26,8 @@ type Record struct {
 
 	// Evidence says how sure the ranker was.
 	Evidence string `json:"evidence,omitempty"`
+	// Degraded says why keywords had to rank the request alone.
+	Degraded string `json:"degraded,omitempty"`
 	// Candidates holds the best tools of each layer, and every called tool
 	// that any layer scored.
 	Candidates []Candidate `json:"candidates,omitempty"`
@@ -42,6 +44,8 @@ type Record struct {
 	Called   []Call   `json:"called,omitempty"`
 	Searches []Search `json:"searches,omitempty"`
 	Repairs  []Repair `json:"repairs,omitempty"`
+	// Lacked names the tools that were not sent, that the model said it lacked, and that it did not call.
+	Lacked []string `json:"lacked,omitempty"`
 
 	// Correction is set if the request ends with a user's message that corrects
 	// the model. Followed then names the calls of the turn before it.

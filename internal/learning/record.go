@@ -1,7 +1,7 @@
-// Package usage owns what the ranker learns from the calls that a model really
+// Package learning owns what the ranker learns from the calls that a model really
 // makes: which requests each tool answers, and which tools go together. It
 // holds counts and mean vectors, and no text.
-package usage
+package learning
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package usage
+package learning
 
 // These figures say how fast a record learns and forgets.
 const (

@@ -1,4 +1,4 @@
-package usage
+package learning
 
 import (
 	"math/rand/v2"
