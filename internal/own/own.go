@@ -18,6 +18,7 @@ type Reason string
 // The reasons, as `explain` and the trace spell them.
 const (
 	Unprefixed Reason = "no_server_prefix"
+	Adjacent   Reason = "listed_with_own"
 	General    Reason = "general_tool"
 	EndsRun    Reason = "ends_run"
 	HandsOver  Reason = "hands_over"
@@ -30,6 +31,7 @@ const (
 func (r Reason) Explanation() string {
 	return map[Reason]string{
 		Unprefixed: "one of few tools without a server's prefix",
+		Adjacent:   "listed among the shell and file tools at an end of the list",
 		General:    "runs commands, or reads, writes, edits or searches files",
 		EndsRun:    "ends the run",
 		HandsOver:  "hands the conversation over",
@@ -46,11 +48,14 @@ const (
 	// with "mcp", which leaves no doubt about the rest.
 	mostOwnBesideMCP = 64
 	// mostOfRole bounds the tools that are kept for one role, such as reading files.
-	mostOfRole = 3
+	mostOfRole = 5
+	// mostDescribed is the bound where only descriptions tell the role. Several
+	// tools that speak of writing a file each write one kind of file.
+	mostDescribed = 2
 	// mostHandovers is larger, since each agent of a team has a handover of its own.
 	mostHandovers = 8
 	// edge is how near to an end of the list an application puts its own tools.
-	edge = 12
+	edge = 16
 )
 
 // candidate is a tool with the evidence about it.
@@ -84,6 +89,8 @@ func Guess(tools []rewrite.Tool) []Reason {
 	hasKit := hasOwnShell && countRoles(candidates, general) >= 3
 	if isOwnGroup(len(unprefixed), len(tools)-len(unprefixed), hasKit, marksMCP) {
 		assign(reasons, unprefixed, Unprefixed)
+	} else if hasKit {
+		assign(reasons, amongKit(candidates, general), Adjacent)
 	}
 	assign(reasons, general, General)
 	assign(reasons, best(candidates, finish, mostOfRole), EndsRun)
@@ -142,6 +149,27 @@ func atOneEnd(tools []int, n int) []int {
 	return first
 }
 
+// amongKit returns the unprefixed tools between an end of the list and the
+// furthest of the kit's tools there. Where no prefix marks a server's tools,
+// an application still lists its own together, before or after them.
+func amongKit(candidates []candidate, kit []int) []int {
+	near := atOneEnd(kit, len(candidates))
+	if len(near) < len(kit) {
+		return nil
+	}
+	from, to := 0, slices.Max(near)
+	if to >= edge {
+		from, to = slices.Min(near), len(candidates)-1
+	}
+	var tools []int
+	for i := from; i <= to; i++ {
+		if !candidates[i].isServed {
+			tools = append(tools, i)
+		}
+	}
+	return tools
+}
+
 func countRoles(candidates []candidate, tools []int) int {
 	roles := map[role]bool{}
 	for _, tool := range tools {
@@ -173,6 +201,9 @@ func best(candidates []candidate, r role, limit int) []int {
 		if rank == bestRank {
 			tools = append(tools, i)
 		}
+	}
+	if len(tools) > 0 && !candidates[tools[0]].isNamed {
+		limit = mostDescribed
 	}
 	if len(tools) > limit {
 		return nil

@@ -98,6 +98,7 @@ func TestToolsAreKnownByWhatTheyDo(t *testing.T) {
 	}{
 		{tool("Bash", "", "command"), own.General},
 		{tool("run_terminal_cmd", "在终端中运行命令", "command"), own.General},
+		{tool("shell_exec", "", "id", "command"), own.General},
 		{tool("developer__shell", "", "command"), own.General},
 		{tool("final_result_Invoice", "An invoice."), own.EndsRun},
 		{tool("final_answer", "Gives the solution."), own.EndsRun},
@@ -130,6 +131,18 @@ func TestFileToolsWithoutAShellCountAtAnEndOfTheList(t *testing.T) {
 	}
 }
 
+func TestToolsListedAmongAKitAreOwn(t *testing.T) {
+	kit := []rewrite.Tool{tool("bash", "", "command"), tool("ponder", ""), tool("read", "", "path"), tool("edit", "", "path")}
+	for _, got := range []map[string]own.Reason{guessed(kit, flat()), guessed(flat(), kit)} {
+		if len(got) != len(kit) || got["ponder"] != own.Adjacent {
+			t.Errorf("got %v", got)
+		}
+	}
+	if got := guessed(flat()[:40], kit, flat()[40:]); got["ponder"] != "" {
+		t.Errorf("got %v in the middle", got)
+	}
+}
+
 func TestAnAgentWithoutServersKeepsEveryTool(t *testing.T) {
 	kit := []rewrite.Tool{tool("bash", "", "command"), tool("read", "", "path"), tool("edit", "", "path")}
 	if got := guessed(kit, flat()[:20]); len(got) != 23 {
@@ -144,6 +157,16 @@ func TestAServersFileToolsAreRouted(t *testing.T) {
 		tool("get_file_contents", "Get the contents of a file.", "owner", "repo", "path"),
 	}
 	if got := guessed(tools, flat()); !maps.Equal(got, map[string]own.Reason{"bash": own.General}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestToolsThatEachWriteOneKindOfFileAreRouted(t *testing.T) {
+	tools := []rewrite.Tool{tool("bash", "", "command")}
+	for _, kind := range []string{"speech", "chart", "slides"} {
+		tools = append(tools, tool("make_"+kind, "Save the "+kind+" to a file.", "path"))
+	}
+	if got := guessed(tools, flat()); len(got) != 1 {
 		t.Errorf("got %v", got)
 	}
 }

@@ -51,7 +51,9 @@ func roleOf(tool *rewrite.Tool, bareName string) (r role, isNamed bool) {
 		return r, isNamed
 	}
 	all, required := parameters(tool.Schema)
-	if required.has(elsewhere) || !isNamed && !all.has(subjects[r]) {
+	// A tool that is named as a shell may take the id of its session.
+	isElsewhere := required.has(elsewhere) && !name.has(shellProgram)
+	if isElsewhere || !isNamed && !all.has(subjects[r]) {
 		return noRole, false
 	}
 	return r, isNamed
@@ -104,7 +106,8 @@ func isNamedAsLast(tool *rewrite.Tool, name meaning) bool {
 	if !name.has(ending) || name.has(unknown|file|folder) {
 		return false
 	}
-	if _, required := parameters(tool.Schema); required.has(elsewhere) {
+	// A tool that completes one of many tasks must be told which.
+	if all, _ := parameters(tool.Schema); all.has(elsewhere) {
 		return false
 	}
 	// A name such as "finish" could mean anything, so the description must agree.
@@ -116,7 +119,8 @@ func isDescribedAsLast(sentence string) bool {
 }
 
 var lastWords = []string{
-	"final answer", "final response", "task is complete", "task is done", "task is finished",
+	"final answer", "final report", "final response",
+	"task is complete", "task is done", "task is finished",
 	"end the conversation", "ends the conversation", "ends this conversation",
 	"end the run", "ends the run", "end your turn", "ends your turn",
 }

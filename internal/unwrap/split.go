@@ -106,11 +106,17 @@ func (s *splitter) isWrapping(e element, part string) bool {
 
 // isLabel reports whether an element has a name like user_query.
 func isLabel(e element) bool {
+	if !strings.HasPrefix(e.name, "user") {
+		return false
+	}
 	name := wordsOf(e.name)
 	return len(name) == 2 && name[0] == "user" && slices.Contains(requestWords, name[1])
 }
 
 func hasLabel(part string) bool {
+	if !strings.Contains(part, "<user") {
+		return false
+	}
 	for e := range elements(part) {
 		if isLabel(e) {
 			return true
