@@ -172,6 +172,12 @@ func TestAClientsOwnSearchIsLeftAlone(t *testing.T) {
 			s.expectIn(result, "you can call them: shell.")
 			s.expectNotIn(result, "unknown")
 		},
+		"to find_tools, a forbidden tool is unknown": func(s *scene) {
+			s.configure(denying("shell"))
+			s.declare(slices.Concat(agentsOwn, fromServer())...)
+			s.expectIn(s.searchResult(`{"names":["shell"]}`), `unknown here: "shell"`)
+			s.expect(!s.latest().has("shell"), "sent %q", s.latest().tools)
+		},
 	}, dialects...)
 }
 

@@ -94,7 +94,7 @@ func TestSearchTakesSloppyArguments(t *testing.T) {
 	for _, arguments := range []string{
 		`{"names":["send_mail"]}`, `{"names":"get_weather, send_mail"}`, `{"names":"[\"send_mail\"]"}`, `{"query":"mail"}`, `{"q":"send a mail"}`,
 	} {
-		if _, found := c.Search(t.Context(), arguments); !slices.Contains(found, 12) {
+		if found := c.Search(t.Context(), arguments).Found; !slices.Contains(found, 12) {
 			t.Errorf("%s found %v", arguments, found)
 		}
 	}

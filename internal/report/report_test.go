@@ -12,6 +12,7 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/explain"
+	"toolsift/internal/own"
 	"toolsift/internal/trace"
 	"toolsift/routing"
 )
@@ -160,6 +161,19 @@ func TestExportJoinsTheStepsOfAToolLoop(t *testing.T) {
 	}
 	if _, err := r.Export(dir); err == nil {
 		t.Error("the files were overwritten")
+	}
+}
+
+func TestExportExpectsNoToolOfTheApplicationsOwn(t *testing.T) {
+	record := ask("smog", "air")
+	record.Called = append(record.Called, trace.Call{Name: "bash", Sent: true})
+	record.Own = map[string]own.Reason{"bash": own.General}
+	dir := t.TempDir()
+	if _, err := build(t, true, record).Export(dir); err != nil {
+		t.Fatal(err)
+	}
+	if cases, _ := os.ReadFile(filepath.Join(dir, "cases.jsonl")); !strings.Contains(string(cases), `"expect":["air"]`) {
+		t.Errorf("got %s", cases)
 	}
 }
 
