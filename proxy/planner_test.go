@@ -72,6 +72,7 @@ type billingProvider struct {
 	billed, direct billingMeter
 	need           string
 	rounds         []string // the tool lists of the current step
+	bodies         []string // every request that was answered
 	calls          int
 }
 
@@ -85,7 +86,8 @@ func newBillingProvider(t *testing.T, padding int, caches bool) *billingProvider
 func (p *billingProvider) setCache(on bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.billed.seen, p.direct.seen = nil, nil; on {
+	p.billed.seen, p.direct.seen = nil, nil
+	if on {
 		p.billed.seen, p.direct.seen = map[string]bool{}, map[string]bool{}
 	}
 }
@@ -109,6 +111,7 @@ func (p *billingProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	p.bodies = append(p.bodies, string(body))
 	p.rounds, p.calls = append(p.rounds, tools.Raw), p.calls+1
 	name, arguments := p.need, "{}"
 	if !billingHas(tools.Raw, p.need) {
@@ -299,9 +302,10 @@ func TestShadowModeForetellsTheBill(t *testing.T) {
 		r := start(t, p, func(c *config.Config) { c.Mode = mode })
 		for n := range 25 {
 			p.ask(r, n)
-			eventually(t, "the study", func() bool { return strings.Count(r.log.String(), `"msg":"request"`) == 2*(n+1) })
+			eventually(t, "the analysis", func() bool { return strings.Count(r.log.String(), `"msg":"request"`) == 2*(n+1) })
 		}
-		if billed = p.billed.cost; mode == config.Shadow {
+		billed = p.billed.cost
+		if mode == config.Shadow {
 			foretold = r.metric(`toolsift_cost_tokens_total{toolsift="with"}`)
 		}
 	}
@@ -316,7 +320,8 @@ func TestToolLimitIsLearntOrSet(t *testing.T) {
 		p := newBillingProvider(t, 0, true)
 		p.maxTools = 128
 		r := start(t, p, func(c *config.Config) {
-			if c.Routing.Pinned = []string{"*"}; configured {
+			c.Routing.Pinned = []string{"*"}
+			if configured {
 				c.Models = []config.Model{{Match: "*", MaxTools: &p.maxTools}}
 			}
 		})

@@ -136,8 +136,6 @@ func (c *chooser) next(s strategy) toolSet {
 	switch {
 	case s == everything && c.lists.fits(c.lists.all()):
 		return c.lists.all()
-	case c.step.turnUnseen && !c.prices.Cached():
-		return c.least().with(current.list())
 	case !c.prices.Cached():
 		return c.least()
 	case c.suffices(s, current) && c.lists.fits(current):

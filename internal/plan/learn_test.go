@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -85,6 +86,35 @@ func TestACacheThatIsNotReportedIsUsedAndCounted(t *testing.T) {
 	}
 }
 
+func TestAConversationIsResumedAfterWeeks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t, catalogTools, 700, provider{cache: config.SharedCache, ttl: 5 * time.Minute})
+		folder := t.TempDir()
+		store := openStore(t, folder)
+		s.start(store)
+		c := s.open("Be brief.")
+		c.turn(routing.Ranking{Picked: []int{1, 2, 3}, Confident: 3}, 1, 400)
+		store.Close()
+
+		time.Sleep(6 * 7 * 24 * time.Hour)
+		store = openStore(t, folder)
+		defer store.Close()
+		s.start(store)
+		c.say(routing.Ranking{})
+		if p := c.plan(); p.Reason != Kept || !slices.Equal(p.Subset(), []int{1, 2, 3}) {
+			t.Errorf("got the tools %v, as %s", p.Subset(), p.Reason)
+		}
+	})
+}
+
+func openStore(t *testing.T, folder string) *state.Store {
+	store, err := state.Open(folder, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return store
+}
+
 // Every stored field must come back, or the planner would choose otherwise.
 func TestRestartsChangeNothing(t *testing.T) {
 	var bills [2]float64
@@ -100,10 +130,7 @@ func TestRestartsChangeNothing(t *testing.T) {
 					return
 				}
 				store.Close()
-				var err error
-				if store, err = state.Open(folder, slog.New(slog.DiscardHandler)); err != nil {
-					t.Fatal(err)
-				}
+				store = openStore(t, folder)
 				s.start(store)
 			}
 			s.play(20, 5*time.Second, desks)

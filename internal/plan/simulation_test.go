@@ -136,8 +136,8 @@ func (s *simulation) open(system string) *talk {
 
 func (c *talk) add(m rewrite.Message) {
 	text := m.Text
-	for _, call := range m.Calls {
-		text += call.ID + call.Name
+	if len(m.Calls) > 0 {
+		text = m.Calls[0].ID + m.Calls[0].Name
 	}
 	c.messages = append(c.messages, m)
 	c.blocks = append(c.blocks, block{xxh3.HashString(text), 32 + len(text)})

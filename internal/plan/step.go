@@ -36,8 +36,6 @@ type step struct {
 	// required holds the tools that are sent whatever the ranking, the most binding first.
 	required []int
 	ranking  routing.Ranking
-	// turnUnseen is set if the step answers a user message that only the upstream still holds.
-	turnUnseen bool
 }
 
 func newStep(r Request, settings config.Routing, now time.Time) *step {
@@ -68,27 +66,34 @@ func newStep(r Request, settings config.Routing, now time.Time) *step {
 func (s *step) rank(ctx context.Context, rank rankFunc, added []int) {
 	history := s.Session.History
 	conversation := s.Catalog.Conversation(history.Messages)
-	s.ranking = rank(s.Catalog.Ranker, ctx, conversation)
 	s.required = s.Catalog.Required(s.Named, conversation)
 	s.require(added)
 	if history.Partial {
 		s.require(s.Catalog.WithKeys(s.Session.Previous.Tools.Called))
-		s.turnUnseen = !slices.ContainsFunc(history.Messages, func(m rewrite.Message) bool { return m.Role == rewrite.User })
-		if s.ranking.Evidence == routing.NoMatch {
-			s.ranking.Evidence = routing.Unreadable // The part that is lost may well have matched.
-		}
+	}
+	if history.Partial && !slices.ContainsFunc(history.Messages, func(m rewrite.Message) bool { return m.Role == rewrite.User }) {
+		// Only the upstream still holds the user's message, and the previous step chose its tools for it.
+		s.require(s.sent.list())
+		s.ranking.Evidence = routing.Unreadable
+		return
+	}
+
+	s.ranking = rank(s.Catalog.Ranker, ctx, conversation)
+	if history.Partial && s.ranking.Evidence == routing.NoMatch {
+		s.ranking.Evidence = routing.Unreadable // The part that is lost may well have matched.
 	}
 	if s.MustCall && len(s.required)+len(s.ranking.Picked) == 0 {
 		s.required = s.likeliest(forcedPicks)
 	}
 }
 
+// require appends the tools that are not required yet. It may overwrite its argument.
 func (s *step) require(tools []int) {
-	for _, tool := range tools {
-		if !slices.Contains(s.required, tool) {
-			s.required = append(s.required, tool)
-		}
+	if len(tools) == 0 {
+		return
 	}
+	have := s.lists.none().with(s.required)
+	s.required = append(s.required, slices.DeleteFunc(tools, have.has)...)
 }
 
 // picked returns the required tools and the ranker's picks.

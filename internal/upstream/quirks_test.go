@@ -1,0 +1,44 @@
+package upstream
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"toolsift/internal/config"
+	"toolsift/internal/state"
+)
+
+func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := NewQuirkStore(state.Memory())
+		open := func() *Lessons { return store.Open("ann", "azure", "m", config.Terms{MaxTools: 200}) }
+		expect := func(when string, lessons *Lessons, want Quirks) {
+			t.Helper()
+			if lessons.Quirks != want {
+				t.Errorf("%s: got %+v, want %+v", when, lessons.Quirks, want)
+			}
+		}
+		learnt := Quirks{MaxTools: 128, MaxDescription: 1024, RefusesUsage: true, SignsReasoning: true}
+
+		lessons := open()
+		lessons.Quirks = learnt
+		expect("before an answer", open(), Quirks{})
+		lessons.Discard()
+		lessons.Confirm("")
+		expect("once discarded", open(), Quirks{})
+
+		lessons.Quirks = learnt
+		lessons.Confirm("")
+		expect("once confirmed", open(), learnt)
+		if got, want := open().Terms(), (config.Terms{MaxTools: 128, MaxDescription: 1024, SignedReasoning: true}); got != want {
+			t.Errorf("the terms are %+v, want %+v", got, want)
+		}
+		expect("for another caller", store.Open("bo", "azure", "m", config.Terms{}), Quirks{})
+		expect("for another upstream", store.Open("ann", "openai", "m", config.Terms{}), Quirks{})
+		expect("for another model", store.Open("ann", "azure", "n", config.Terms{}), Quirks{})
+
+		time.Sleep(2 * limitTTL)
+		expect("hours later", open(), Quirks{SignsReasoning: true})
+	})
+}
