@@ -88,7 +88,8 @@ models: []
 #    output_price: 4
 #    cache: shared             # for an upstream whose usage has no cache figures: none, conversation or shared
 #    max_tools: 128            # the most tools that the upstream accepts
-#    signed_reasoning: false   # true if reasoning is signed over the tool set, which rules out filtering
+#    signed_reasoning: false   # true if reasoning is signed over the tool list, which then must not change
+#    late_tools: true          # load tools inside the conversation; by default only for models known to take them
 
 # What you say about the tools whose names match a glob: docs/skills.md.
 tools: []

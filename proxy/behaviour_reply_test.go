@@ -222,8 +222,9 @@ func (s *scene) signedTurns() int {
 }
 
 var signing = behaviours{
-	"a model that is known to sign gets every tool, and keeps its reasoning": func(s *scene) {
+	"a model that is known to sign, and takes no late tools, gets every tool and keeps its reasoning": func(s *scene) {
 		s.name = "anthropic/claude-opus-5.5"
+		s.configure(func(c *config.Config) { c.Models = []config.Model{{Match: "*", LateTools: new(false)}} })
 		s.converseSigned(s.restart)
 		for _, request := range s.asked() {
 			s.expect(slices.Equal(request.definitions, s.tools), "sent %q", request.tools)

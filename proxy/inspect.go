@@ -12,6 +12,7 @@ import (
 	"toolsift/internal/contentcoding"
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
@@ -107,6 +108,7 @@ func (r *request) forward(out rewrite.Outgoing, compressed string, transport exc
 	} else if compressed != "" {
 		transport.Header.Del("Content-Encoding")
 	}
+	upstream.AddBetas(transport.Header, out.Betas)
 	r.relayReply(r.upstream.Post(r.ctx, transport.URL, transport.Header, out.Body)) //nolint:bodyclose // relayReply closes it.
 }
 

@@ -27,12 +27,12 @@ const (
 // Finder is the tool that toolsift adds and answers. Its bytes depend only on
 // the catalog.
 type Finder struct {
-	Name       string
-	Definition *rewrite.Definition
-	Bytes      int
+	Name        string
+	Description string
+	Definition  *rewrite.Definition
+	Bytes       int
 
-	descriptionBytes int
-	shortened        atomic.Pointer[shortFinder]
+	shortened atomic.Pointer[shortFinder]
 }
 
 // shortFinder is the Finder for an upstream that limits descriptions.
@@ -48,7 +48,7 @@ func (c *Catalog) Finder() *Finder { return c.finder() }
 // characters, or with its whole description if that is 0. Its index gives way first.
 func (c *Catalog) FinderWithin(maxDescription int) *Finder {
 	whole := c.Finder()
-	if whole == nil || maxDescription == 0 || whole.descriptionBytes <= maxDescription {
+	if whole == nil || maxDescription == 0 || len(whole.Description) <= maxDescription {
 		return whole
 	}
 	if short := whole.shortened.Load(); short != nil && short.maxDescription == maxDescription {
@@ -73,10 +73,10 @@ func (c *Catalog) newFinder(maxTokens int) *Finder {
 
 func defineFinder(name, description string) *Finder {
 	return &Finder{
-		Name:             name,
-		Definition:       rewrite.Define(name, description, finderSchema),
-		Bytes:            len(description) + len(finderSchema),
-		descriptionBytes: len(description),
+		Name:        name,
+		Definition:  rewrite.Define(name, description, finderSchema),
+		Bytes:       len(description) + len(finderSchema),
+		Description: description,
 	}
 }
 

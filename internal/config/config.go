@@ -127,6 +127,7 @@ type Model struct {
 	OutputPrice     *float64 `yaml:"output_price" min:"0" max:"1000"`
 	MaxTools        *int     `yaml:"max_tools" min:"1" max:"1000000"`
 	SignedReasoning *bool    `yaml:"signed_reasoning"`
+	LateTools       *bool    `yaml:"late_tools"`
 	Cache           *string  `yaml:"cache" oneof:"none conversation shared"`
 }
 
@@ -147,7 +148,12 @@ type Terms struct {
 	SignedReasoning bool   // its reasoning is signed over the tool set
 	MaxDescription  int    // in characters; 0 unless the upstream's errors have shown it
 	Cache           string // a value of Model.Cache; empty if unknown
+	LateTools       LateTools
+	FailsLateTools  bool // the upstream has refused or dropped them
 }
+
+// LateTools says on which protocols a model takes tools inside a conversation.
+type LateTools struct{ Messages, Responses bool }
 
 // Trace says where routing decisions are recorded.
 type Trace struct {

@@ -4,17 +4,17 @@ import "testing"
 
 func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
 	c := mustLoad(t, `models:
-- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128, cache: Shared}
+- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128, cache: Shared, late_tools: true}
 - {match: "*", cache_read_price: 0.5, output_price: 8, signed_reasoning: false}`, nil, nil)
 	for model, want := range map[string]Terms{
-		"openai/GPT-5":    {0, 1.25, 8, 128, false, 0, SharedCache},
-		"claude-opus-5-5": {0.5, 1.25, 8, 0, false, 0, ""},
+		"openai/GPT-5":    {0, 1.25, 8, 128, false, 0, SharedCache, LateTools{true, true}, false},
+		"claude-opus-5-5": {0.5, 1.25, 8, 0, false, 0, "", LateTools{Messages: true}, false},
 	} {
 		if got := c.Terms(model); got != want {
 			t.Errorf("%s: got %+v, want %+v", model, got, want)
 		}
 	}
-	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false, 0, ""}); got != want {
+	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false, 0, "", LateTools{}, false}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -37,10 +37,29 @@ func TestWhichModelsSignTheirReasoning(t *testing.T) {
 		"claude-sonnet-4-5-20250929":                   false,
 		"claude-3-7-sonnet-latest":                     false,
 		"anthropic.claude-v2:1":                        false,
+		"claude-mythos-5-1":                            true,
+		"openai/gpt-6.2-sol":                           true,
+		"gpt-6.1-sol":                                  false,
+		"gpt-35-turbo":                                 false,
+		"gpt-oss:20":                                   false,
 		"gpt-5.5":                                      false,
 	} {
 		if got := Default().Terms(model).SignedReasoning; got != want {
 			t.Errorf("%s: got %v", model, got)
+		}
+	}
+}
+
+func TestWhichModelsTakeLateTools(t *testing.T) {
+	for want, models := range map[LateTools][]string{
+		{Messages: true}:  {"claude-opus-4-8", "claude-opus-5", "claude-haiku-5-5@20261001", "claude-sonnet-5-6", "claude-fable-5", "claude-mythos-5-2"},
+		{Responses: true}: {"gpt-5.4-mini-2026-03-17", "openai/gpt-5.6-sol", "gpt-6-astra", "GPT-6.2"},
+		{}:                {"claude-opus-4-7", "claude-sonnet-5", "claude-haiku-4-5", "gpt-5-2025-08-07", "gpt-4o", "gpt-35-turbo", "gpt-oss-120b", "gpt", "qwen3"},
+	} {
+		for _, model := range models {
+			if got := Default().Terms(model).LateTools; got != want {
+				t.Errorf("%s: got %+v", model, got)
+			}
 		}
 	}
 }

@@ -132,7 +132,9 @@ func testChinese(t *testing.T, e routing.Embedder) {
 
 func BenchmarkQueries(b *testing.B) {
 	// Each word is one token, and a text has two more.
-	words := func(n int) string { return strings.Join(slices.Repeat([]string{"send", "the", "report", "to"}, n)[:n], " ") }
+	words := func(n int) string {
+		return strings.Join(slices.Repeat([]string{"send", "the", "report", "to"}, n)[:n], " ")
+	}
 	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
 		b.Run(path.Base(model), func(b *testing.B) {
 			e := embedtest.Open(b, model)

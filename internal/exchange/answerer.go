@@ -48,6 +48,9 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 			}
 		}
 	}
+	if verdicts.hasSearch() {
+		found = a.plan.Probe(found)
+	}
 	// If the upstream limits the number of tools, those that come first are kept.
 	needed := slices.Concat(called, found)
 	a.plan.Add(needed)

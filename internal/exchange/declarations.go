@@ -65,6 +65,12 @@ func (d declarations) find(call rewrite.Call) (catalog.Tool, bool) {
 	if tool, ok := d.catalog.Find(call.Namespace, call.Name); ok {
 		return tool, true
 	}
+	// OpenAI calls a tool that was loaded inside the conversation in a namespace of its own name.
+	if call.Namespace == call.Name && call.Name != "" {
+		if tool, ok := d.find(rewrite.Call{Name: call.Name}); ok {
+			return tool, true
+		}
+	}
 	if set, ok := d.catalog.Toolset().Families[call.Namespace]; ok {
 		return d.catalog.Find("", set)
 	}

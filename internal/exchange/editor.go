@@ -18,7 +18,7 @@ type editor struct {
 	settings *config.Routing
 	request  *request
 	gate     *gate
-	// plan and quirks are nil for a request that is only forwarded.
+	// A request that is only forwarded has no quirks, and a plan only if it has late tools.
 	plan   *plan.Plan
 	quirks *upstream.Lessons
 
@@ -37,18 +37,42 @@ func (e *editor) write(hidden []rewrite.Answer) rewrite.Outgoing {
 	edit := e.history
 	edit.Hidden = hidden
 	edit.Keep = tools.Keep(e.sends, e.gate.canAsk)
+	edit.DropMismatched = e.dropsMismatched()
 	edit.Forbidden = func(inline rewrite.Tool) bool { return e.gate.hides(tools.Describe(inline)) }
 	edit.DropReasoning = e.request.session.Conversation.StaleReasoning
 	if e.dropReasoning {
 		edit.DropReasoning = math.MaxInt
 	}
-	if !e.unrouted {
+	switch {
+	case e.unrouted:
+	case e.plan.Layout() != nil:
+		addLateTools(&edit, e.plan.Layout())
+	default:
 		e.addRouting(&edit)
 	}
 	return e.request.wire.Write(edit)
 }
 
-func (e *editor) sends(tool int) bool { return e.unrouted || e.plan.Has(tool) }
+// sends reports whether a tool is kept. With late tools each is, and the layout says where.
+func (e *editor) sends(tool int) bool {
+	return e.unrouted || e.plan.Layout() != nil || e.plan.Has(tool)
+}
+
+// dropsMismatched reports whether the upstream must be told to ignore stale
+// reasoning, because it holds the history and toolsift cannot remove any.
+func (e *editor) dropsMismatched() bool {
+	return e.plan != nil && e.request.wire.Previous != "" && (e.dropReasoning || e.plan.DroppedMismatched())
+}
+
+// addLateTools adds what toolsift puts into every request of a conversation with
+// late tools. Nothing in it may depend on the request.
+func addLateTools(edit *rewrite.Edit, layout *plan.Layout) {
+	edit.Late = layout.Tools()
+	edit.Describe, edit.Instruction = layout.Preamble.Guidance, layout.Preamble.Instruction
+	if finder := layout.Preamble.Finder; finder != nil {
+		edit.Lead = finder.Definition
+	}
+}
 
 // addRouting adds what toolsift itself puts into a request that it routes.
 func (e *editor) addRouting(edit *rewrite.Edit) {

@@ -51,9 +51,19 @@ func (x *Exchange) Guarded() bool {
 func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
 
 // Forward returns the upstream request for a reply that passes unread. Only
-// policy, and the ids of stored replies, make it differ from the client's.
+// policy, the ids of stored replies and a conversation's late tools make it
+// differ from the client's.
 func (x *Exchange) Forward() rewrite.Outgoing {
 	editor := editor{request: x.request, gate: x.gate, history: x.request.history.Edit, unrouted: true}
+	input := planRequest(x.request, x.gate, x.service.settings.Terms(x.request.wire.Model))
+	switch {
+	case !x.request.generates:
+		editor.plan = x.service.planner.Replay(input)
+		editor.unrouted = editor.plan == nil || editor.plan.Layout() == nil
+	case plan.HasBoundReasoning(input):
+		// Nobody would answer a search in this reply, so the model needs the client's own tools.
+		x.record.ReasoningLost = telemetry.ReasoningUnbound
+	}
 	return editor.write(nil)
 }
 
@@ -72,6 +82,10 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 	turns, err := rounds.run(ctx)
 	if err != nil {
 		x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, nil, rewrite.Thread{})
+		if client.stream.opened() {
+			// The client may keep the reasoning that it has got.
+			rounds.plan.SaveJournal(plan.Reply{DropsMismatched: rounds.editor.dropsMismatched()})
+		}
 		if refusal, ok := errors.AsType[*refusal](err); ok && !client.stream.opened() {
 			return client.passRefusal(refusal)
 		}
@@ -86,6 +100,7 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 	// reply, so the end is written only after toolsift has learnt from it.
 	end := finish(client.reply, turns)
 	x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, turns, client.reply.Thread())
+	saveJournal(rounds.plan, client.reply, turns, plan.Reply{Called: rounds.reviewer.called, DropsMismatched: rounds.editor.dropsMismatched()})
 	return client.deliver(ctx, end)
 }
 

@@ -37,13 +37,15 @@ func (s *Service) makePlan(ctx context.Context, r *request, g *gate, terms confi
 // planRequest returns what the planner needs to know of a request.
 func planRequest(r *request, g *gate, terms config.Terms) plan.Request {
 	input := plan.Request{
-		Session:  r.session,
-		Model:    r.wire.Model,
-		Terms:    terms,
-		Catalog:  r.catalog,
-		Named:    slices.Concat(r.wire.Named, r.wire.Allowed),
-		MustCall: r.wire.MustCall,
-		Shadow:   r.shadow,
+		Session:   r.session,
+		Model:     r.wire.Model,
+		Terms:     terms,
+		Catalog:   r.catalog,
+		Named:     slices.Concat(r.wire.Named, r.wire.Allowed),
+		MustCall:  r.wire.MustCall,
+		Shadow:    r.shadow,
+		Journal:   r.openJournal(terms),
+		OpensLate: r.mayOpenLate(terms),
 	}
 	for _, call := range g.confirmed {
 		input.Named = append(input.Named, call.Name)

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -20,7 +21,7 @@ type recovery struct {
 
 // recoverFrom acts on the error that answered the request last. It returns the
 // kind of change that it made, as logs and metrics name it, or "" if it made none.
-func (r *recovery) recoverFrom(err error, last rewrite.Outgoing, hidden []rewrite.Answer) string {
+func (r *recovery) recoverFrom(ctx context.Context, err error, last rewrite.Outgoing, hidden []rewrite.Answer) string {
 	e, ok := errors.AsType[*rewrite.Error](err)
 	// An error inside a reply that began well has the status 502.
 	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}, e.Status) {
@@ -45,17 +46,20 @@ func (r *recovery) recoverFrom(err error, last rewrite.Outgoing, hidden []rewrit
 		return "usage_refused"
 	}
 	if complaint.Signature {
-		return r.recoverSignature(last, hidden)
+		return r.recoverSignature(ctx, last, hidden)
 	}
 	return r.recoverStoredHistory(complaint)
 }
 
 // recoverSignature handles reasoning that was signed over other tools or another
 // history. It first restores the client's own tools, and then drops the reasoning.
-func (r *recovery) recoverSignature(last rewrite.Outgoing, hidden []rewrite.Answer) string {
+// A conversation with late tools keeps them, since its reasoning never had the client's own.
+func (r *recovery) recoverSignature(ctx context.Context, last rewrite.Outgoing, hidden []rewrite.Answer) string {
 	if !r.quirks.Terms().SignedReasoning {
 		r.quirks.SignsReasoning = true
-		r.plan.SendAll(plan.Signed)
+		if r.plan.Layout() == nil {
+			r.plan.SendAll(plan.Signed)
+		}
 		if r.editor.write(hidden).Body != last.Body {
 			return "signed_reasoning"
 		}
@@ -65,6 +69,7 @@ func (r *recovery) recoverSignature(last rewrite.Outgoing, hidden []rewrite.Answ
 	}
 	r.editor.dropReasoning = true
 	r.request.session.Conversation.StaleReasoning = r.request.wire.Entries
+	r.plan.OpenLate(ctx)
 	return "reasoning_dropped"
 }
 

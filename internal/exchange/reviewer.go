@@ -84,6 +84,7 @@ func (r *reviewer) reviewLack(turn *rewrite.Turn) []int {
 
 // reviewCall checks one call, mends it in place, and notes it in the record.
 func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
+	r.request.hideNamespace(call)
 	if _, declared := r.request.tools.find(*call); !declared && !call.Unknown && r.callsFinder(call.Name) {
 		return r.reviewSearch(call)
 	}

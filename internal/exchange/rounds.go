@@ -31,6 +31,7 @@ type rounds struct {
 	reviewer *reviewer
 	answerer *answerer
 	recovery *recovery
+	late     *lateMonitor
 	client   *client
 
 	backoff  backoff
@@ -54,6 +55,7 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport T
 		reviewer: x.newReviewer(p),
 		answerer: &answerer{catalog: x.request.catalog, plan: p},
 		recovery: &recovery{request: x.request, plan: p, quirks: quirks, editor: editor},
+		late:     &lateMonitor{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor},
 		client:   client,
 	}
 }
@@ -73,6 +75,7 @@ func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
 
 	r.record.Recoveries = append(r.record.Recoveries, "own_request")
 	r.quirks.Discard() // Nothing that the errors suggested has helped.
+	r.quirks.FailsLateTools = r.quirks.FailsLateTools || r.late.explainsRefusal()
 	r.plan.SendAll(plan.Refused)
 	turns, err := r.runChoices(ctx, telemetry.Retry)
 	if _, refused := errors.AsType[*refusal](err); refused {
@@ -124,6 +127,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
 		lacked := r.reviewer.reviewLack(turn)
+		r.late.checkInsertion(review)
 		var purpose telemetry.Purpose
 		switch {
 		case ctx.Err() != nil:
@@ -176,15 +180,21 @@ func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer, 
 			r.record.Rounds++
 			r.plan.Answered(round.Usage)
 			r.quirks.Confirm(round.Fingerprint)
+			r.late.noteAnswer(round)
 			return round, nil
 		}
 		if recoveries == maxRecoveries {
 			return nil, err
 		}
-		kind := r.recovery.recoverFrom(err, r.sender.last, hidden)
+		kind := r.recovery.recoverFrom(ctx, err, r.sender.last, hidden)
 		// Until its stream has begun, the client gets the error and can retry by itself.
 		if kind == "" && len(hidden) > 0 && r.client.stream.opened() && r.backoff.wait(ctx, err) {
 			kind = "waited"
+		}
+		// Once the stream has begun, it is too late for the client's own request.
+		if kind == "" && isInvalidRequest(err) && r.client.stream.opened() && r.plan.Layout() != nil {
+			r.late.giveUp()
+			kind = "late_tools_refused"
 		}
 		if kind == "" {
 			return nil, err

@@ -55,7 +55,9 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, source rewr
 	if s.request.sharesTools {
 		s.transport.Memory.ShrinkTo(len(out.Body))
 	}
-	response, err := s.request.upstream.Post(ctx, s.transport.URL, s.nextHeader(), out.Body)
+	header := s.nextHeader()
+	upstream.AddBetas(header, out.Betas)
+	response, err := s.request.upstream.Post(ctx, s.transport.URL, header, out.Body)
 	if err != nil {
 		return nil, err
 	}

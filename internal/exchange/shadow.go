@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
@@ -45,5 +46,6 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 	// Finishing the reply notes its id, for a request that continues it.
 	finish(reply, round.Turns)
 	x.learn(p, reviewer, nil, round.Turns, reply.Thread())
+	saveJournal(p, reply, round.Turns, plan.Reply{Called: reviewer.called})
 	return nil
 }

@@ -52,7 +52,10 @@ type Sending struct {
 // Round is one upstream request that was answered.
 type Round struct {
 	Prefix Prefix
-	Usage  rewrite.Usage
+	// InsertedBytes is the part of Prefix.Bytes that lies inside the conversation,
+	// and so does not open the prompt.
+	InsertedBytes int
+	Usage         rewrite.Usage
 }
 
 // Step is what the ledger needs to know of a client's request, besides its tools.

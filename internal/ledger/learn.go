@@ -19,6 +19,7 @@ func (c *Cache) Learn(step Step, first Round) {
 	if !c.Reported {
 		return // Without cache figures, a hit cannot be told from a miss.
 	}
+	first.Prefix.Bytes -= first.InsertedBytes
 	c.learnTTL(first, step.Now)
 
 	previous := step.Previous

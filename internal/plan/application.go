@@ -28,6 +28,8 @@ type application struct {
 	General usage
 	// LastPrompt is the hash of the latest request's system prompt.
 	LastPrompt uint64
+	// ShowsInsertions is set once the model has called a tool that was loaded late.
+	ShowsInsertions bool
 }
 
 // promptUsage is the usage of the conversations under one system prompt.

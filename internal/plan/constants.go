@@ -36,6 +36,36 @@ const (
 	bytesPerToken = 4
 )
 
+// What a conversation with late tools opens with, and what it adds.
+const (
+	// missBytes is what a missing tool costs, in bytes of ordinary input. A hidden
+	// round is a small part of that: the user also waits for it, and a model does
+	// not always search when it should.
+	missBytes = 32_000
+	// unforeseenShare is the share of calls whose tool no ranking asks for in time.
+	unforeseenShare = 0.15
+	// unavoidableMisses is how often a conversation needs a tool that neither the
+	// ranker nor the past points to. Only the whole catalog prevents those.
+	unavoidableMisses = 0.1
+	// maxCalledChance keeps the past from making any tool free to load.
+	maxCalledChance = 0.9
+	// openingUses is how many conversations are expected to share the cost of
+	// writing a new opening to the cache.
+	openingUses = 5
+	// maxAdditions bounds the tools that a step adds of its own accord. Each is a
+	// block, and Anthropic's cache looks back only 20 blocks from a breakpoint:
+	// https://platform.claude.com/docs/en/build-with-claude/prompt-caching.
+	maxAdditions = 12
+)
+
+// What usage shows of the tools that reached the model.
+const (
+	// probeBytes of inserted tools stand out from the hidden turn before them.
+	probeBytes = 3000
+	// No tokenizer makes fewer or more tokens than these of a byte of tools and text.
+	leastTokensPerByte, mostTokensPerByte = 0.08, 0.6
+)
+
 // How strategies are compared.
 const (
 	// memory is what an application's figures are multiplied by when a

@@ -25,15 +25,9 @@ func (c *chooser) forecast() []float64 {
 		return c.chances
 	}
 	s := c.step
-	relevance := map[uint64]float64{}
-	for _, tool := range s.ranking.Picked {
-		relevance[s.Catalog.Key(tool)] = s.likelihood(tool)
-	}
-	for _, tool := range s.required {
-		relevance[s.Catalog.Key(tool)] = 1
-	}
 	c.chances = make([]float64, len(s.Catalog.Tools))
-	for key, chance := range c.usage.forecast(relevance) {
+	_, wanted := c.usage.forecast(s.relevance())
+	for key, chance := range wanted {
 		if tool, ok := s.Catalog.WithKey(key); ok {
 			c.chances[tool] = chance
 		}

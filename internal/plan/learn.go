@@ -16,6 +16,8 @@ type outcome struct {
 	rounds      []ledger.Round
 	// called holds the tools that the model called.
 	called []int
+	// layout is nil unless the conversation has late tools.
+	layout *Layout
 }
 
 // learner updates an application's record with the outcome of a step.
@@ -42,6 +44,9 @@ func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bil
 		planned = l.learnStrategies(&record)
 		l.learnUsage(&record)
 	}
+	if l.layout != nil {
+		planned = l.learnLate(&record)
+	}
 	bill := l.bill(planned)
 
 	record.Application, record.Catalog = s.application, s.Catalog.ID
@@ -59,7 +64,7 @@ func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bil
 
 // promptIsKnown reports whether another conversation has just had the same system prompt.
 func (l *learner) promptIsKnown() bool {
-	if !l.choice.byBill {
+	if !l.choice.byBill && l.layout == nil {
 		return l.app.LastPrompt == l.step.prompt
 	}
 	at, isNew := l.app.findPrompt(l.step)
@@ -124,15 +129,23 @@ func (l *learner) setsOf(s strategy, c *chooser) (first, last toolSet) {
 
 // learnUsage counts the calls under the step's system prompt, which it notes in record.
 func (l *learner) learnUsage(record *session.Tools) {
+	for _, u := range l.touchUsage(record) {
+		l.countCalls(u)
+	}
+}
+
+// touchUsage returns the usage records that the step counts in, and notes its
+// system prompt in record.
+func (l *learner) touchUsage(record *session.Tools) []*usage {
 	prompt, isNew := l.app.touchPrompt(l.step)
 	record.Prompt, record.NewPrompt = prompt.ID, isNew
 	if !l.step.Session.History.Partial {
 		prompt.Hash = l.step.prompt
 	}
-	l.countCalls(&prompt.Usage)
 	if isNew {
-		l.countCalls(&l.app.General)
+		return []*usage{&prompt.Usage, &l.app.General}
 	}
+	return []*usage{&prompt.Usage}
 }
 
 // countCalls adds the step's calls to u, and scores the ranker on them.
@@ -175,7 +188,11 @@ func (l *learner) bill(planned ledger.Input) ledger.Bill {
 	all := s.lists.all()
 	direct := l.input(everything, all, all)
 	firstInput := direct
-	if !s.Shadow {
+	switch {
+	case s.Shadow:
+	case l.layout != nil:
+		firstInput = planned
+	default:
 		firstInput = cache.Input(l.described, l.rounds[0].Prefix.Bytes, l.first.equal(s.sent), cache.LastSent(l.rounds[0].Prefix.ID))
 	}
 

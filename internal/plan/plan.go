@@ -26,6 +26,8 @@ type Plan struct {
 	// found holds what the latest search or repair added.
 	found  []int
 	rounds []ledger.Round
+	// layout is nil unless the conversation has late tools.
+	layout *Layout
 }
 
 // Has reports whether the next round sends a tool.
@@ -74,7 +76,7 @@ func (p *Plan) EndSearch(found []int) {
 
 // SendAll sends every permitted tool from the next round on.
 func (p *Plan) SendAll(reason Reason) {
-	p.Reason, p.uncut = reason, true
+	p.Reason, p.uncut, p.layout = reason, true, nil
 	p.send(p.step.lists.all())
 }
 
@@ -96,17 +98,26 @@ func (p *Plan) LimitDescription(n int) bool {
 	if before == nil || p.step.Catalog.FinderWithin(n).Bytes >= before.Bytes {
 		return false
 	}
+	if p.layout != nil && (p.step.Journal.Found || len(p.rounds) > 0) {
+		return false // The conversation's opening must stay as it is.
+	}
 	p.step.lists.maxDescription = n
+	if p.layout != nil {
+		p.layout.Preamble = currentPreamble(&p.step.lists)
+	}
 	return true
 }
 
 // Answered notes the usage of a round that had the plan's current tools.
 func (p *Plan) Answered(usage rewrite.Usage) {
-	sent := p.tools
-	if p.step.Shadow {
-		sent = p.step.lists.all()
+	round := ledger.Round{Prefix: p.step.lists.prefix(p.tools), Usage: usage}
+	switch {
+	case p.step.Shadow:
+		round.Prefix = p.step.lists.prefix(p.step.lists.all())
+	case p.Layout() != nil:
+		round = p.lateRound(usage)
 	}
-	p.rounds = append(p.rounds, ledger.Round{Prefix: p.step.lists.prefix(sent), Usage: usage})
+	p.rounds = append(p.rounds, round)
 }
 
 // Finish learns from the request, notes its tools in the session's Conversation,
@@ -117,7 +128,7 @@ func (p *Plan) Finish(called []int) (bill ledger.Bill, answered bool) {
 		return ledger.Bill{}, false
 	}
 	s := p.step
-	result := outcome{choice: p.choice, reason: p.Reason, first: p.first, last: p.tools, rounds: p.rounds, called: called}
+	result := outcome{choice: p.choice, reason: p.Reason, first: p.first, last: p.tools, rounds: p.rounds, called: called, layout: p.layout}
 	p.planner.applications.Update(s.Session.Scope.Caller, applicationKey(s.Request, s.application), func(app *application) {
 		s.Session.Conversation.Tools, bill = learn(app, s, result)
 	})
@@ -135,6 +146,9 @@ func (p *Plan) send(tools toolSet) bool {
 	s := p.step
 	if !p.uncut && !s.lists.fits(tools) {
 		tools = s.lists.trim(tools, slices.Concat(s.required, p.found, s.ranking.Picked, s.likeliest(tools.of)))
+	}
+	if p.layout != nil {
+		tools = p.layout.load(tools.list(), len(p.rounds))
 	}
 	changed := !tools.equal(p.tools)
 	p.tools = tools

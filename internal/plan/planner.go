@@ -10,6 +10,10 @@
 // that step and the application's record, changing neither. The Plan then holds
 // the tools over the request's rounds, and Plan.Finish lets a learner update the
 // record.
+//
+// A model that takes tools inside a conversation needs none of that comparison,
+// since adding a tool then rewrites nothing. A lateChooser picks its opening and
+// its additions, and a Layout keeps each where it was put.
 package plan
 
 import (
@@ -60,6 +64,10 @@ type Request struct {
 	Whole Reason
 	// Shadow is set if the upstream gets every tool whatever the plan.
 	Shadow bool
+	// Journal is nil unless the model takes tools inside a conversation. OpensLate
+	// is set if a conversation may begin with them.
+	Journal   *session.Journal
+	OpensLate bool
 }
 
 // Reason says why a plan has the tools that it has.
@@ -72,6 +80,7 @@ const (
 	Kept         Reason = "kept"
 	Grown        Reason = "grown"
 	NoMatch      Reason = "no_match"
+	LateTools    Reason = "late_tools"
 	Cheaper      Reason = "all_cheaper"
 	Small        Reason = "small_catalog"
 	Signed       Reason = "signed_reasoning"
@@ -85,6 +94,24 @@ const (
 
 // Plan resumes the request's session, and chooses the tools for its first round.
 func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
+	plan := p.resume(r)
+	switch reason := reasonToSendAll(r); {
+	case continuesLate(r):
+		plan.startLate(ctx, false)
+	case opensLate(r):
+		plan.startLate(ctx, true)
+	case reason != "":
+		plan.SendAll(reason)
+	default:
+		plan.step.rank(ctx, p.rank)
+		plan.Ranking = plan.step.ranking
+		plan.start(p.choose(plan.step))
+	}
+	return plan
+}
+
+// resume finds the request's conversation, and returns a plan that has no tools yet.
+func (p *Planner) resume(r Request) *Plan {
 	now := time.Now()
 	var added []int
 	r.Session.Resume(now, func(c session.Conversation) bool {
@@ -93,15 +120,10 @@ func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 		return ok
 	})
 	s := newStep(r, p.settings, now)
-	plan := &Plan{planner: p, step: s}
-	if reason := reasonToSendAll(r); reason != "" {
-		plan.SendAll(reason)
-		return plan
+	if r.Session.Continues {
+		s.added = added
 	}
-	s.rank(ctx, p.rank, added)
-	plan.Ranking = s.ranking
-	plan.start(p.choose(s))
-	return plan
+	return &Plan{planner: p, step: s}
 }
 
 // addedTools returns the tools that the client has added to its list since a
@@ -152,7 +174,7 @@ func (p *Planner) choose(s *step) choice {
 	case unmatched && p.settings.OnNoMatch == config.SendEverything:
 		return choice{tools: s.lists.all(), reason: NoMatch}
 	case p.settings.Planner:
-		c = p.chooseByBill(s)
+		p.viewApplication(s, func(app *application) { c = newChooser(s, app).choose() })
 	default:
 		c = choice{tools: s.picked(), reason: Ranked}
 	}
@@ -162,10 +184,9 @@ func (p *Planner) choose(s *step) choice {
 	return c
 }
 
-func (p *Planner) chooseByBill(s *step) (c choice) {
-	choose := func(app *application) { c = newChooser(s, app).choose() }
-	if !p.applications.View(s.Session.Scope.Caller, applicationKey(s.Request, s.application), choose) {
-		choose(&application{})
+// viewApplication calls read with the record of the step's application, which may be empty.
+func (p *Planner) viewApplication(s *step, read func(*application)) {
+	if !p.applications.View(s.Session.Scope.Caller, applicationKey(s.Request, s.application), read) {
+		read(&application{})
 	}
-	return c
 }

@@ -52,6 +52,15 @@ func (s toolSet) with(lists ...[]int) toolSet {
 	return s
 }
 
+func (s toolSet) without(other toolSet) toolSet {
+	s.words, s.count = slices.Clone(s.words), 0
+	for i := range s.words {
+		s.words[i] &^= other.words[i]
+		s.count += bits.OnesCount64(s.words[i])
+	}
+	return s
+}
+
 func (s toolSet) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i, word := range s.words {

@@ -33,6 +33,8 @@ type step struct {
 	sent          toolSet
 	setByStrategy [strategies]toolSet
 
+	// added holds the tools that the client has declared since the conversation opened.
+	added []int
 	// required holds the tools that are sent whatever the ranking, the most binding first.
 	required []int
 	ranking  routing.Ranking
@@ -62,12 +64,11 @@ func newStep(r Request, settings config.Routing, now time.Time) *step {
 }
 
 // rank finds the tools that the step must have and those that it may need.
-// added holds the tools that the client has declared since the conversation opened.
-func (s *step) rank(ctx context.Context, rank rankFunc, added []int) {
+func (s *step) rank(ctx context.Context, rank rankFunc) {
 	history := s.Session.History
 	conversation := s.Catalog.Conversation(history.Messages)
 	s.required = s.Catalog.Required(s.Named, conversation)
-	s.require(added)
+	s.require(s.added)
 	if history.Partial {
 		s.require(s.Catalog.WithKeys(s.Session.Previous.Tools.Called))
 	}
@@ -122,6 +123,18 @@ func (s *step) likelihood(tool int) float64 {
 		}
 	}
 	return unlikely
+}
+
+// relevance returns, by key, how much the step points at each tool.
+func (s *step) relevance() map[uint64]float64 {
+	relevance := map[uint64]float64{}
+	for _, tool := range s.ranking.Picked {
+		relevance[s.Catalog.Key(tool)] = s.likelihood(tool)
+	}
+	for _, tool := range s.required {
+		relevance[s.Catalog.Key(tool)] = 1
+	}
+	return relevance
 }
 
 // missRisk sums the likelihood of the picks that a set lacks.

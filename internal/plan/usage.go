@@ -86,11 +86,11 @@ func (u *usage) called(c *catalog.Catalog) toolSet {
 	return emptySet(len(c.Tools)).with(c.WithKeys(keys))
 }
 
-// forecast returns, by tool, the chance that a conversation will come to need
-// it: the share of similar conversations that did. relevance says how much
-// this one points at a tool now.
-func (u *usage) forecast(relevance map[uint64]float64) map[uint64]float64 {
-	chances := map[uint64]float64{}
+// forecast returns, by tool, the chance that a conversation will call it, and the
+// chance that it will call it or be confident of it: the shares of similar
+// conversations that did. relevance says how much this one points at a tool now.
+func (u *usage) forecast(relevance map[uint64]float64) (called, wanted map[uint64]float64) {
+	called, wanted = map[uint64]float64{}, map[uint64]float64{}
 	total := 1.0 // This counts one similar conversation that needed nothing.
 	for _, c := range u.Conversations {
 		similarity := 0.0
@@ -103,18 +103,21 @@ func (u *usage) forecast(relevance map[uint64]float64) map[uint64]float64 {
 		similarity = min(similarity, 1)
 		total += similarity
 		for _, tool := range c.Called {
-			chances[tool] += similarity
+			called[tool] += similarity
+			wanted[tool] += similarity
 		}
 		for _, tool := range c.Confident {
 			if !slices.Contains(c.Called, tool) {
-				chances[tool] += similarity
+				wanted[tool] += similarity
 			}
 		}
 	}
-	for tool := range chances {
-		chances[tool] /= total
+	for _, chances := range []map[uint64]float64{called, wanted} {
+		for tool := range chances {
+			chances[tool] /= total
+		}
 	}
-	return chances
+	return called, wanted
 }
 
 // lastShared returns when a conversation was last given a prefix, or the zero time.

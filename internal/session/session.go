@@ -74,9 +74,11 @@ func (c *Conversation) bytes() int {
 // Store remembers conversations. It is safe for concurrent use, and no caller
 // sees another's.
 type Store struct {
-	steps   *state.Table[Conversation] // by a hash of the history
-	replies *state.Table[storedReply]  // by the id that the client knows
-	orphans *state.Table[[]string]     // by upstream
+	steps     *state.Table[Conversation] // by a hash of the history
+	replies   *state.Table[storedReply]  // by the id that the client knows
+	entries   *state.Table[Entry]        // of journals, by a hash of the history or the id of a reply
+	preambles *state.Table[Preamble]     // by their ids
+	orphans   *state.Table[[]string]     // by upstream
 
 	// These two hold text, so they are kept in memory whatever the store.
 	links *state.Table[link]   // by the id of the reply
@@ -87,11 +89,13 @@ type Store struct {
 func NewStore(store *state.Store) *Store {
 	memory := state.Memory()
 	return &Store{
-		steps:   newTable(store, "conversations", 8<<20, (*Conversation).bytes),
-		replies: newTable(store, "replies", 4<<20, (*storedReply).bytes),
-		orphans: newTable(store, "orphans", 1<<20, func(ids *[]string) int { return 80 * len(*ids) }),
-		links:   newTable(memory, "links", 16<<20, func(l *link) int { return l.bytes }),
-		notes:   newTable(memory, "notes", 1<<20, func(note *string) int { return len(*note) }),
+		steps:     newTable(store, "conversations", 8<<20, (*Conversation).bytes),
+		replies:   newTable(store, "replies", 4<<20, (*storedReply).bytes),
+		entries:   newTable(store, "journal", 16<<20, (*Entry).bytes),
+		preambles: newTable(store, "preambles", 4<<20, (*Preamble).bytes),
+		orphans:   newTable(store, "orphans", 1<<20, func(ids *[]string) int { return 80 * len(*ids) }),
+		links:     newTable(memory, "links", 16<<20, func(l *link) int { return l.bytes }),
+		notes:     newTable(memory, "notes", 1<<20, func(note *string) int { return len(*note) }),
 	}
 }
 

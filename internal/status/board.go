@@ -40,6 +40,7 @@ type totals struct {
 	calls, invalid  int
 	mended          int
 	rejected        int // requests
+	reasoningLost   int // requests
 	with, without   float64
 	degraded        degradedCounts
 }
@@ -92,6 +93,7 @@ func (t *totals) add(r *telemetry.Request) {
 	t.degraded.add(r.Degraded)
 	t.needed += len(r.Lacked)
 	t.missed += len(r.Lacked)
+	t.reasoningLost += count(r.ReasoningLost != "")
 	t.with += r.Bill.With.Cost
 	t.without += r.Bill.Without.Cost
 	for _, call := range r.Calls {

@@ -10,7 +10,7 @@ type figure struct {
 
 // figures tells what toolsift did.
 func (t totals) figures() []figure {
-	return []figure{
+	figures := []figure{
 		t.saving("Net saving, estimated"),
 		t.toolsSent("Tools sent"),
 		t.recall(),
@@ -18,6 +18,12 @@ func (t totals) figures() []figure {
 		{Label: "Repairs", Value: whole(t.repairs), Detail: fmt.Sprintf("%s, %s mended, %s rejected",
 			counted(t.invalid, "invalid call"), whole(t.mended), whole(t.rejected))},
 	}
+	if t.reasoningLost > 0 {
+		figures = append(figures, figure{
+			Label: "Reasoning lost", Value: whole(t.reasoningLost), Detail: "requests in which the model lacked earlier reasoning", Tone: "loss",
+		})
+	}
+	return figures
 }
 
 // shadowFigures tells what it would have done.

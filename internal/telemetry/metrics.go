@@ -25,7 +25,7 @@ type requestMetrics struct {
 	tools, billed, inputTokens, cost          *prometheus.CounterVec
 	notAnalyzed                               *prometheus.CounterVec
 	duration                                  *prometheus.HistogramVec
-	invalidHistory                            prometheus.Counter
+	invalidHistory, reasoningLost             prometheus.Counter
 	saved                                     prometheus.Gauge
 }
 
@@ -89,6 +89,9 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 		invalidHistory: factory.NewCounter(prometheus.CounterOpts{
 			Name: "invalid_history_calls_total", Help: "Invalid calls in incoming histories, counted in each request that has them.",
 		}),
+		reasoningLost: factory.NewCounter(prometheus.CounterOpts{
+			Name: "reasoning_lost_total", Help: "Requests in which the model lacked earlier reasoning, because the prompt before it had changed.",
+		}),
 		saved: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "saved_cost_estimate_tokens", Help: "Cost without toolsift less cost with it, since the start. It may fall, and be negative.",
 		}),
@@ -115,6 +118,9 @@ func (m *requestMetrics) record(r *Request) {
 	m.invalidHistory.Add(float64(r.InvalidHistory))
 	if r.NotAnalyzed != "" {
 		add(m.notAnalyzed, string(r.NotAnalyzed), 1)
+	}
+	if r.ReasoningLost != "" {
+		m.reasoningLost.Inc()
 	}
 	if r.Reason == "" {
 		return

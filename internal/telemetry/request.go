@@ -40,6 +40,16 @@ const (
 	Unreadable Skip = "unreadable"
 )
 
+// ReasoningLoss is how a model came to lack earlier reasoning.
+type ReasoningLoss string
+
+// The losses.
+const (
+	ReasoningRefused  ReasoningLoss = "refused"        // the upstream refused it, so toolsift left it out
+	ReasoningWithheld ReasoningLoss = "withheld"       // the upstream reported that it left it out
+	ReasoningUnbound  ReasoningLoss = "prompt_changed" // toolsift had to change the prompt that it is bound to
+)
+
 // Request is what happened to one request. Its strings may point into the
 // request's body, so whoever keeps one clones it.
 type Request struct {
@@ -82,6 +92,8 @@ type Request struct {
 	Attempts []Attempt
 	// Recoveries lists the upstream errors that another try was made for.
 	Recoveries []string
+	// ReasoningLost is set if the model lacked some of its earlier reasoning.
+	ReasoningLost ReasoningLoss
 	// Calls are the model's calls of the client's tools, over all rounds.
 	Calls []Call
 	// InvalidHistory counts the calls in the incoming history that break their schema.

@@ -23,6 +23,8 @@ type Quirks struct {
 	RefusesUsage bool
 	// SignsReasoning is set if it refuses reasoning that was made with other tools.
 	SignsReasoning bool
+	// FailsLateTools is set if it refuses tools inside a conversation, or drops them.
+	FailsLateTools bool
 	// Cache is how its server is known to cache prompts, in the words of config.Terms.
 	Cache string
 }
@@ -65,6 +67,7 @@ func (s *QuirkStore) Open(caller, upstream, model string, configured config.Term
 	known := record.Quirks
 	if time.Since(record.LearntAt) > limitTTL {
 		known.MaxTools, known.MaxDescription, known.RefusesUsage = 0, 0, false
+		known.FailsLateTools = false
 	}
 	return &Lessons{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
 }
@@ -75,7 +78,7 @@ func (l *Lessons) Terms() config.Terms {
 	if l.MaxTools > 0 && (t.MaxTools == 0 || l.MaxTools < t.MaxTools) {
 		t.MaxTools = l.MaxTools
 	}
-	t.MaxDescription = l.MaxDescription
+	t.MaxDescription, t.FailsLateTools = l.MaxDescription, l.FailsLateTools
 	t.SignedReasoning = t.SignedReasoning || l.SignsReasoning
 	t.Cache = cmp.Or(t.Cache, l.Cache)
 	return t

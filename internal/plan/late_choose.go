@@ -1,0 +1,132 @@
+package plan
+
+import "slices"
+
+// lateChooser picks the tools of a conversation that loads them late. Its prompt
+// is never written again, so the only questions are what to open with and what to
+// add. Costs count in bytes of ordinary input.
+type lateChooser struct {
+	*chooser
+	// wantedChance and calledChance hold, by position, the chance that the
+	// conversation will come to want a tool, and to call it.
+	wantedChance, calledChance map[int]float64
+}
+
+func newLateChooser(s *step, app *application) *lateChooser {
+	c := &lateChooser{chooser: newChooser(s, app)}
+	called, wanted := c.usage.forecast(s.relevance())
+	c.calledChance, c.wantedChance = c.byPosition(called), c.byPosition(wanted)
+	return c
+}
+
+func (c *lateChooser) byPosition(chances map[uint64]float64) map[int]float64 {
+	positions := make(map[int]float64, len(chances))
+	for key, chance := range chances {
+		if tool, ok := c.step.Catalog.WithKey(key); ok {
+			positions[tool] = chance
+		}
+	}
+	return positions
+}
+
+// wanted returns the picks that cost less to load now than to risk missing, best first.
+func (c *lateChooser) wanted() []int {
+	s := c.step
+	missCost := missBytes + c.prices.Within*float64(s.Session.Outline.Bytes)
+	wanted := slices.Clone(s.confident())
+	for _, tool := range s.ranking.Picked[len(wanted):] {
+		// Loading a tool early wastes nothing if the conversation calls it later.
+		waste := c.loadCost(tool) * (1 - min(c.calledChance[tool], maxCalledChance))
+		if s.likelihood(tool)*missCost > waste {
+			wanted = append(wanted, tool)
+		}
+	}
+	if s.MustCall && len(wanted)+len(s.required) == 0 {
+		return s.ranking.Picked // The model could otherwise only search.
+	}
+	return wanted
+}
+
+// loadCost is the cost of writing a tool into the conversation, and of carrying
+// it for half of the conversation's steps.
+func (c *lateChooser) loadCost(tool int) float64 {
+	return float64(c.step.Catalog.Tools[tool].Size) * (c.prices.Written + c.prices.Within*c.app.remainingSteps()/2)
+}
+
+// absenceCost is the expected cost of opening without a tool that the first step does not want.
+func (c *lateChooser) absenceCost(tool int) float64 {
+	return c.wantedChance[tool]*c.loadCost(tool) + c.calledChance[tool]*unforeseenShare*missBytes
+}
+
+// shares reports whether an opening is likely to be read by another conversation
+// before the provider forgets it.
+func (c *lateChooser) shares() bool {
+	return c.prices.Across < c.prices.Written && c.app.Cache.Warm(c.app.Cache.LastRequest, c.step.now)
+}
+
+// carryPrice is the cost of a byte of the opening over the whole conversation.
+func (c *lateChooser) carryPrice() float64 {
+	first := c.prices.Written
+	if c.shares() {
+		first = c.prices.Across
+	}
+	return first + c.prices.Within*c.app.remainingSteps()
+}
+
+// opening returns the cheapest tools to open with: a set that is already in the
+// cache, the set that suits this conversation best, or the whole catalog.
+func (c *lateChooser) opening(wanted []int) toolSet {
+	best := c.idealOpening(wanted)
+	bestCost := c.openingCost(best, wanted)
+	for _, shared := range c.usage.Shared {
+		tools := c.lists.loaded(shared.Tools)
+		if cost := c.openingCost(tools, wanted); cost < bestCost && tools.hasAll(c.step.required) {
+			best, bestCost = tools, cost
+		}
+	}
+	if all := c.lists.all(); everythingMargin*c.openingCost(all, wanted) < bestCost && c.lists.fits(all) {
+		return all
+	}
+	return best
+}
+
+// idealOpening returns the tools that cost less to carry from the start than to do without.
+func (c *lateChooser) idealOpening(wanted []int) toolSet {
+	tools := c.lists.none().with(c.step.required)
+	if !c.shares() {
+		tools = tools.with(wanted) // They would be written anyway, and no other conversation would read them.
+	}
+	var worthwhile []int
+	for tool := range c.wantedChance {
+		if c.absenceCost(tool) > c.carryPrice()*float64(c.step.Catalog.Tools[tool].Size) {
+			worthwhile = append(worthwhile, tool)
+		}
+	}
+	return tools.with(worthwhile)
+}
+
+// openingCost estimates what the conversation's tools will cost if it opens with these.
+func (c *lateChooser) openingCost(tools toolSet, wanted []int) float64 {
+	s, cache := c.step, &c.app.Cache
+	size := float64(c.lists.bytes(tools))
+	cost := c.carryPrice() * size
+	lastSent := c.usage.lastShared(c.lists.prefixID(tools))
+	if c.shares() && !cache.Warm(lastSent, s.now) {
+		// A new opening also makes the provider write the system prompt again.
+		cost += (c.prices.Written - c.prices.Across) * (size + float64(len(s.Session.Outline.System))) / openingUses
+	}
+	if tools.whole() {
+		return cost
+	}
+	cost += unavoidableMisses * missBytes
+	missing := c.lists.all().without(tools)
+	for _, tool := range wanted {
+		if missing.has(tool) {
+			cost += float64(s.Catalog.Tools[tool].Size) * (c.prices.Written + c.prices.Within*c.app.remainingSteps())
+		}
+	}
+	for tool := range missing.without(c.lists.none().with(wanted)).all() {
+		cost += c.absenceCost(tool)
+	}
+	return cost
+}

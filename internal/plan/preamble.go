@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/session"
+)
+
+// Preamble is the text that toolsift adds to the opening of a conversation with
+// late tools. It is the same in every request of that conversation.
+type Preamble struct {
+	Finder *catalog.Finder // It is nil if searching is off.
+	// Guidance is by the place of a tool in the client's list.
+	Guidance    map[int]string
+	Instruction string
+
+	id uint64
+}
+
+// currentPreamble returns the preamble of a conversation that opens now. It
+// tells of every workflow, since any of their steps may be loaded later.
+func currentPreamble(l *toolLists) Preamble {
+	c := l.catalog
+	p := Preamble{Finder: c.FinderWithin(l.maxDescription), Guidance: c.Guidance(), Instruction: c.Instruction(func(int) bool { return true })}
+	p.id = xxh3.HashStringSeed(p.Instruction, c.ID)
+	if p.Finder != nil {
+		p.id = xxh3.HashStringSeed(p.Finder.Description, xxh3.HashStringSeed(p.Finder.Name, p.id))
+	}
+	for place, text := range p.Guidance {
+		p.id += xxh3.HashStringSeed(text, uint64(place)) //nolint:gosec // A place is not negative.
+	}
+	return p
+}
+
+// stored returns p in the form that outlives the catalog.
+func (p Preamble) stored(l *toolLists) session.Preamble {
+	stored := session.Preamble{Instruction: p.Instruction, Guidance: map[string]string{}, Tools: l.catalog.Keys(l.all().list())}
+	if p.Finder != nil {
+		stored.FinderName, stored.FinderDescription = p.Finder.Name, p.Finder.Description
+	}
+	for place, text := range p.Guidance {
+		stored.Guidance[strings.Clone(listedName(l.catalog, place))] = text
+	}
+	return stored
+}
+
+// earlierPreamble returns the preamble that was stored under id. It reports false
+// if that is lost or may name a tool which has since been removed or forbidden.
+func earlierPreamble(id uint64, j *session.Journal, c *catalog.Catalog) (Preamble, bool) {
+	stored, ok := j.Preamble(id)
+	if !ok || len(c.WithKeys(stored.Tools)) < len(stored.Tools) {
+		return Preamble{}, false
+	}
+	p := Preamble{Guidance: map[int]string{}, Instruction: stored.Instruction, id: id}
+	if stored.FinderName != "" {
+		if finder := c.Finder(); finder == nil || finder.Name != stored.FinderName {
+			return Preamble{}, false // Its calls would no longer be answered.
+		}
+		p.Finder = catalog.RestoreFinder(stored.FinderName, stored.FinderDescription)
+	}
+	for place := range c.Toolset().Tools {
+		if text := stored.Guidance[listedName(c, place)]; text != "" {
+			p.Guidance[place] = text
+		}
+	}
+	return p, true
+}
+
+func listedName(c *catalog.Catalog, place int) string {
+	tool := &c.Toolset().Tools[place]
+	return catalog.QualifiedName(tool.Namespace, tool.Name)
+}
