@@ -15,6 +15,9 @@ admin_listen: 127.0.0.1:8485
 mode: enforce
 # A folder of skills, to teach toolsift what tool descriptions leave out: docs/skills.md.
 skills: ""
+# Where what was learnt is kept: a folder, a valkey:// or redis:// URL for replicas to share, or memory.
+# Empty means the user's state folder: docs/state.md.
+state: ""
 # debug, info, warn or error. warn drops the line for each request.
 log_level: info
 

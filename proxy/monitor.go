@@ -11,6 +11,7 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/inflight"
+	"toolsift/internal/state"
 	"toolsift/internal/status"
 	"toolsift/internal/telemetry"
 )
@@ -23,10 +24,11 @@ type monitor struct {
 	draining atomic.Bool
 }
 
-func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *inflight.Budget) *monitor {
+func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *inflight.Budget, store *state.Store) *monitor {
 	m := &monitor{status: status.New(settings.Mode == config.Shadow)}
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
+		StateErr:         store.Err,
 		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
 		InFlightBytes:    func() float64 { return float64(budget.Used()) },
 	})

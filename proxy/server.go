@@ -4,6 +4,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
@@ -34,12 +36,15 @@ type Server struct {
 	Settings config.Config
 	Catalogs *catalog.Store
 	Logger   *slog.Logger
+	// State keeps what is learnt. If it is nil, that is kept in memory.
+	State *state.Store
 	// Observers are called with the record of each request, after its reply has
 	// been sent. They may be called concurrently, and must not keep the record.
 	Observers []func(*telemetry.Request)
 }
 
-// Serve is short for the Serve method of a Server that has no observers.
+// Serve is short for the Serve method of a Server that has no observers,
+// and that keeps its state in memory.
 func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
 	server := Server{Settings: settings, Catalogs: catalogs, Logger: logger}
 	return server.Serve(ctx, traffic, admin)
@@ -57,7 +62,8 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 		return err
 	}
 	defer upstreams.Close()
-	exchanges, err := exchange.NewService(settings, catalogs, logger)
+	store := cmp.Or(s.State, state.Memory())
+	exchanges, err := exchange.NewService(settings, catalogs, store, logger)
 	if err != nil {
 		return err
 	}
@@ -66,7 +72,7 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(errStopping)
 	budget := inflight.NewBudget(settings.Limits.InFlightBytes, len(settings.Policy.Tenants) > 1)
-	monitor := newMonitor(settings, upstreams.Names(), catalogs, budget)
+	monitor := newMonitor(settings, upstreams.Names(), catalogs, budget, store)
 	h := &handler{
 		settings:  settings,
 		logger:    logger,

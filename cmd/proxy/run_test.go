@@ -56,6 +56,7 @@ func agent() {
 func runCommand(t *testing.T, args ...string) (*exec.Cmd, *strings.Builder) {
 	command := exec.CommandContext(t.Context(), os.Args[0], append([]string{"run"}, args...)...)
 	command.Env = []string{
+		"XDG_STATE_HOME=" + t.TempDir(),
 		"TOOLSIFT_TEST_AS_MAIN=1", "TOOLSIFT_EMBEDDINGS_ENABLED=false", "TOOLSIFT_STATE=memory", "TMPDIR=" + t.TempDir(),
 		"PATH=" + os.Getenv("PATH"), "OPENAI_BASE_URL=" + repairingUpstream(t).URL,
 	}

@@ -40,7 +40,7 @@ type process struct {
 func startServe(t *testing.T, environment ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.CommandContext(t.Context(), os.Args[0], "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0")}
-	p.Env = append([]string{"TOOLSIFT_TEST_AS_MAIN=1"}, environment...)
+	p.Env = append([]string{"TOOLSIFT_TEST_AS_MAIN=1", "XDG_STATE_HOME=" + t.TempDir()}, environment...)
 	stderr, err := p.StderrPipe()
 	if err != nil {
 		t.Fatal(err)

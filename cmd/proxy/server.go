@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -10,6 +11,7 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/spans"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 	"toolsift/proxy"
 )
@@ -41,6 +43,11 @@ func openServer(cmd *cobra.Command, settings config.Config, observers ...func(*t
 		return nil, err
 	}
 	s.closers = append(s.closers, s.proxy.Catalogs.Close)
+
+	if s.proxy.State, err = state.Open(cmp.Or(settings.State, state.UserFolder()), s.proxy.Logger); err != nil {
+		return nil, fmt.Errorf("--state: %w", err)
+	}
+	s.closers = append(s.closers, func() { _ = s.proxy.State.Close() }) // The store logs a failure.
 
 	exporter, err := spans.Open(cmd.Context(), cmd.Root().Version, s.proxy.Logger)
 	if err != nil {

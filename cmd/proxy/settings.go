@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"toolsift/internal/config"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 )
 
@@ -42,6 +43,7 @@ func loadSettings(cmd *cobra.Command) (config.Config, error) {
 // addProxyFlags adds the flags of every command that runs the proxy.
 func addProxyFlags(cmd *cobra.Command) {
 	addSettingsFlags(cmd)
+	addSettingFlag(cmd, "state", state.UserFolder(), "the `location` of what is learnt: a folder, a valkey:// or redis:// URL, or memory")
 	addSettingFlag(cmd, "mode", config.Default().Mode, "enforce, or shadow to change nothing and record what would have changed")
 	cmd.Flags().StringArray("upstream", nil, "the LLM API's base `URL`; repeat it as NAME=URL to serve several, each under /NAME/")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"toolsift/internal/glob"
+	"toolsift/internal/state"
 )
 
 var variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
@@ -27,6 +28,7 @@ func (c Config) check() (key string, err error) {
 		{"listen", checkAddress(c.Listen)},
 		{"admin_listen", checkAddress(c.AdminListen)},
 		{"admin_listen", failIf(c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"), "is the same address as listen")},
+		{"state", state.CheckLocation(c.State)},
 		{"routing.pinned", glob.Check(c.Routing.Pinned...)},
 		{"guard.undeclared", glob.Check(c.Guard.Undeclared...)},
 		{"routing.synonyms", checkSynonyms(c.Routing.Synonyms)},

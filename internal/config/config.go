@@ -22,6 +22,7 @@ type Config struct {
 	AdminListen string            `yaml:"admin_listen"`
 	Mode        string            `yaml:"mode" oneof:"enforce shadow"`
 	Skills      string            `yaml:"skills"`
+	State       string            `yaml:"state"`
 	LogLevel    string            `yaml:"log_level" oneof:"debug info warn error"`
 
 	Routing    Routing        `yaml:"routing"`

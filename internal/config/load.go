@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"toolsift/internal/state"
 	"toolsift/internal/strictyaml"
 	"toolsift/internal/textfile"
 )
@@ -62,7 +63,11 @@ func (l *loader) readFile(path string) error {
 			l.origins[key] = position + ": " + key
 		}
 	}
-	for _, name := range []*string{&l.config.Skills, &l.config.Trace.File} {
+	paths := []*string{&l.config.Skills, &l.config.Trace.File}
+	if state.IsFolder(l.config.State) {
+		paths = append(paths, &l.config.State)
+	}
+	for _, name := range paths {
 		if *name != "" && !filepath.IsAbs(*name) {
 			*name = filepath.Join(filepath.Dir(path), *name)
 		}

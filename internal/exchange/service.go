@@ -36,12 +36,11 @@ type Service struct {
 }
 
 // NewService returns a service that the caller must close.
-func NewService(settings config.Config, catalogs *catalog.Store, logger *slog.Logger) (*Service, error) {
+func NewService(settings config.Config, catalogs *catalog.Store, store *state.Store, logger *slog.Logger) (*Service, error) {
 	tracer, err := trace.Open(settings.Trace.File, settings.Trace.Text, int64(settings.Trace.MaxBytes), logger)
 	if err != nil {
 		return nil, err
 	}
-	store := state.Memory()
 	return &Service{
 		settings: settings,
 		logger:   logger,

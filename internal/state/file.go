@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/adrg/xdg"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 )
@@ -48,7 +46,6 @@ type fileBackend struct {
 }
 
 func newFileBackend(folder string) *fileBackend {
-	folder = cmp.Or(folder, filepath.Join(xdg.StateHome, "toolsift"))
 	return &fileBackend{path: filepath.Join(folder, fileName)}
 }
 

@@ -3,13 +3,15 @@ package state
 import (
 	"errors"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/adrg/xdg"
 	"github.com/valkey-io/valkey-go"
 )
 
-// InMemory is the location of a store that outlives nothing.
+// InMemory is the location of a store that lasts only as long as the process.
 const InMemory = "memory"
 
 // address matches a URL, and also the usual slips in writing one, which would
@@ -22,13 +24,17 @@ var (
 	errPassword = errors.New("the URL's password has a character that must be percent-encoded, such as / ? # or %")
 )
 
-// IsFolder reports whether a location names a folder. The empty location names
-// the user's state folder.
-func IsFolder(location string) bool { return location != InMemory && !address.MatchString(location) }
+// UserFolder returns toolsift's folder in the user's state folder.
+func UserFolder() string { return filepath.Join(xdg.StateHome, "toolsift") }
+
+func isMemory(location string) bool { return location == "" || strings.EqualFold(location, InMemory) }
+
+// IsFolder reports whether a location names a folder.
+func IsFolder(location string) bool { return !isMemory(location) && !address.MatchString(location) }
 
 // CheckLocation returns the error that Open would return.
 func CheckLocation(location string) error {
-	if location == InMemory || IsFolder(location) {
+	if isMemory(location) || IsFolder(location) {
 		return nil
 	}
 	_, err := parseURL(location)

@@ -80,13 +80,13 @@ func Memory() *Store {
 	return &Store{tables: map[string]flusher{}, health: health{logger: slog.New(slog.DiscardHandler)}}
 }
 
-// Open returns the store at a location: a folder, a Valkey or Redis URL,
-// "memory", or "" for the user's state folder. It fails only if the location
-// is malformed. A store that cannot be reached is logged and tried again.
+// Open returns the store at a location: a folder, a Valkey or Redis URL, or
+// "memory", for which "" also stands. It fails only if the location is
+// malformed. A store that cannot be reached is logged and tried again.
 func Open(location string, logger *slog.Logger) (*Store, error) {
 	s := Memory()
 	switch {
-	case location == InMemory:
+	case isMemory(location):
 		return s, nil
 	case IsFolder(location):
 		file := newFileBackend(location)

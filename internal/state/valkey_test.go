@@ -157,13 +157,14 @@ func TestTLS(t *testing.T) {
 }
 
 func TestLocations(t *testing.T) {
-	for _, folder := range []string{"", "state", "./memory", "/var/lib/toolsift", `C:\toolsift`, "redis"} {
+	for _, folder := range []string{"state", "./memory", "/var/lib/toolsift", `C:\toolsift`, "redis"} {
 		if err := CheckLocation(folder); err != nil || !IsFolder(folder) {
 			t.Errorf("%q is not taken for a folder: %v", folder, err)
 		}
 	}
 	for location, want := range map[string]error{
-		"memory":                          nil,
+		"":                                nil,
+		"Memory":                          nil,
 		"valkey://valkey":                 nil,
 		"rediss://user:s3cret@[::1]:1/3":  nil,
 		"valkey://":                       errLocation,

@@ -32,6 +32,7 @@ type requestMetrics struct {
 // Gauges are read when the metrics are.
 type Gauges struct {
 	IndexPending, InFlightRequests, InFlightBytes func() float64
+	StateErr                                      func() error
 }
 
 // NewMetrics returns metrics in a registry of their own, for the upstreams of these
@@ -47,6 +48,12 @@ func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 	gauge("index_pending", "Model loads and tool embeddings that are outstanding.", gauges.IndexPending)
 	gauge("in_flight_requests", "Requests being served.", gauges.InFlightRequests)
 	gauge("in_flight_bytes", "Bytes of requests that count against limits.in_flight_bytes.", gauges.InFlightBytes)
+	gauge("state_failing", "1 while the state store fails, and state is kept in memory only.", func() float64 {
+		if gauges.StateErr() != nil {
+			return 1
+		}
+		return 0
+	})
 
 	m := &Metrics{registry: registry, byUpstream: map[string]*requestMetrics{}}
 	if cmp.Or(upstreams...) == "" {

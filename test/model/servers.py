@@ -27,7 +27,7 @@ def toolsift(binary: Path, upstream: str, trace: Path) -> AbstractContextManager
     """Serve with the caller's TOOLSIFT_* variables, and report the input tokens of hidden rounds too."""
     listen, admin = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
     command = [str(binary), "serve", "--upstream", upstream, "--listen", listen, "--admin-listen", admin]
-    settings = {"TOOLSIFT_TRACE_FILE": str(trace), "TOOLSIFT_REPLIES_USAGE": "sum"}
+    settings = {"TOOLSIFT_TRACE_FILE": str(trace), "TOOLSIFT_REPLIES_USAGE": "sum", "TOOLSIFT_STATE": "memory"}
     return serving(command, settings, trace.with_name("toolsift.log"), f"http://{listen}", f"http://{admin}/readyz")
 
 

@@ -41,13 +41,15 @@ var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("go", "build", "-C", repository, "-o", filepath.Join(scratch, "toolsift"), "./cmd/proxy").CombinedOutput()
 })
 
-// toolsift returns a command that runs the binary.
+// toolsift returns a command that runs the binary, with no model and a state folder of its own.
 func toolsift(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	if out, err := build(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return exec.Command(filepath.Join(scratch, "toolsift"), args...)
+	cmd := exec.Command(filepath.Join(scratch, "toolsift"), args...)
+	cmd.Env = []string{"XDG_STATE_HOME=" + t.TempDir(), "TOOLSIFT_EMBEDDINGS_ENABLED=false"}
+	return cmd
 }
 
 // lacking ends a test that cannot run here.

@@ -132,7 +132,6 @@ func TestKubernetesExample(t *testing.T) {
 	files := []string{"--config", file, "--skills", filepath.Join(root, settings.Skills)}
 	run(t, toolsift(t, append([]string{"lint", "--strict", "--tools", repository + "/examples/tools.json"}, files...)...))
 	cmd := toolsift(t, append([]string{"serve", "--upstream", startUpstream(t), "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}, files...)...)
-	cmd.Env = []string{"TOOLSIFT_EMBEDDINGS_ENABLED=false"}
 	running := serve(t, cmd)
 
 	host, port, err := net.SplitHostPort(settings.Admin)

@@ -47,7 +47,6 @@ func wantWords(tab context.Context, t *testing.T, words string) {
 // serveStatus starts a proxy, and returns its page and a function that gives it traffic.
 func serveStatus(t *testing.T, mode string) (page string, send func()) {
 	cmd := toolsift(t, "serve", "--mode", mode, "--upstream", startUpstream(t), "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0")
-	cmd.Env = []string{"TOOLSIFT_EMBEDDINGS_ENABLED=false"}
 	p := serve(t, cmd)
 	page = "http://" + p.Admin + "/"
 	return page, func() {
