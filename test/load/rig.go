@@ -31,7 +31,7 @@ func start(binary string, upstream http.HandlerFunc, environment ...string) (*ri
 		return nil, err
 	}
 	r := &rig{upstream: httptest.NewServer(upstream), proxy: "http://" + traffic, admin: "http://" + admin}
-	r.process = exec.Command(binary, "serve", "--upstream", r.upstream.URL+"/v1", "--listen", traffic, "--admin-listen", admin)
+	r.process = exec.Command(binary, "serve", "--upstream", r.upstream.URL+"/v1", "--listen", traffic, "--admin-listen", admin, "--state", "memory")
 	r.process.Env = append(os.Environ(), environment...)
 	if err := r.process.Start(); err != nil {
 		return nil, err
