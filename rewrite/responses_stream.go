@@ -37,17 +37,17 @@ func (responses) newSplicer(r *Reply) splicer {
 }
 
 func (s *responsesSplicer) begin() string {
-	frames := ""
+	var frames strings.Builder
 	for _, it := range s.items {
 		if it.position >= 0 && !it.done { // an error broke it off
-			frames += s.out.itemFrame(it, newEvent("response.output_item.done", `,"item":`+it.json))
+			frames.WriteString(s.out.itemFrame(it, newEvent("response.output_item.done", `,"item":`+it.json)))
 		}
 	}
 	if s.turn != nil {
-		frames += s.release(s.turn.withCalls(nil))
+		frames.WriteString(s.release(s.turn.withCalls(nil)))
 	}
 	s.out.opening, s.again, s.responsesRound = nil, true, responsesRound{}
-	return frames
+	return frames.String()
 }
 
 func (s *responsesSplicer) read(e event) (string, bool, error) {
