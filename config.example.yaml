@@ -86,8 +86,11 @@ replies:
 # Terms of the models whose names match a glob. For each key, the first entry that states it wins.
 models: []
 #  - match: "gpt-*"
-#    cache_read_price: 0.1     # prices are multiples of an ordinary input token's
+#    input_price: 2            # money for a million ordinary input tokens; well-known models have a list price
+#    currency: USD
+#    cache_read_price: 0.1     # the other prices are multiples of input_price
 #    cache_write_price: 1.25
+#    cache_write_hour_price: 2
 #    output_price: 4
 #    cache: shared             # for an upstream whose usage has no cache figures: none, conversation or shared
 #    max_tools: 128            # the most tools that the upstream accepts

@@ -25,7 +25,7 @@ type monitor struct {
 }
 
 func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *inflight.Budget, store *state.Store) *monitor {
-	m := &monitor{status: status.New(settings.Mode == config.Shadow)}
+	m := &monitor{status: status.New(settings.Mode == config.Shadow, store)}
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
 		StateErr:         store.Err,

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolsift/internal/embed"
+	"toolsift/internal/money"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 )
@@ -122,14 +123,17 @@ const (
 // Model is what the operator says of the models whose names match a glob.
 // A nil field says nothing.
 type Model struct {
-	Match           string   `yaml:"match"`
-	CacheReadPrice  *float64 `yaml:"cache_read_price" min:"0" max:"1"`
-	CacheWritePrice *float64 `yaml:"cache_write_price" min:"0" max:"100"`
-	OutputPrice     *float64 `yaml:"output_price" min:"0" max:"1000"`
-	MaxTools        *int     `yaml:"max_tools" min:"1" max:"1000000"`
-	SignedReasoning *bool    `yaml:"signed_reasoning"`
-	LateTools       *bool    `yaml:"late_tools"`
-	Cache           *string  `yaml:"cache" oneof:"none conversation shared"`
+	Match               string   `yaml:"match"`
+	InputPrice          *float64 `yaml:"input_price" min:"0" max:"1000000000"`
+	Currency            string   `yaml:"currency"`
+	CacheReadPrice      *float64 `yaml:"cache_read_price" min:"0" max:"1"`
+	CacheWritePrice     *float64 `yaml:"cache_write_price" min:"0" max:"100"`
+	CacheWriteHourPrice *float64 `yaml:"cache_write_hour_price" min:"0" max:"100"`
+	OutputPrice         *float64 `yaml:"output_price" min:"0" max:"1000"`
+	MaxTools            *int     `yaml:"max_tools" min:"1" max:"1000000"`
+	SignedReasoning     *bool    `yaml:"signed_reasoning"`
+	LateTools           *bool    `yaml:"late_tools"`
+	Cache               *string  `yaml:"cache" oneof:"none conversation shared"`
 }
 
 // Values of Model.Cache, which says how an upstream caches prompts if its usage does not.
@@ -142,15 +146,19 @@ const (
 // Terms are the settings that hold for one model. Prices are multiples of the
 // price of an ordinary input token.
 type Terms struct {
-	CacheReadPrice  float64
-	CacheWritePrice float64
-	OutputPrice     float64
-	MaxTools        int    // 0 if unknown
-	SignedReasoning bool   // its reasoning is signed over the tool set
-	MaxDescription  int    // in characters; 0 unless the upstream's errors have shown it
-	Cache           string // a value of Model.Cache; empty if unknown
-	LateTools       LateTools
-	FailsLateTools  bool // the upstream has refused or dropped them
+	// Price is that of an ordinary input token in money, if it is known.
+	Price money.Price
+
+	CacheReadPrice      float64
+	CacheWritePrice     float64
+	CacheWriteHourPrice float64 // It is the price of a write that lasts an hour.
+	OutputPrice         float64
+	MaxTools            int    // 0 if unknown
+	SignedReasoning     bool   // its reasoning is signed over the tool set
+	MaxDescription      int    // in characters; 0 unless the upstream's errors have shown it
+	Cache               string // a value of Model.Cache; empty if unknown
+	LateTools           LateTools
+	FailsLateTools      bool // the upstream has refused or dropped them
 }
 
 // LateTools says on which protocols a model takes tools inside a conversation.

@@ -1,21 +1,40 @@
 package config
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
 	c := mustLoad(t, `models:
-- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128, cache: Shared, late_tools: true}
-- {match: "*", cache_read_price: 0.5, output_price: 8, signed_reasoning: false}`, nil, nil)
-	for model, want := range map[string]Terms{
-		"openai/GPT-5":    {0, 1.25, 8, 128, false, 0, SharedCache, LateTools{true, true}, false},
-		"claude-opus-5-5": {0.5, 1.25, 8, 0, false, 0, "", LateTools{Messages: true}, false},
+- {match: "*/gpt-5*", cache_read_price: 0, max_tools: 128, cache: Shared}
+- {match: "local-*", input_price: 0.5, currency: eur}
+- {match: "*-4o", input_price: 2}
+- {match: "*5*", cache_read_price: 0.5, signed_reasoning: false}`, nil, nil)
+	for model, want := range map[string]string{
+		"openai/GPT-5":    "{gpt-5 1.25 USD} 0 1 8 128 false shared",
+		"claude-opus-5-5": "{claude-opus-5-5 4 USD} 0.5 1.25 5 0 false ",
+		"gpt-4o":          "{gpt-4o 2 USD} 0.5 1 4 0 false ",
+		"local-llama":     "{local-* 0.5 EUR} 0.1 1.25 4 0 false ",
+		"unknown":         "{ 0 } 0.1 1.25 4 0 false ",
 	} {
-		if got := c.Terms(model); got != want {
-			t.Errorf("%s: got %+v, want %+v", model, got, want)
+		terms := c.Terms(model)
+		got := fmt.Sprintln(terms.Price, terms.CacheReadPrice, terms.CacheWritePrice, terms.OutputPrice, terms.MaxTools, terms.SignedReasoning, terms.Cache)
+		if got != want+"\n" {
+			t.Errorf("%s: got %q, want %q", model, got, want)
 		}
 	}
-	if got, want := Default().Terms("any"), (Terms{0.1, 1.25, 4, 0, false, 0, "", LateTools{}, false}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+}
+
+func TestACurrencyNeedsAPriceAndACode(t *testing.T) {
+	for want, m := range map[string]Model{
+		"needs an input_price": {Match: "*", Currency: "EUR"},
+		"three-letter":         {Match: "*", Currency: "€", InputPrice: new(1.0)},
+	} {
+		if err := m.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 

@@ -78,6 +78,7 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 	}()
 
 	quirks := x.service.openQuirks(x.request)
+	x.record.Price = quirks.Terms().Price
 	rounds := x.newRounds(x.service.makePlan(ctx, x.request, x.gate, quirks.Terms()), quirks, transport, client)
 	turns, err := rounds.run(ctx)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 // had, and records what toolsift would have done. body is that reply, decoded.
 func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
 	quirks := x.service.openQuirks(x.request)
+	x.record.Price = quirks.Terms().Price
 	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Terms())
 	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 

@@ -30,6 +30,8 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 		Lacked:       report.Lacked,
 		Searches:     searches,
 		Cost:         report.Bill.With.Cost,
+		Price:        report.Price,
+		Upstream:     report.Upstream,
 		CostWithout:  report.Bill.Without.Cost,
 	}
 	if p.Ranking.Candidates != nil {

@@ -72,7 +72,17 @@ func (c *Cache) Estimate(step Step, rounds []Round, toolBytes int, in Input) Cha
 func cost(u rewrite.Usage, terms config.Terms) float64 {
 	plain := max(u.Input-u.CacheRead-u.CacheWrite, 0)
 	return float64(plain) + terms.CacheReadPrice*float64(u.CacheRead) +
-		terms.CacheWritePrice*float64(u.CacheWrite) + terms.OutputPrice*float64(u.Output)
+		writePrice(terms, hourShare(u))*float64(u.CacheWrite) + terms.OutputPrice*float64(u.Output)
+}
+
+// hourShare returns the share of a round's cache writes that last an hour.
+func hourShare(u rewrite.Usage) float64 {
+	return min(float64(u.CacheWriteHour)/float64(max(u.CacheWrite, 1)), 1)
+}
+
+// writePrice returns the mean price of cache writes, of which a share lasts an hour.
+func writePrice(terms config.Terms, hourShare float64) float64 {
+	return hourShare*terms.CacheWriteHourPrice + (1-hourShare)*terms.CacheWritePrice
 }
 
 // unreportedDiscount estimates what a cache that is not reported saved on the

@@ -23,6 +23,8 @@ type Cache struct {
 	Unreported int
 	// BillsWrites is set if writing to the cache has a price of its own.
 	BillsWrites bool
+	// HourShare is the share of the latest writes that had the dearer price of an hour's life.
+	HourShare float64
 	// UncachedTokens is the longest prefix that was too short to be cached.
 	UncachedTokens int
 	// TTL is how long an unused prefix was seen to last, if that is more than shortestTTL.

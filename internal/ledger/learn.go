@@ -37,7 +37,10 @@ func (c *Cache) Learn(step Step, first Round) {
 }
 
 func (c *Cache) learnReporting(usage rewrite.Usage) {
-	c.BillsWrites = c.BillsWrites || usage.CacheWrite > 0
+	if usage.CacheWrite > 0 {
+		c.BillsWrites = true
+		c.HourShare = hourShare(usage)
+	}
 	if usage.ReportsCache {
 		c.Reported, c.Unreported = true, 0
 		return

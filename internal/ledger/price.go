@@ -42,7 +42,7 @@ func (c *Cache) Prices(terms config.Terms, now time.Time) Prices {
 	}
 	write := 1.0
 	if c.BillsWrites {
-		write = terms.CacheWritePrice
+		write = writePrice(terms, c.HourShare)
 	}
 	within, across := c.Within.hitChance(now), c.Across.hitChance(now)
 	// A provider that does not cache within a conversation does not cache at all.

@@ -10,6 +10,7 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/explain"
+	"toolsift/internal/money"
 	"toolsift/internal/trace"
 	"toolsift/routing"
 )
@@ -47,6 +48,10 @@ type Savings struct {
 	Cost        float64 `json:"cost"`
 	CostWithout float64 `json:"cost_without"`
 	Saved       float64 `json:"saved"`
+	// ByModel gives the same in money, for each model, upstream and tenant.
+	ByModel []money.Entry `json:"by_model"`
+
+	accounts money.Accounts
 }
 
 // undeclared stands for every tool that the model made up.
@@ -99,6 +104,7 @@ func (r *Report) add(record trace.Record) {
 	s := entry(r.Savings, record.Mode)
 	s.Requests, s.Cost, s.CostWithout = s.Requests+1, s.Cost+record.Cost, s.CostWithout+record.CostWithout
 	s.Saved = s.CostWithout - s.Cost
+	s.accounts.Add(money.NewEntry(record.Model, record.Upstream, record.Tenant, record.Price, record.Cost, record.CostWithout))
 
 	if record.Catalog != nil {
 		use := entry(r.catalogs, record.Catalog)
@@ -169,6 +175,9 @@ func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
 }
 
 func (r *Report) finish() {
+	for _, s := range r.Savings {
+		s.ByModel = s.accounts.Entries()
+	}
 	for c, use := range r.catalogs {
 		for _, declared := range c.Tools {
 			tool := entry(r.tools, nameOf(declared))

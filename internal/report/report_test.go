@@ -59,7 +59,8 @@ func TestFigures(t *testing.T) {
 	rejected.Called, rejected.Repairs, rejected.Cost = nil, repaired.Repairs[:1], 150
 	r := build(t, false, repaired, whole, rejected, ask("d", "air"), ask("e", "weather"))
 
-	if got, want := *r.Savings["enforce"], (Savings{5, 270, 500, 230}); got != want || r.Calls != 4 || r.Misses != 1 {
+	got := *r.Savings["enforce"]
+	if got.Requests != 5 || got.Cost != 270 || got.CostWithout != 500 || got.Saved != 230 || r.Calls != 4 || r.Misses != 1 {
 		t.Errorf("got %+v, %d calls and %d misses", got, r.Calls, r.Misses)
 	}
 	rates := func(t *Tool) []float64 {

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"toolsift/internal/explain"
+	"toolsift/internal/money"
 	"toolsift/internal/telemetry"
 )
 
@@ -29,6 +30,7 @@ func (r *Report) Text() string {
 		b.WriteString("The trace holds no requests.\n")
 	} else {
 		r.writeTotals(&b)
+		r.writeCosts(&b)
 		r.writeTools(&b)
 		r.writeAdvice(&b)
 	}
@@ -44,6 +46,11 @@ func (r *Report) writeTotals(b *strings.Builder) {
 		if s := r.Savings[mode]; s.CostWithout > 0 {
 			fmt.Fprintf(b, "Estimated saving in %s mode: %.1f%% (a cost of %s input tokens with toolsift, %s without)\n",
 				printable(mode), 100*s.Saved/s.CostWithout, humanize.Commaf(math.Round(s.Cost)), humanize.Commaf(math.Round(s.CostWithout)))
+			for _, total := range s.accounts.Totals() {
+				if total.Currency != "" {
+					fmt.Fprintf(b, "  In money: %s of %s\n", amount(total.Saved(), total), amount(total.Without, total))
+				}
+			}
 		}
 	}
 	fmt.Fprintf(b, "Called tools sent on the first try: %d of %d (%s)\n", r.Calls-r.Misses, r.Calls, percent(share(r.Calls-r.Misses, r.Calls), r.Calls))
@@ -57,6 +64,27 @@ func (r *Report) writeTotals(b *strings.Builder) {
 		}
 	}
 }
+
+func (r *Report) writeCosts(b *strings.Builder) {
+	for _, mode := range slices.Sorted(maps.Keys(r.Savings)) {
+		entries := r.Savings[mode].ByModel
+		if len(entries) == 0 {
+			continue
+		}
+		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "\nMODE\tMODEL\tUPSTREAM\tTENANT\tREQUESTS\tWITHOUT\tWITH\tSAVED")
+		for _, e := range entries[:min(len(entries), maxRows)] {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\t%s\t%s\n", printable(mode),
+				cmp.Or(printable(e.Model), "-"), cmp.Or(printable(e.Upstream), "-"), cmp.Or(printable(e.Tenant), "-"),
+				e.Requests, amount(e.Without, e), amount(e.With, e), amount(e.Saved(), e))
+		}
+		_ = table.Flush() // It writes into memory.
+		b.WriteString(more(len(entries)))
+	}
+}
+
+// amount writes a value in an entry's currency.
+func amount(value float64, e money.Entry) string { return money.Format(value, printable(e.Currency)) }
 
 func (r *Report) writeTools(b *strings.Builder) {
 	tried := slices.DeleteFunc(slices.Clone(r.Tools), func(t *Tool) bool { return t.Called+t.Repaired == 0 })

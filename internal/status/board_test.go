@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"html"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -18,7 +19,9 @@ import (
 
 	"toolsift/internal/guard"
 	"toolsift/internal/ledger"
+	"toolsift/internal/money"
 	"toolsift/internal/plan"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 )
 
@@ -70,7 +73,7 @@ func busy(shadow bool) *Board {
 	first.Calls = []telemetry.Call{{Tool: "c", Missed: true, Faults: faults}, {Tool: "c", Missed: true, Repeat: true}, {Tool: "b", Mends: []guard.Mend{"name"}}}
 	second.Sent, second.Outcome = 100, telemetry.Rejected
 	second.Calls = []telemetry.Call{{Faults: faults}, {Tool: "c"}}
-	b := New(shadow)
+	b := New(shadow, state.Memory())
 	b.Record(first)
 	b.Record(second)
 	b.Record(&telemetry.Request{Outcome: telemetry.Relayed})
@@ -89,12 +92,46 @@ func TestThePageSumsRequests(t *testing.T) {
 	)
 }
 
+func priced(model, upstream, tenant, currency string, with, without float64) *telemetry.Request {
+	r := billed(with, without)
+	r.Model, r.Upstream, r.Tenant, r.Price = model, upstream, tenant, money.Price{PerMillion: 2, Currency: currency}
+	return r
+}
+
+func TestMoneyIsShownByModelUpstreamAndTenant(t *testing.T) {
+	b := New(false, state.Memory())
+	b.Record(priced("big", "a", "staff", "USD", 1e6, 4e6))
+	b.Record(priced("big", "a", "staff", "USD", 1e6, 4e6))
+	b.Record(priced("<b>small", "b", "", "USD", 3e6, 2e6))
+	b.Record(priced("big", "", "", "EUR", 0, 1e3))
+	b.Record(priced("local", "", "", "", 100, 400))
+	wantText(t, b,
+		"estimated $10.00 50% of $20.00", "estimated 0.0020 EUR", "estimated 75% 300 of 400 input tokens", "Counted in USD",
+		"big on a for staff 2 $16.00 $12.00 75% <b>small on b 1 $4.00 −$2.00 −50%", "local 1 400 tokens 300 tokens 75%")
+}
+
+func TestTheFiguresSurviveARestart(t *testing.T) {
+	folder := t.TempDir()
+	for _, want := range []string{"1 request with tools", "2 requests with tools"} {
+		store, err := state.Open(folder, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		b, r := New(false, store), priced("big", "a", "", "USD", 1e6, 4e6)
+		r.Offered = []string{"a_tool"}
+		b.Record(r)
+		wantText(t, b, want, "big on a "+want[:1], "a_tool "+want[:1], "saving per")
+		wantText(t, New(true, store), "No request with tools yet")
+		store.Close()
+	}
+}
+
 func TestShadowModeTellsWhatEnforcingWouldDo(t *testing.T) {
 	wantText(t, busy(true), "pass through unchanged", "Would save, estimated 75%", "Would send 51 of 100", "Would miss 1", "Would catch 2 of 5 calls")
 }
 
 func TestFiguresWithNothingToGoBy(t *testing.T) {
-	b := New(false)
+	b := New(false, state.Memory())
 	wantText(t, b, "No request with tools yet")
 	b.Record(billed(0, 0))
 	wantText(t, b, "estimated – the upstream has reported no usage", "First-try recall –")
@@ -104,14 +141,14 @@ func TestFiguresWithNothingToGoBy(t *testing.T) {
 
 func TestALossIsShownAsOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := New(false)
+		b := New(false, state.Memory())
 		b.Record(billed(0, 1000))
 		time.Sleep(3 * time.Hour)
 		b.Record(billed(4000, 1000))
-		wantText(t, b, "estimated −100% −2k of 2k", "per 2 minutes", "00:00: 1k tokens", "03:00: −3k tokens")
+		wantText(t, b, "estimated −100% −2k of 2k", "per 2 minutes", "00:00: 1,000 tokens", "03:00: −3,000 tokens")
 
 		s := b.snapshot()
-		c := newChart(s.timeline, s.start)
+		c := newChart(s.Timelines[""], s.Start, "")
 		if gain, loss := c.Bars[0], c.Bars[1]; gain.Loss || gain.Y != 0 || gain.Height != 25 || !loss.Loss || loss.Y != 25 || loss.Height != 75 {
 			t.Errorf("got %+v", c.Bars)
 		}
@@ -121,7 +158,7 @@ func TestALossIsShownAsOne(t *testing.T) {
 func TestATimelineLosesNothingAndItsChartStaysInThePlot(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		line, elapsed := newTimeline(), time.Duration(0)
+		line, elapsed := timeline{}, time.Duration(0)
 		added := map[time.Duration]float64{}
 		pace, size := math.Pow(10, 7+8*random.Float64()), math.Pow(10, 9*random.Float64())
 		for range 100 {
@@ -132,12 +169,12 @@ func TestATimelineLosesNothingAndItsChartStaysInThePlot(t *testing.T) {
 		}
 		var want [buckets]float64
 		for at, value := range added {
-			want[at/line.width] += value
+			want[at/line.Width] += value
 		}
-		if line.sums != want {
-			t.Fatalf("after %v in buckets of %v: got %v, want %v", elapsed, line.width, line.sums, want)
+		if line.Sums != want {
+			t.Fatalf("after %v in buckets of %v: got %v, want %v", elapsed, line.Width, line.Sums, want)
 		}
-		for _, b := range newChart(line, time.Time{}).Bars {
+		for _, b := range newChart(line, time.Time{}, "").Bars {
 			if b.X < 0 || b.X+b.Width > 100 || b.Y < 0 || b.Height <= 0 || b.Y+b.Height > 100.001 {
 				t.Fatalf("outside the plot: %+v", b)
 			}
@@ -179,7 +216,7 @@ func TestNamesStayText(t *testing.T) {
 		"cut\xff":                           "cut\uFFFD",
 		strings.Repeat("天", 1000):           strings.Repeat("天", maxNameBytes/3) + "…",
 	} {
-		b := New(false)
+		b := New(false, state.Memory())
 		b.Record(offering(name))
 		if got := shownNames(b, "/"); !slices.Equal(got, []string{want}) {
 			t.Errorf("got %q, want %q", got, want)
@@ -188,7 +225,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestABoardKeepsNoBytesOfARequest(t *testing.T) {
-	b, buffer := New(false), []byte("first")
+	b, buffer := New(false, state.Memory()), []byte("first")
 	b.Record(offering(unsafe.String(&buffer[0], len(buffer))))
 	copy(buffer, "other")
 	if got := shownNames(b, "/"); !slices.Equal(got, []string{"first"}) {
@@ -197,7 +234,7 @@ func TestABoardKeepsNoBytesOfARequest(t *testing.T) {
 }
 
 func TestToolsPastTheLimitShareARow(t *testing.T) {
-	b := New(false)
+	b := New(false, state.Memory())
 	var group sync.WaitGroup
 	for worker := range 4 {
 		group.Go(func() {
@@ -212,13 +249,13 @@ func TestToolsPastTheLimitShareARow(t *testing.T) {
 }
 
 func TestOnlyTheRootIsThePage(t *testing.T) {
-	if got := get(New(false), "/health").Code; got != http.StatusNotFound {
+	if got := get(New(false, state.Memory()), "/health").Code; got != http.StatusNotFound {
 		t.Errorf("a mistyped probe got status %d", got)
 	}
 }
 
 func BenchmarkRecord(b *testing.B) {
-	board, r := New(false), billed(1000, 9000)
+	board, r := New(false, state.Memory()), billed(1000, 9000)
 	for i := range 30 {
 		r.Offered = append(r.Offered, fmt.Sprint("some_service_some_tool_", i))
 	}

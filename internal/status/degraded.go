@@ -1,26 +1,27 @@
 package status
 
 import (
-	"slices"
-
 	"toolsift/internal/telemetry"
 	"toolsift/routing"
 )
 
-// degradedCounts counts requests by their position in telemetry.Degradations.
-type degradedCounts [len(telemetry.Degradations)]int
+// degradedCounts counts the requests that keywords had to rank alone, by the reason.
+type degradedCounts map[routing.Degradation]int
 
-func (d *degradedCounts) add(reason routing.Degradation) {
-	if i := slices.Index(telemetry.Degradations[:], reason); i >= 0 {
-		d[i]++
+func (d *degradedCounts) add(more degradedCounts) {
+	for reason, requests := range more {
+		if *d == nil {
+			*d = degradedCounts{}
+		}
+		(*d)[reason] += requests
 	}
 }
 
 func (d degradedCounts) notices() []string {
 	var notices []string
-	for i, requests := range d {
-		if requests > 0 {
-			notices = append(notices, "Keywords alone ranked "+counted(requests, "request")+", because "+telemetry.Because(telemetry.Degradations[i]))
+	for _, reason := range telemetry.Degradations {
+		if d[reason] > 0 {
+			notices = append(notices, "Keywords alone ranked "+counted(d[reason], "request")+", because "+telemetry.Because(reason))
 		}
 	}
 	return notices

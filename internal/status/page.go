@@ -7,8 +7,11 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"toolsift/internal/money"
 )
 
 var (
@@ -37,6 +40,7 @@ type page struct {
 	Notices  []string
 	Figures  []figure // none before the first request
 	Chart    *chart   // nil without usage
+	Costs    []costRow
 	Table    table
 }
 
@@ -51,27 +55,27 @@ func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	_ = layout.Execute(w, newPage(b.snapshot(), r.URL.Query())) // it fails only if the reader has left
+	_ = layout.Execute(w, newPage(b.snapshot(), b.shadow, r.URL.Query())) // it fails only if the reader has left
 }
 
-func newPage(s snapshot, query url.Values) page {
-	p := page{
-		Style:    template.CSS(style),
-		Shadow:   s.shadow,
-		Start:    s.start.UTC().Format(time.DateTime),
-		Requests: counted(s.totals.requests, "request"),
-		Notices:  s.totals.degraded.notices(),
-		Table:    newTable(s.tools, s.others, query),
+func newPage(h history, shadow bool, query url.Values) page {
+	p := page{Style: template.CSS(style), Shadow: shadow}
+	if h.Totals.Counts.Requests == 0 {
+		return p
 	}
-	switch {
-	case s.totals.requests == 0:
-	case s.shadow:
-		p.Figures = s.totals.shadowFigures()
-	default:
-		p.Figures = s.totals.figures()
-	}
-	if s.totals.without > 0 {
-		p.Chart = new(newChart(s.timeline, s.start))
+	p.Start = h.Start.UTC().Format(time.DateTime)
+	p.Requests = counted(h.Totals.Counts.Requests, "request")
+	p.Notices = h.Totals.Counts.Degraded.notices()
+	p.Figures = h.Totals.figures(shadow)
+	p.Costs = newCostRows(h.Totals.Costs)
+	p.Table = newTable(h.Tools, h.OtherTools, query)
+
+	// Currencies cannot share an axis, so the chart has the one with the most requests.
+	if totals := h.Totals.Costs.Totals(); len(totals) > 0 {
+		busiest := slices.MaxFunc(totals, func(a, b money.Entry) int { return a.Requests - b.Requests })
+		line := h.Timelines[busiest.Currency]
+		line.add(time.Since(h.Start), 0) // That makes it reach the present.
+		p.Chart = new(newChart(line, h.Start, busiest.Currency))
 	}
 	return p
 }

@@ -26,7 +26,7 @@ func (s *Summary) Record(r *telemetry.Request) {
 	defer s.mu.Unlock()
 	s.requests++
 	if r.Reason != "" {
-		s.totals.add(r)
+		s.totals.add(countsOf(r), r.Cost())
 	}
 }
 
@@ -39,13 +39,9 @@ func (s *Summary) Write(w io.Writer) error {
 		return err
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "toolsift: %s, %s with tools\n", counted(s.requests, "request"), whole(s.totals.requests))
-	if s.totals.requests > 0 {
-		figures := s.totals.figures()
-		if s.Shadow {
-			figures = s.totals.shadowFigures()
-		}
-		for _, f := range figures {
+	fmt.Fprintf(table, "toolsift: %s, %s with tools\n", counted(s.requests, "request"), whole(s.totals.Counts.Requests))
+	if s.totals.Counts.Requests > 0 {
+		for _, f := range s.totals.figures(s.Shadow) {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Label, f.Value, f.Detail)
 		}
 	}

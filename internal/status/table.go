@@ -32,8 +32,8 @@ var byName, byCalls = columns[0], columns[2]
 type table struct {
 	Headings []heading
 	Rows     []toolRow
-	Total    int      // tools, shown or not
-	Others   *toolRow // nil while every tool has a row of its own
+	Total    int         // tools, shown or not
+	Others   *toolCounts // nil while every tool has a row of its own
 }
 
 type heading struct {
@@ -42,8 +42,12 @@ type heading struct {
 	Link  string
 }
 
-// newTable sorts rows as the query's sort and order say, or else by calls.
-func newTable(rows []toolRow, others toolRow, query url.Values) table {
+// newTable sorts the tools as the query's sort and order say, or else by calls.
+func newTable(tools map[string]toolCounts, others toolCounts, query url.Values) table {
+	rows := make([]toolRow, 0, len(tools))
+	for name, counts := range tools {
+		rows = append(rows, toolRow{name, counts})
+	}
 	chosen := byCalls
 	if i := slices.IndexFunc(columns, func(c column) bool { return strings.EqualFold(c.title, query.Get("sort")) }); i >= 0 {
 		chosen = columns[i]
@@ -59,7 +63,7 @@ func newTable(rows []toolRow, others toolRow, query url.Values) table {
 	slices.SortFunc(rows, func(a, b toolRow) int { return cmp.Or(sign*chosen.compare(a, b), byName.compare(a, b)) })
 
 	t := table{Rows: rows[:min(len(rows), maxRows)], Total: len(rows)}
-	if others != (toolRow{}) {
+	if others != (toolCounts{}) {
 		t.Others = &others
 	}
 	for _, c := range columns {

@@ -13,34 +13,34 @@ var widths = []time.Duration{
 }
 
 // timeline sums values by the time since its start. It has a fixed size and
-// forgets nothing: when it is full, its buckets grow wider.
+// forgets nothing: when it is full, its buckets grow wider. Its zero value is empty.
 type timeline struct {
-	width time.Duration
-	sums  [buckets]float64
-	used  int
+	Width time.Duration
+	Sums  [buckets]float64
+	Used  int
 }
 
-func newTimeline() timeline { return timeline{width: widths[0]} }
-
 func (t *timeline) add(elapsed time.Duration, value float64) {
-	for elapsed/t.width >= buckets {
+	t.Width = max(t.Width, widths[0])
+	elapsed = max(elapsed, 0) // Another replica's clock may be ahead.
+	for elapsed/t.Width >= buckets {
 		t.widen()
 	}
-	i := int(elapsed / t.width)
-	t.sums[i] += value
-	t.used = max(t.used, i+1)
+	i := int(elapsed / t.Width)
+	t.Sums[i] += value
+	t.Used = max(t.Used, i+1)
 }
 
 func (t *timeline) widen() {
-	wider := timeline{width: 2 * t.width}
+	wider := timeline{Width: 2 * t.Width}
 	for _, width := range widths {
-		if width > t.width {
-			wider.width = width
+		if width > t.Width {
+			wider.Width = width
 			break
 		}
 	}
-	for i, sum := range t.sums[:t.used] {
-		wider.add(time.Duration(i)*t.width, sum)
+	for i, sum := range t.Sums[:t.Used] {
+		wider.add(time.Duration(i)*t.Width, sum)
 	}
 	*t = wider
 }

@@ -87,6 +87,9 @@ func (r *Request) Log(logger *slog.Logger) {
 	number("cost_with", r.Bill.With.Cost)
 	number("cost_without", r.Bill.Without.Cost)
 	number("cost_saved_estimate", r.Bill.Saved())
+	if saved := r.Bill.Saved(); r.Price.Currency != "" && saved != 0 {
+		attrs = append(attrs, slog.Float64("money_saved_estimate", math.Round(1e8*r.Price.Of(saved))/1e8), slog.String("currency", r.Price.Currency))
+	}
 	logger.LogAttrs(context.Background(), level, "request", attrs...)
 }
 

@@ -15,6 +15,7 @@ import (
 type Metrics struct {
 	registry   *prometheus.Registry
 	byUpstream map[string]*requestMetrics
+	money      *prometheus.CounterVec
 }
 
 // requestMetrics count the requests of one upstream.
@@ -56,6 +57,9 @@ func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 	})
 
 	m := &Metrics{registry: registry, byUpstream: map[string]*requestMetrics{}}
+	m.money = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "cost_total", Help: "Cost with and without toolsift, in money, for models with a known price. The one that did not happen is an estimate.",
+	}, []string{"upstream", "model", "tenant", "currency", "toolsift"})
 	if cmp.Or(upstreams...) == "" {
 		m.byUpstream[""] = newRequestMetrics(prefixed)
 		return m
@@ -111,7 +115,14 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Record counts a request.
-func (m *Metrics) Record(r *Request) { m.byUpstream[r.Upstream].record(r) }
+func (m *Metrics) Record(r *Request) {
+	m.byUpstream[r.Upstream].record(r)
+	// Each of these labels comes from the config or the price list, so their number is bounded.
+	if price := r.Price; price.Currency != "" && r.Bill.Without.Cost > 0 {
+		m.money.WithLabelValues(r.Upstream, price.Model, r.Tenant, price.Currency, "with").Add(price.Of(max(r.Bill.With.Cost, 0)))
+		m.money.WithLabelValues(r.Upstream, price.Model, r.Tenant, price.Currency, "without").Add(price.Of(r.Bill.Without.Cost))
+	}
+}
 
 func (m *requestMetrics) record(r *Request) {
 	add := func(counter *prometheus.CounterVec, label string, n float64) {

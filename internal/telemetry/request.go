@@ -7,6 +7,7 @@ import (
 
 	"toolsift/internal/guard"
 	"toolsift/internal/ledger"
+	"toolsift/internal/money"
 	"toolsift/internal/plan"
 	"toolsift/rewrite"
 	"toolsift/routing"
@@ -99,6 +100,12 @@ type Request struct {
 	// InvalidHistory counts the calls in the incoming history that break their schema.
 	InvalidHistory int
 	Bill           ledger.Bill
+	Price          money.Price
+}
+
+// Cost returns what the request cost with and without toolsift.
+func (r *Request) Cost() money.Entry {
+	return money.NewEntry(r.Model, r.Upstream, r.Tenant, r.Price, r.Bill.With.Cost, r.Bill.Without.Cost)
 }
 
 // Attempt is one request to the upstream, and its whole reply.

@@ -5,6 +5,7 @@ package trace
 import (
 	"time"
 
+	"toolsift/internal/money"
 	"toolsift/internal/own"
 	"toolsift/routing"
 )
@@ -18,6 +19,7 @@ type Record struct {
 	Time         time.Time `json:"time"`
 	ID           string    `json:"id"`
 	Tenant       string    `json:"tenant,omitempty"`
+	Upstream     string    `json:"upstream,omitempty"`
 	Model        string    `json:"model"`
 	Protocol     string    `json:"protocol"`
 	Mode         string    `json:"mode"`
@@ -57,6 +59,8 @@ type Record struct {
 	// estimate, and CostWithout was billed.
 	Cost        float64 `json:"cost"`
 	CostWithout float64 `json:"cost_without"`
+	// Price turns those costs into money. It is absent if the model had no price.
+	Price money.Price `json:"price,omitzero"`
 
 	// Messages is the conversation, oldest first. Only a trace with text keeps
 	// it, and then only the latest words of the user and the assistant.
