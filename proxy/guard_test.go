@@ -39,6 +39,13 @@ func TestSlipsCostNoRound(t *testing.T) {
 			s.expectCalls(name, c.delivered)
 		}
 	}
+	table["no null is added to a call that the limit cut off"] = func(s *scene) {
+		s.declare(tool{"put", "Store a value.", property(`{"type":["string","null"]}`)})
+		s.limitOutput(50)
+		s.script(turn{out: 50, calls: []call{{name: "put", args: `{}`}}})
+		s.say("Store it.")
+		s.expectCalls()
+	}
 	play(t, table, dialects...)
 }
 

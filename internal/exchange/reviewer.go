@@ -48,6 +48,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	if len(turn.Calls) == 0 {
 		return nil
 	}
+	sentEmpty := turn.Calls[len(turn.Calls)-1].Arguments == "{}" // A mend may add nulls to it.
 	verdicts := make(review, len(turn.Calls))
 	for i := range turn.Calls {
 		verdicts[i] = r.reviewCall(ctx, &turn.Calls[i])
@@ -59,7 +60,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	last := len(verdicts) - 1
 	trustLast := turn.CallsComplete() || r.reportOnly
 	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens == limit && !trustLast {
-		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || turn.Calls[last].Arguments == "{}"
+		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || sentEmpty || turn.Calls[last].Arguments == "{}"
 	}
 	if !turn.Cut {
 		return verdicts

@@ -147,7 +147,11 @@ func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 			accepted[v.Parent] = NewNames(issue.Accepted())
 			comparisons += len(accepted[v.Parent].names)
 		}
-		if key, ok := accepted[v.Parent].respell(v.Key); ok && v.Parent.Member(key) == nil {
+		key, ok := accepted[v.Parent].respell(v.Key)
+		if ok {
+			comparisons += len(v.Parent.Children)
+		}
+		if ok && v.Parent.Member(key) == nil {
 			edits = append(edits, jsontree.Edit{Start: v.KeyStart, End: v.KeyEnd, Text: jsontree.Encode(key)})
 			m.note(MendKey)
 		} else if mayStrip {

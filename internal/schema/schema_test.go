@@ -112,6 +112,17 @@ func TestUnions(t *testing.T) {
 	})
 }
 
+// A tag must not rule out an alternative that a default or `nullable` lets the value take.
+func TestTagsRespectDefaults(t *testing.T) {
+	expect(t, `{"anyOf":[
+		{"properties":{"op":{"enum":["a","b",null,1]}},"required":["x"]},
+		{"properties":{"op":{"const":"c","default":"a"}},"required":["y"]},
+		{"properties":{"op":{"$ref":"#/$defs/d","nullable":true}},"required":["z"]},
+		{"properties":{"op":{"const":"e"}},"default":{"op":"b"}}],"$defs":{"d":{"const":1}}}`, examples{
+		`{"op":"a","y":1}`: "", `{"op":null,"z":1}`: "", `{"op":1.0,"z":1}`: "", `{"op":"b"}`: "", `{"op":"c"}`: "missing:y",
+	})
+}
+
 func TestConditions(t *testing.T) {
 	expect(t, `{"properties":{"a":{}},"if":{"properties":{"mode":{"const":"x","default":"y"}}},
 		"then":{"properties":{"x":{"properties":{"deep":{}}}},"required":["x"]},"else":{"properties":{"y":{}}}}`, examples{
