@@ -126,6 +126,19 @@ func TestTheFiguresSurviveARestart(t *testing.T) {
 	}
 }
 
+func TestANoticeGoesOnceItsCauseHas(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, r := New(false, state.Memory()), billed(1, 2)
+		r.Degraded = telemetry.Degradations[0]
+		b.Record(r)
+		wantText(t, b, "Keywords alone ranked 1 request")
+		time.Sleep(noticeLifetime)
+		if page := get(b, "/").Body.String(); strings.Contains(page, "Keywords alone") {
+			t.Errorf("the notice is still there: %s", page)
+		}
+	})
+}
+
 func TestShadowModeTellsWhatEnforcingWouldDo(t *testing.T) {
 	wantText(t, busy(true), "pass through unchanged", "Would save, estimated 75%", "Would send 51 of 100", "Would miss 1", "Would catch 2 of 5 calls")
 }

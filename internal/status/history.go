@@ -19,6 +19,8 @@ const (
 type history struct {
 	Start  time.Time // It is the time of the first request.
 	Totals totals
+	// DegradedAt is when keywords last had to rank a request alone.
+	DegradedAt time.Time
 	// Timelines hold the saving over time in each currency, and under "" in tokens.
 	Timelines map[string]timeline
 	Tools     map[string]toolCounts
@@ -81,6 +83,9 @@ func (h *history) apply(c change) {
 		h.Timelines = map[string]timeline{}
 	}
 	h.Totals.add(c.counts, c.cost)
+	if c.counts.Degraded != nil {
+		h.DegradedAt = c.at
+	}
 
 	line := h.Timelines[c.cost.Currency]
 	line.add(c.at.Sub(h.Start), c.cost.Saved())

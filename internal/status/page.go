@@ -31,6 +31,8 @@ var (
 	layout = template.Must(template.New("page").Funcs(template.FuncMap{"whole": whole, "visible": visible}).Parse(markup))
 )
 
+const noticeLifetime = time.Hour
+
 // page is what the template shows.
 type page struct {
 	Style    template.CSS
@@ -65,7 +67,10 @@ func newPage(h history, shadow bool, query url.Values) page {
 	}
 	p.Start = h.Start.UTC().Format(time.DateTime)
 	p.Requests = counted(h.Totals.Counts.Requests, "request")
-	p.Notices = h.Totals.Counts.Degraded.notices()
+	// The sums last for months, and a notice should go once its cause has.
+	if time.Since(h.DegradedAt) < noticeLifetime {
+		p.Notices = h.Totals.Counts.Degraded.notices()
+	}
 	p.Figures = h.Totals.figures(shadow)
 	p.Costs = newCostRows(h.Totals.Costs)
 	p.Table = newTable(h.Tools, h.OtherTools, query)

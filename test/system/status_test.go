@@ -95,7 +95,7 @@ func TestStatusPage(t *testing.T) {
 		} {
 			_, err := chromedp.RunResponse(tab, chromedp.Click(chromedp.CSS(fmt.Sprintf(`th a[href*="sort=%s"]`, strings.ToLower(step.column)))))
 			check(t, err)
-			names := evaluate[[]string](tab, t, `[...document.querySelectorAll("tbody th")].map(cell => cell.textContent)`)
+			names := evaluate[[]string](tab, t, `[...document.querySelectorAll("#tools tbody th")].map(cell => cell.textContent)`)
 			names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "ledger_") })
 			sorted := evaluate[string](tab, t, `[...document.querySelectorAll("[aria-sort]")].map(th => th.textContent + " " + th.ariaSort).join()`)
 			if !slices.Equal(names, step.want) || sorted != step.column+" "+step.order {
