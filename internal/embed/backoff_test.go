@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"toolsift/internal/embed/kernel"
 )
 
 func TestBackoff(t *testing.T) {
@@ -40,7 +42,7 @@ func FuzzRemoteReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		vectors, _ := new(remote).parse(body, 2)
 		for _, v := range vectors {
-			if s := similarity(v, v); len(v) != len(vectors[0]) || !(s > 0.99 && s < 1.01) {
+			if s := kernel.Dot(v, v); len(v) != len(vectors[0]) || !(s > 0.99 && s < 1.01) {
 				t.Fatalf("accepted %v", vectors)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"toolsift/internal/embed/kernel"
 	"toolsift/internal/embed/store"
 	"toolsift/routing"
 )
@@ -110,7 +111,7 @@ func (c *cached) probe(ctx context.Context) error {
 	switch {
 	case before[0] == nil:
 		c.warn(c.store.Put(texts, now))
-	case similarity(before[0], now[0]) < minProbeSimilarity:
+	case kernel.Dot(before[0], now[0]) < minProbeSimilarity:
 		err := c.store.Clear()
 		c.stale.Store(err != nil)
 		c.warn(cmp.Or(err, c.store.Put(texts, now)))
@@ -125,16 +126,4 @@ func (c *cached) warn(err error) {
 			c.log.Warn("the vector cache is not fully usable, so tool vectors will be computed again", "error", err)
 		})
 	}
-}
-
-// similarity is the cosine of two unit vectors, or 0 if their lengths differ.
-func similarity(a, b []float32) float32 {
-	if len(a) != len(b) {
-		return 0
-	}
-	var sum float32
-	for i := range a {
-		sum += a[i] * b[i]
-	}
-	return sum
 }

@@ -39,6 +39,7 @@ type routines struct {
 	gelu    func(x []float32)
 	softmax func(x []float32)
 	addNorm func(x, y, gain, bias []float32, epsilon float32)
+	dot     func(x, y []float32) float32
 }
 
 // active is the fastest set that this processor runs.
@@ -62,6 +63,23 @@ func AddNorm(x, y, gain, bias []float32, epsilon float32) {
 	active.addNorm(whole(x), y[:n], gain[:n], bias[:n], epsilon)
 }
 
+// Dot returns the dot product of two vectors, or 0 if their lengths differ.
+func Dot(x, y []float32) float32 {
+	if len(x) != len(y) {
+		return 0
+	}
+	var sum float32
+	n := len(x) - len(x)%TileCols
+	if n > 0 {
+		sum = active.dot(x[:n], y[:n])
+	}
+	for i := n; i < len(x); i++ {
+		sum += x[i] * y[i]
+	}
+	return sum
+}
+
+// whole returns x, after checking that the assembly can walk it in full steps.
 func whole(x []float32) []float32 {
 	if len(x) == 0 || len(x)%TileCols != 0 {
 		panic("kernel: length is not a positive multiple of TileCols")

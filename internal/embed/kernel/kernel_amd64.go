@@ -13,7 +13,7 @@ func accelerated() []routines {
 	}
 	set := routines{
 		name: "avx2", mulPanel: mulPanelAVX2, rowsPerPass: 4, bounds: boundsAVX2, quantize: quantizeAVX2,
-		tile: tileAVX2, gelu: geluAVX2, softmax: softmaxAVX2, addNorm: addNormAVX2,
+		tile: tileAVX2, gelu: geluAVX2, softmax: softmaxAVX2, addNorm: addNormAVX2, dot: dotAVX2,
 	}
 	sets := []routines{set}
 	if cpu.X86.HasAVXVNNI {
@@ -23,7 +23,7 @@ func accelerated() []routines {
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW {
 		set = routines{
 			name: "avx512", mulPanel: mulPanelAVX512, rowsPerPass: 8, bounds: boundsAVX512, quantize: quantizeAVX512,
-			tile: tileAVX512, gelu: geluAVX512, softmax: softmaxAVX512, addNorm: addNormAVX512,
+			tile: tileAVX512, gelu: geluAVX512, softmax: softmaxAVX512, addNorm: addNormAVX512, dot: dotAVX2,
 		}
 		sets = append(sets, set)
 		if cpu.X86.HasAVX512VNNI {
@@ -82,3 +82,6 @@ func softmaxAVX512(x []float32)
 
 //go:noescape
 func addNormAVX512(x, y, gain, bias []float32, epsilon float32)
+
+//go:noescape
+func dotAVX2(x, y []float32) float32

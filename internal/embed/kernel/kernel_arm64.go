@@ -7,7 +7,7 @@ import "golang.org/x/sys/cpu"
 func accelerated() []routines {
 	neon := routines{
 		name: "neon", mulPanel: mulPanelNEON, rowsPerPass: 4, bounds: boundsNEON, quantize: quantizeNEON,
-		tile: tileNEON, gelu: geluNEON, softmax: softmaxNEON, addNorm: addNormGo,
+		tile: tileNEON, gelu: geluNEON, softmax: softmaxNEON, addNorm: addNormGo, dot: dotNEON,
 	}
 	if !cpu.ARM64.HasASIMDDP {
 		return []routines{neon}
@@ -37,3 +37,6 @@ func geluNEON(x []float32)
 
 //go:noescape
 func softmaxNEON(x []float32)
+
+//go:noescape
+func dotNEON(x, y []float32) float32

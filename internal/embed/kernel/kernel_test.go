@@ -132,3 +132,20 @@ func TestAddNorm(t *testing.T) {
 		}
 	})
 }
+
+func TestDot(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(1, 2))
+		for n := range 4 * TileCols {
+			x, y := random(r, n, 1), random(r, n, 1)
+			var want float64
+			for i := range x {
+				want += float64(x[i]) * float64(y[i])
+			}
+			near(t, Dot(x, y), want, 1e-5)
+		}
+		if got := Dot(random(r, 2*TileCols, 1), random(r, TileCols, 1)); got != 0 {
+			t.Errorf("vectors of different lengths give %v", got)
+		}
+	})
+}

@@ -7,7 +7,7 @@ import (
 
 var portable = routines{
 	name: "portable", mulPanel: mulPanelGo, rowsPerPass: 2, bounds: boundsGo, quantize: quantizeGo,
-	tile: tileGo, gelu: geluGo, softmax: softmaxGo, addNorm: addNormGo,
+	tile: tileGo, gelu: geluGo, softmax: softmaxGo, addNorm: addNormGo, dot: dotGo,
 }
 
 // mulPanelGo computes two rows with each multiplication, by keeping one in the
@@ -129,4 +129,17 @@ func addNormGo(x, y, gain, bias []float32, epsilon float32) {
 	for i := range x {
 		x[i] = x[i]*scale*gain[i] + bias[i]
 	}
+}
+
+// dotGo keeps four sums, so that one addition need not wait for another.
+func dotGo(x, y []float32) float32 {
+	var s0, s1, s2, s3 float32
+	for i := 0; i < len(x); i += 4 {
+		a, b := x[i:i+4], y[i:i+4]
+		s0 += a[0] * b[0]
+		s1 += a[1] * b[1]
+		s2 += a[2] * b[2]
+		s3 += a[3] * b[3]
+	}
+	return s0 + s1 + s2 + s3
 }

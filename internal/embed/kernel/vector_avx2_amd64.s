@@ -228,3 +228,33 @@ loop:
 	JB        loop
 	VZEROUPPER
 	RET
+
+#define PRODUCT(at, sum) \
+	VMOVUPS     at(SI)(AX*4), Y4 \
+	VFMADD231PS at(DI)(AX*4), Y4, sum
+
+TEXT ·dotAVX2(SB), NOSPLIT, $0-52
+	MOVQ   x_base+0(FP), SI
+	MOVQ   x_len+8(FP), CX
+	MOVQ   y_base+24(FP), DI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   AX, AX
+
+loop:
+	PRODUCT(0, Y0)
+	PRODUCT(32, Y1)
+	PRODUCT(64, Y2)
+	PRODUCT(96, Y3)
+	ADDQ   $32, AX
+	CMPQ   AX, CX
+	JB     loop
+	VADDPS Y1, Y0, Y0
+	VADDPS Y3, Y2, Y2
+	VADDPS Y2, Y0, Y0
+	REDUCE(VADDPS, Y0, Y1)
+	VMOVSS X0, ret+48(FP)
+	VZEROUPPER
+	RET
