@@ -73,13 +73,14 @@ func (c *index) lastCalls(conversation []Message) []learning.Key {
 // latest, and to those that are called often. A fixed share stays where the
 // definitions put it, so a tool that was never called can still be sent.
 func (d *decision) addUsage(record learning.Record, s *space) {
+	d.experience = float32(record.Lessons) / (float32(record.Lessons) + halfExperience)
 	var request []float32
 	if s != nil && s.model == record.Model {
 		request = d.latest.vector
 	}
 	logits := make([]float32, len(d.called))
 	for key, t := range record.Tools {
-		if tool, ok := d.catalog.byKey[key]; ok {
+		if tool, ok := d.catalog.byKey[key]; ok && !d.called[tool] {
 			resemblance := t.Resemblance(request)
 			logits[tool] = learntGain*t.Trust()*max(resemblance-learntFloor, 0) + priorGain*float32(math.Log1p(float64(t.Calls)))
 			d.hasContext = d.hasContext || resemblance*t.Trust() >= familiar
@@ -102,7 +103,12 @@ func (d *decision) addUsage(record learning.Record, s *space) {
 	d.bestUnaided *= 1 - learntShare*(1-shrink)
 	for tool, logit := range logits {
 		gain := learntShare * (learnt[tool] - d.likelihood[tool])
-		d.likelihood[tool] += gain
+		if d.likelihood[tool] >= confident {
+			// What the user clearly asks for stays so, whatever others have called.
+			d.likelihood[tool] = max(d.likelihood[tool]+gain, confident)
+		} else {
+			d.likelihood[tool] += gain
+		}
 		if logit > 0 {
 			d.credit(tool, gain, cause{kind: calledForSimilar})
 		}
@@ -124,11 +130,16 @@ func (d *decision) addCompanions(record learning.Record, conversation []Message)
 		}
 	}
 	previous := c.lastCalls(conversation)
+	weight := nextWeight
+	if len(previous) > 0 && conversation[len(conversation)-1].Role == User {
+		// A new request that says what it wants outweighs what usually comes next.
+		weight *= 1 - d.latest.strength()*newRequestDiscount
+	}
 	for _, last := range previous {
 		why := cause{kind: calledAfter, tool: c.byKey[last]}
 		for key, chance := range record.Next(last) {
 			if tool, ok := c.byKey[key]; ok {
-				d.raise(tool, nextWeight*chance/float32(len(previous)), why)
+				d.raise(tool, weight*chance/float32(len(previous)), why)
 			}
 		}
 	}

@@ -97,7 +97,9 @@ func (d *decision) pickAdaptive(s *selection) {
 	if d.widen {
 		least, most, worth, allowance = 3*least, most+most/2, worth/2, 2*allowance
 	}
-	worth *= d.bestUnaided
+	// The more has been learnt, the fewer tools are needed for the same recall.
+	worth *= d.bestUnaided * (1 + d.experience*experiencedWorth)
+	allowance -= int(float32(allowance) * d.experience * experiencedSaving)
 	if median := len(c.sizes) / 2; d.Evidence == Clear && median < len(d.Candidates) {
 		worth = max(worth, standOut*d.Candidates[median].Likelihood)
 	}

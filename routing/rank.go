@@ -40,6 +40,8 @@ type decision struct {
 	mentioned  []int     // The last reply or tool results ask for these.
 	causes     map[int]cause
 	hasContext bool // whether anything before the latest user message points to a tool
+	// experience grows from 0 towards 1 with what has been learnt from the caller.
+	experience float32
 	// bestUnaided is the highest likelihood by the conversation's words alone. The bar for
 	// picking follows it, so that a tool that gains by use does not push others out.
 	bestUnaided float32

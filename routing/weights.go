@@ -94,12 +94,19 @@ const (
 	learntShare float32 = 0.6
 	// A request that is this close to a tool's usual one is never without a match.
 	familiar float32 = 0.35
+	// A new request that fits the catalog fully takes this share off nextWeight.
+	newRequestDiscount float32 = 0.8
+	// Experience is half way to 1 after this many lessons. At 1 it raises
+	// worthSending by the share experiencedWorth, and cuts the allowance by experiencedSaving.
+	halfExperience    float32 = 30
+	experiencedWorth  float32 = 0.7
+	experiencedSaving float32 = 0.17
 )
 
 // These figures say where an adaptive pick ends.
 const (
 	minPick = 5
-	maxPick = 20
+	maxPick = 19
 	// A tool needs this share of the best likelihood.
 	worthSending float32 = 0.006
 	// On clear evidence it also needs this many times the median likelihood.
