@@ -18,7 +18,7 @@ type cache[V any] struct {
 func newCache[V any](bytes int) *cache[V] {
 	c, err := ristretto.NewCache(&ristretto.Config[uint64, V]{NumCounters: int64(max(bytes/256, 1000)), MaxCost: int64(max(bytes, 1)), BufferItems: 64})
 	if err != nil {
-		panic(err) // only a zero in the configuration above is an error
+		panic(err) // Only a zero in the configuration above is an error.
 	}
 	return &cache[V]{c}
 }

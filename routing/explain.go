@@ -11,14 +11,14 @@ import (
 // reason is why a tool was picked or dropped.
 type reason uint8
 
-// The reasons to drop a tool, then those to pick one.
+// The reasons to drop a tool come first, and then those to pick one.
 const (
 	unlikely reason = iota
 	outranked
 	overBudget
 	superseded
 	dissimilar
-	pendingStep // of a matched workflow; it becomes step when picked
+	pendingStep // This marks a step of a matched workflow until it is picked.
 
 	asked
 	ranked
@@ -53,8 +53,8 @@ type Explanation struct {
 	Ranking
 	decision *decision
 	query    bm25.Query
-	terms    []terms.Term // of the latest user message
-	words    []string     // that they came from
+	terms    []terms.Term // These are the terms of the latest user message.
+	words    []string     // Each term came from the word at the same position.
 }
 
 // Verdict accounts for one tool. Its matches are with the latest user message.
@@ -62,11 +62,11 @@ type Verdict struct {
 	Candidate
 	Picked   bool
 	Reason   string
-	Terms    []string // the user's words that the tool has
-	Synonyms []string // the user's words of which the tool has a synonym
-	Tags     []string // as "dimension:value"
-	Avoided  []string // the user's words that the tool's Avoid rules have
-	Referred []string // the user's words in other tools' Avoid rules that point to it
+	Terms    []string // The tool has these words of the user.
+	Synonyms []string // It has a synonym of these.
+	Tags     []string // Each is written as "dimension:value".
+	Avoided  []string // The tool's Avoid rules have these words of the user.
+	Referred []string // Other tools' Avoid rules that point to it have these.
 }
 
 // Explain ranks exactly as Rank does.

@@ -70,7 +70,9 @@ func (c *index) groupIndex(budget int) string {
 			item += fmt.Sprintf("(%d)", sizes[group])
 		}
 		if len(item) <= room {
-			items, room, rest = append(items, item), room-len(item), rest-sizes[group]
+			items = append(items, item)
+			room -= len(item)
+			rest -= sizes[group]
 		}
 	}
 	if len(items) == 0 {

@@ -79,28 +79,31 @@ func (d *decision) addPrerequisites(m matcher) {
 		if d.called[seed.position()] {
 			continue
 		}
-		for _, link := range m.links(seed.position()).before {
-			d.raise(link.Tool, prerequisiteWeight*link.Strength*seed.value(), cause{kind: yieldsInput, tool: seed.position(), parameter: link.Parameter})
+		for _, link := range m.prerequisites(seed.position()) {
+			why := cause{kind: yieldsInput, tool: seed.position(), parameter: link.Parameter}
+			d.raise(link.Tool, prerequisiteWeight*link.Strength*seed.value(), why)
 		}
 	}
 	for age, tool := range d.lastCalled {
-		consumers := m.links(tool).after
+		consumers := m.consumers(tool)
 		for _, link := range consumers {
 			d.raise(link.Tool, consumerWeight*link.Strength/float32(len(consumers)*(age+1)), cause{kind: takesOutput, tool: tool})
 		}
 	}
 }
 
-// links finds the tools that run before and after one.
-func (m matcher) links(tool int) *match {
-	key := m.key(linkMatch, uint64(tool))
-	if known, ok := m.router.matches.Get(key); ok {
-		return known
-	}
-	return m.keep(key, &match{
-		before: m.strongest(tool, m.graph.Before(tool), maxPrerequisites),
-		after:  m.strongest(tool, m.graph.After(tool), maxConsumers),
-	})
+// prerequisites returns the tools that yield what one takes.
+func (m matcher) prerequisites(tool int) []prerequisite.Link {
+	return m.cached(prerequisiteMatch, uint64(tool), func() *match {
+		return &match{links: m.strongest(tool, m.graph.Before(tool), maxPrerequisites)}
+	}).links
+}
+
+// consumers returns the tools that take what one yields.
+func (m matcher) consumers(tool int) []prerequisite.Link {
+	return m.cached(consumerMatch, uint64(tool), func() *match {
+		return &match{links: m.strongest(tool, m.graph.After(tool), maxConsumers)}
+	}).links
 }
 
 // strongest returns the n best links of a tool, one for each other tool. Many

@@ -76,6 +76,7 @@ func TestAResultBringsInWhatItAsksFor(t *testing.T) {
 		"Queued. Poll `track_parcel` for the status.":            {"track_parcel"},
 		"Locked, see unlock_all.":                                {"mcp__car__unlock_all"},
 		"Booked. The driver pressed the brake pedal.":            nil,
+		`{"error":null,"log":"pressed the brake pedal"}`:         nil,
 		"run_sql, play_song, read_file, delete_file, send_email": nil,
 	} {
 		r := f.rank(user("order a taxi"), f.call("order_taxi"), result(text))

@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -9,37 +8,38 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/bm25"
 	"toolsift/internal/prerequisite"
 	"toolsift/internal/terms"
 	"toolsift/internal/vector"
 )
 
-// How much of a message is read, in bytes.
+// These limits say how many bytes of a message are read.
 const (
 	maxText       = 4 << 10
 	maxResultText = 256
 )
 
 const (
-	layerCandidates = 32 // tools that a layer ranks
-	neighbourSeeds  = 3  // best tools of a message whose siblings gain
+	layerCandidates = 32 // Each layer gives a rank to this many tools.
+	siblingSeeds    = 3  // The siblings of this many of a message's best tools gain.
 )
 
-// match is how one text fits a catalog. It is immutable, and its slices are by entry.
+// match is how one text, or one tool, fits a catalog. It is immutable.
 type match struct {
-	share []float32 // how the text divides among the entries; nil if it touches none
-	fit   float32   // how well the best entry fits it
+	// share divides the text among the entries. It is nil if the text touches none.
+	share []float32
+	// fit says how well the best entry fits the text.
+	fit float32
 
 	// lacked holds the tools that a reply says are not available.
 	lacked []int
-	// These are set only for the links of a tool.
-	before, after []prerequisite.Link
+	// links is set only in the match of a tool.
+	links []prerequisite.Link
 
-	// The rest is only for user messages.
+	// The other fields are set only for a user message.
 	vector          []float32
 	keyword, cosine layer
-	foreign         bool // it is in a script that neither layer can read
+	foreign         bool // The message is in a script that neither layer can read.
 	wordless        bool
 	correction      bool
 	degraded        Degradation
@@ -85,12 +85,13 @@ func (c *index) newMatcher(s *space) matcher {
 	return matcher{c, s, time.Now().Add(c.router.options.Patience)}
 }
 
-// The kinds of match in the cache.
+// These are the kinds of match in the cache.
 const (
 	requestMatch = iota
 	contextMatch
 	siblingMatch
-	linkMatch
+	prerequisiteMatch
+	consumerMatch
 	matchKinds
 )
 
@@ -100,8 +101,17 @@ func (m matcher) key(kind, hash uint64) uint64 {
 	if m.space != nil {
 		against = m.space.id
 	}
-	const odd = 0x9e3779b97f4a7c15 // spreads the small numbers over all bits
+	const odd = 0x9e3779b97f4a7c15 // Multiplying by it spreads small numbers over all bits.
 	return hash ^ (against*matchKinds+kind)*odd
+}
+
+// cached returns the match of a subject from the cache, or else computes and keeps it.
+func (m matcher) cached(kind, subject uint64, compute func() *match) *match {
+	key := m.key(kind, subject)
+	if known, ok := m.router.matches.Get(key); ok {
+		return known
+	}
+	return m.keep(key, compute())
 }
 
 func (m matcher) keep(key uint64, result *match) *match {
@@ -147,7 +157,7 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	result.wordless = scripts == 0
 	result.correction = IsCorrection(read)
 	m.keep(key, result)
-	m.router.matches.Wait() // the next step may come at once, and this was dear
+	m.router.matches.Wait() // The next step may come at once, and must find this match.
 	return result
 }
 
@@ -174,12 +184,12 @@ func (m matcher) intents(whole []float32, sentences []string, vectors [][]float3
 // blend gives part of a whole message's share to its intents, and part to the
 // siblings of its best tools, which a task often needs without naming them.
 func (m matcher) blend(share, intents []float32) {
-	seeds := best(share[:len(m.sizes)], neighbourSeeds)
+	seeds := best(share[:len(m.sizes)], siblingSeeds)
 	for e := range share {
-		share[e] = (1 - neighbourWeight) * ((1-intentWeight)*share[e] + intentWeight*intents[e])
+		share[e] = (1 - siblingWeight) * ((1-intentWeight)*share[e] + intentWeight*intents[e])
 	}
 	for _, seed := range seeds {
-		vector.AddScaled(share, m.siblings(seed.position()).share, neighbourWeight*seed.value())
+		vector.AddScaled(share, m.siblings(seed.position()).share, siblingWeight*seed.value())
 	}
 }
 
@@ -187,21 +197,19 @@ func (m matcher) blend(share, intents []float32) {
 // long, and embedding it finds no more tools.
 func (m matcher) context(text string) *match {
 	m.space = nil
-	key := m.key(contextMatch, xxh3.HashString(text))
-	if known, ok := m.router.matches.Get(key); ok {
-		return known
-	}
-	result := fuse(m.keywordScores(terms.Ends(text, maxText)), nil)
-	result.lacked = m.lackedIn(text)
-	return m.keep(key, result)
+	return m.cached(contextMatch, xxh3.HashString(text), func() *match {
+		result := fuse(m.keywordScores(terms.Ends(text, maxText)), nil)
+		result.lacked = m.lackedIn(text)
+		return result
+	})
 }
 
 // siblings divides a share among the entries that resemble tool.
 func (m matcher) siblings(tool int) *match {
-	key := m.key(siblingMatch, uint64(tool))
-	if known, ok := m.router.matches.Get(key); ok {
-		return known
-	}
+	return m.cached(siblingMatch, uint64(tool), func() *match { return &match{share: softmax(m.siblingLogits(tool))} })
+}
+
+func (m matcher) siblingLogits(tool int) []float32 {
 	self := m.entries[tool]
 	logits := make([]float32, len(m.entries)+len(m.redirects))
 	m.keywords.Score(self.keywords.Query(2), logits)
@@ -214,60 +222,20 @@ func (m matcher) siblings(tool int) *match {
 	for e := range logits {
 		logits[e] *= siblingKeywordGain / own
 		if cosines != nil {
-			logits[e] += siblingCosineGain * cosines[e]
+			logits[e] += siblingSimilarityGain * cosines[e]
 		}
 		if m.severalProducts && m.related(tool, e) {
 			logits[e] += siblingGroupGain
 		}
 	}
 	logits[tool] = 0
-	return m.keep(key, &match{share: softmax(logits)})
-}
-
-// query returns the terms of text, the route keys in it and, more lightly, their synonyms.
-func (c *index) query(text string) bm25.Query {
-	own := terms.Of(text)
-	synonyms := append(c.router.thesaurus.Expand(own), terms.Implied(text)...)
-	if c.routed {
-		own = append(own, routeTerms(text)...)
-	}
-	q := make(bm25.Query, 0, len(own)+len(synonyms))
-	for _, term := range own {
-		q = append(q, bm25.Weighted{Term: term, Weight: 1})
-	}
-	for _, term := range synonyms {
-		q = append(q, bm25.Weighted{Term: term, Weight: synonymWeight})
-	}
-	slices.SortFunc(q, func(a, b bm25.Weighted) int {
-		if a.Term == b.Term {
-			return cmp.Compare(b.Weight, a.Weight)
-		}
-		return cmp.Compare(a.Term, b.Term)
-	})
-	return slices.CompactFunc(q, func(a, b bm25.Weighted) bool { return a.Term == b.Term })
-}
-
-// keywordScores is layer 2: each entry's score by keywords and tags, less what
-// its Avoid rules score, which goes to the tools that they point to.
-func (c *index) keywordScores(text string) []float32 {
-	q := c.query(text)
-	scores := make([]float32, len(c.entries)+len(c.redirects))
-	c.keywords.Score(q, scores)
-	c.tags.Score(q, scores)
-	scores, rules := scores[:len(c.entries)], scores[len(c.entries):]
-	for i, r := range c.redirects {
-		scores[r.from] -= rules[i]
-		if r.to >= 0 {
-			scores[r.to] += rules[i]
-		}
-	}
-	return scores
+	return logits
 }
 
 // fuse turns one text's scores into shares. cosines may be nil.
 func fuse(keywords, cosines []float32) *match {
 	bestKeyword := highest(keywords)
-	gain, bestCosine := keywordAlone, blindCosine
+	gain, bestCosine := keywordAlone, assumedSimilarity
 	if cosines != nil {
 		gain, bestCosine = keywordGain, highest(cosines)
 	}
@@ -278,10 +246,10 @@ func fuse(keywords, cosines []float32) *match {
 		logits[e] = gain * score
 		switch {
 		case cosines == nil:
-		case cosines[e] == 0: // it has no vector: trust its keywords twice
-			logits[e] += cosineGain * bestCosine * score / (bestKeyword + 0.5)
+		case cosines[e] == 0: // The entry has no vector, so its keywords count twice.
+			logits[e] += similarityGain * bestCosine * score / (bestKeyword + 0.5)
 		default:
-			logits[e] += cosineGain * cosines[e]
+			logits[e] += similarityGain * cosines[e]
 		}
 	}
 	if cosines != nil {

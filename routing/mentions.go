@@ -23,8 +23,11 @@ var failureWords = []string{
 	"not allowed", "not authenticated", "not logged", "错误", "失败", "请先",
 }
 
+// noFailure removes the fields with which many APIs report success.
+var noFailure = strings.NewReplacer(`error":null`, "", `error": null`, "", `error":false`, "", `error": false`, "", `errors":[]`, "", `errors": []`, "")
+
 func isFailure(result string) bool {
-	lead := strings.ToLower(terms.Head(result, maxFailureLead))
+	lead := noFailure.Replace(strings.ToLower(terms.Head(result, maxFailureLead)))
 	return slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(lead, word) })
 }
 

@@ -7,13 +7,13 @@ import (
 	"toolsift/internal/terms"
 )
 
-// How much of a user message is matched part by part. Embedding takes most of a
+// These limits say how much of a user message is matched part by part. Embedding takes most of a
 // request's time, in proportion to the text.
 const (
 	maxSentences  = 8
-	maxEmbedded   = 1000 // bytes of all sentences together
+	maxEmbedded   = 1000 // This many bytes of all sentences together are embedded.
 	maxClauses    = 16
-	minPieceTerms = 2 // a shorter sentence or clause is no request
+	minPieceTerms = 2 // A sentence or clause with fewer terms is no request.
 )
 
 // sentencesOf returns the pieces of text to embed: its sentences if several may

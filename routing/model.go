@@ -263,7 +263,8 @@ func (m *model) warn(err error) {
 // embed calls one of an Embedder's methods and holds it to its contract.
 func embed(ctx context.Context, method func(context.Context, []string) ([][]float32, error), texts []string) (vectors [][]float32, err error) {
 	defer recoverAs(&err)
-	if vectors, err = method(ctx, texts); err == nil && len(vectors) != len(texts) {
+	vectors, err = method(ctx, texts)
+	if err == nil && len(vectors) != len(texts) {
 		err = fmt.Errorf("the embedder returned %d vectors for %d texts", len(vectors), len(texts))
 	}
 	return vectors, err

@@ -12,7 +12,7 @@ const maxConfident = 3
 type selection struct {
 	catalog *index
 	tools   []int
-	reasons []reason // by tool
+	reasons []reason // It has an element for each tool.
 	bytes   int
 }
 
@@ -59,7 +59,8 @@ func (d *decision) pick() {
 		}
 		s.add(c.Tool, asked)
 	}
-	if d.Confident = len(s.tools); d.Confident > 0 && !d.widen {
+	d.Confident = len(s.tools)
+	if d.Confident > 0 && !d.widen {
 		d.Evidence = Clear
 	}
 	switch {
@@ -106,20 +107,21 @@ func (d *decision) pickAdaptive(s *selection) {
 	count, used := len(s.tools), s.bytes
 	for tool, called := range d.called {
 		if called && !s.has(tool) {
-			count, used = count+1, used+c.sizes[tool]
+			count++
+			used += c.sizes[tool]
 		}
 	}
 	for i, candidate := range d.Candidates {
 		tool := candidate.Tool
-		owed := i < least || candidate.Likelihood >= likely
+		guaranteed := i < least || candidate.Likelihood >= likely
 		switch {
 		case s.has(tool):
-		case !owed && candidate.Likelihood < worth:
+		case !guaranteed && candidate.Likelihood < worth:
 		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
 			s.reasons[tool] = overBudget
 		case d.called[tool]:
 			s.add(tool, ranked)
-		case !owed && (count >= most || used+c.sizes[tool] > allowance):
+		case !guaranteed && (count >= most || used+c.sizes[tool] > allowance):
 			s.reasons[tool] = outranked
 		default:
 			why := ranked
@@ -127,7 +129,8 @@ func (d *decision) pickAdaptive(s *selection) {
 				why = minimum
 			}
 			s.add(tool, why)
-			count, used = count+1, used+c.sizes[tool]
+			count++
+			used += c.sizes[tool]
 		}
 	}
 }

@@ -12,10 +12,10 @@ import (
 
 const (
 	maxCandidates = 128
-	maxEarlier    = 4 // user messages before the latest that count
-	maxCalled     = 4 // tools last called whose siblings count
-	maxResults    = 3 // latest tool results that count
-	maxSystem     = 3 // leading system messages that count
+	maxEarlier    = 4 // This many user messages before the latest count.
+	maxCalled     = 4 // The siblings of this many tools last called count.
+	maxResults    = 3 // This many of the latest tool results count.
+	maxSystem     = 3 // This many leading system messages count.
 )
 
 // Rank chooses the tools for the next step of a conversation.
@@ -32,21 +32,21 @@ type decision struct {
 	Ranking
 	catalog    *index
 	latest     *match
-	text       string    // of the latest user message
-	likelihood []float32 // by entry
-	called     []bool    // by tool
-	reasons    []reason  // by tool
+	text       string    // This is the text of the latest user message.
+	likelihood []float32 // It has an element for each entry.
+	called     []bool    // It has an element for each tool.
+	reasons    []reason  // It has an element for each tool.
 	lastCalled []int     // The latest comes first.
 	mentioned  []int     // The last reply or tool results ask for these.
 	causes     map[int]cause
-	hasContext bool // whether anything before the latest user message points to a tool
+	hasContext bool // Something besides the words of the latest user message points to a tool.
 	// experience grows from 0 towards 1 with what has been learnt from the caller.
 	experience float32
 	// bestUnaided is the highest likelihood by the conversation's words alone. The bar for
 	// picking follows it, so that a tool that gains by use does not push others out.
 	bestUnaided float32
 	widen       bool
-	weight      float32 // of all the evidence in likelihood
+	weight      float32 // This is the total weight of the evidence in likelihood.
 }
 
 func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision {
@@ -129,7 +129,7 @@ func (d *decision) addRequests(ctx context.Context, m matcher, conversation []Me
 		if seen == 1 {
 			d.latest, d.text, opaque = request, message.Text, message.Opaque
 			d.add(request, 1)
-			if request.correction { // the request that was served badly still stands
+			if request.correction { // The request that was served badly still stands.
 				weight = 0.5
 			}
 			continue
@@ -213,7 +213,7 @@ func (d *decision) addCalls(m matcher, conversation []Message) {
 	}
 	d.lastCalled = last
 	for _, tool := range last {
-		const again = 0.2 // the part that stays with the tool itself
+		const again = 0.2 // This part stays with the tool itself.
 		weight := calledWeight / float32(len(last))
 		vector.AddScaled(d.likelihood, m.siblings(tool).share, (1-again)*weight)
 		d.likelihood[tool] += again * weight

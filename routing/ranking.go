@@ -3,20 +3,20 @@ package routing
 // Role is who wrote a message.
 type Role uint8
 
-// The roles of a conversation.
+// These are the roles of a conversation.
 const (
 	System Role = iota
 	User
 	Assistant
-	Result // what a tool returned
+	Result // A Result is what a tool returned.
 )
 
 // Message is one message of a conversation. Nothing keeps a reference to it.
 type Message struct {
 	Role   Role
 	Text   string
-	Calls  []int // catalog positions of the tools that it calls
-	Opaque bool  // it holds an image, audio or a file
+	Calls  []int // These are the catalog positions of the tools that the message calls.
+	Opaque bool  // The message holds an image, audio or a file.
 }
 
 // Ranking is what a conversation needs next. Tools are catalog positions.
@@ -57,26 +57,26 @@ const (
 // Candidate is a tool, and how each layer scored it for the latest user message.
 type Candidate struct {
 	Tool       int
-	Likelihood float32 // roughly the chance that this turn calls it
-	Keyword    Score   // tags and BM25F; one rare word in a description scores about 1
-	Embedding  Score   // cosine similarity
+	Likelihood float32 // This is roughly the chance that the turn calls the tool.
+	Keyword    Score   // This score is by tags and BM25F. One rare word in a description scores about 1.
+	Embedding  Score   // This is a cosine similarity, calibrated so that all models have the same range.
 }
 
 // Score is one layer's opinion of a tool.
 type Score struct {
 	Value float32
-	Rank  int // from 1; 0 if the tool is not among that layer's candidates
+	Rank  int // It counts from 1, and is 0 if the tool is not among the layer's candidates.
 }
 
 // Evidence is how well a conversation shows which tools it needs.
 type Evidence uint8
 
-// The degrees of evidence.
+// These are the degrees of evidence.
 const (
-	Clear      Evidence = iota // a few tools stand out
-	Weak                       // many tools might fit
-	NoMatch                    // the text is understood, and no tool fits
-	Unreadable                 // the ranker cannot tell what is asked, so it picks more
+	Clear      Evidence = iota // A few tools stand out.
+	Weak                       // Many tools might fit.
+	NoMatch                    // The text is understood, and no tool fits.
+	Unreadable                 // The ranker cannot tell what is asked, so it picks more.
 )
 
 func (e Evidence) String() string {

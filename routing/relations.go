@@ -9,8 +9,8 @@ import (
 
 // relations say how a tool stands to the others.
 type relations struct {
-	group   string // the route, the namespace or the server that its name shows; may be empty
-	family  string // never empty: a tool without versions is a family of one
+	group   string // This is the route, the namespace or the server in the name, if any.
+	family  string // It is never empty, because a tool without versions is a family of one.
 	version []int
 
 	// prefix is the part of the name before its first underscore, unless that is a verb.
@@ -39,7 +39,7 @@ func relationsOf(tool *Tool) relations {
 		r.family = "\x01" + strings.ToLower(tool.Hints.Family)
 	}
 	for _, digits := range number.FindAllString(cmp.Or(tool.Hints.Version, version), 4) {
-		n, _ := strconv.Atoi(digits) // too large a number counts as the largest
+		n, _ := strconv.Atoi(digits) // Too large a number counts as the largest.
 		r.version = append(r.version, n)
 	}
 	return r

@@ -4,7 +4,8 @@
 // It works in three layers. A [Catalog] is the indexed form of a list of tools.
 // Tags and keywords score each tool against each message, and embeddings do the
 // same by meaning, once an [Embedder] is ready. [Catalog.Rank] turns the scores
-// into a likelihood for each tool and picks by that.
+// into a likelihood for each tool, passes some of it on to the tools that those
+// need first, and picks by that.
 package routing
 
 import (
@@ -50,9 +51,9 @@ type Options struct {
 
 // Cascade lets keywords alone nominate tools, and embeddings alone choose among them.
 type Cascade struct {
-	Candidates int     // how many tools keywords nominate
-	Top        int     // how many of them are picked at most
-	Threshold  float64 // the cosine similarity that a picked tool must reach
+	Candidates int     // Keywords nominate this many tools.
+	Top        int     // At most this many of them are picked.
+	Threshold  float64 // A picked tool must reach this calibrated similarity.
 }
 
 // Router makes catalogs and holds what they share: the embedder, and work
@@ -64,7 +65,7 @@ type Router struct {
 	indexes   intern.Table[xxh3.Uint128, index]
 	matches   *cache[*match]
 	model     *model
-	serial    atomic.Uint64 // the last identity given to a catalog or a space
+	serial    atomic.Uint64 // This is the last id that was given to an index or a space.
 }
 
 // NewRouter starts loading the embedder, if any, and returns at once.

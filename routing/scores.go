@@ -68,7 +68,7 @@ func floorOfBest(values []float32, n int) float32 {
 	if len(values) <= 2*n {
 		return 0
 	}
-	const shift = 21 // leaves the exponent and two more bits
+	const shift = 21 // This leaves the exponent and two more bits.
 	var counts [1 << (31 - shift)]int32
 	for _, value := range values {
 		if value > 0 {
@@ -76,7 +76,8 @@ func floorOfBest(values []float32, n int) float32 {
 		}
 	}
 	for bin := len(counts) - 1; bin > 0; bin-- {
-		if n -= int(counts[bin]); n <= 0 {
+		n -= int(counts[bin])
+		if n <= 0 {
 			return math.Float32frombits(uint32(bin) << shift)
 		}
 	}

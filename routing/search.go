@@ -107,7 +107,7 @@ func (c *Catalog) find(ctx context.Context, query string, n int) []int {
 
 // nameLookup finds tools by all that a model may call them.
 type nameLookup struct {
-	names []string // by tool, folded
+	names []string // It holds the folded name of each tool.
 	byKey map[string][]int
 }
 
@@ -118,7 +118,9 @@ func (c *index) newNameLookup() *nameLookup {
 		l.names = append(l.names, fold(e.name))
 		route, _, _ := strings.Cut(e.group, ".")
 		for _, key := range append(routePrefixes(e.group), e.name, c.bareName(i), route, groups[i]) {
-			if key = fold(key); key != "" && !slices.Contains(l.byKey[key][max(len(l.byKey[key])-1, 0):], i) {
+			key = fold(key)
+			listed := l.byKey[key]
+			if key != "" && (len(listed) == 0 || listed[len(listed)-1] != i) {
 				l.byKey[key] = append(l.byKey[key], i)
 			}
 		}

@@ -7,8 +7,8 @@ type space struct {
 	model       string // This is the embedder's version.
 	id          uint64
 	calibration *vector.Calibration
-	vectors     [][]float32 // by entry; nil if the entry is unreadable or not yet embedded
-	readable    bool        // whether any entry has a vector
+	vectors     [][]float32 // An entry's vector is nil if it is unreadable or not yet embedded.
+	readable    bool        // Some entry has a vector.
 	complete    bool
 }
 

@@ -10,12 +10,12 @@ import (
 	"toolsift/internal/terms"
 )
 
-// The fields of entry.tags.
+// These are the fields of entry.tags.
 const (
-	routeTag    = iota // a prefix of the route key, whole
-	subjectTag         // a declared domain or capability, or a segment of the route key
-	traitTag           // a declared input type or risk
-	inferredTag        // any tag that the operator did not declare
+	routeTag    = iota // This field holds each prefix of the route key, whole.
+	subjectTag         // This one holds declared domains and capabilities, and the segments of the route key.
+	traitTag           // This one holds declared input types and risks.
+	inferredTag        // This one holds the tags that the operator did not declare.
 )
 
 var tagWeights = [bm25.Fields]float32{routeTag: 8, subjectTag: 2, traitTag: 0.7, inferredTag: 0.1}

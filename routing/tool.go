@@ -5,8 +5,8 @@ type Tool struct {
 	Name        string
 	Namespace   string
 	Description string
-	Schema      string // JSON Schema of the parameters; may be empty or malformed
-	Size        int    // bytes that its definition adds to a request
+	Schema      string // This is the JSON Schema of the parameters. It may be empty or malformed.
+	Size        int    // The definition adds this many bytes to a request.
 	Hints       Hints
 }
 
@@ -14,15 +14,15 @@ type Tool struct {
 type Hints struct {
 	Summary    string
 	Tags       Tags
-	Route      string // dotted, such as "communication.email"
-	Family     string // of the tools that share one, only the best is picked
+	Route      string // A route is dotted, as in "communication.email".
+	Family     string // Of the tools that share a family, only the best is picked.
 	Version    string
 	Keywords   []string
 	UseWhen    []string
 	Avoid      []Avoid
-	Parameters string // prose on what the parameters mean
+	Parameters string // This is prose on what the parameters mean.
 	Examples   []string
-	Requires   []string // names of the tools that are picked along with this one
+	Requires   []string // The tools of these names are picked along with this one.
 }
 
 // Tags classify a tool. A dimension that is left empty is inferred.
@@ -36,12 +36,12 @@ type Tags struct {
 // Avoid describes requests that a tool seems to fit and does not.
 type Avoid struct {
 	When    string
-	Instead string // name of the tool that fits them, if any
+	Instead string // This names the tool that fits them, if there is one.
 }
 
 // Workflow is a task that takes several tools. When it matches, all are picked.
 type Workflow struct {
 	Name  string
 	Hints Hints
-	Steps []string // tool names, in order
+	Steps []string // These are the names of its tools, in order.
 }

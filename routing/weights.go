@@ -12,15 +12,15 @@ const (
 	// This replaces keywordGain for a text that has no vector.
 	keywordAlone float32 = 3.6
 	// A similarity is multiplied by this.
-	cosineGain float32 = 9
+	similarityGain float32 = 9
 )
 
 // These logits make one tool a sibling of another: for having all of its words,
 // for a similarity of 1, and for belonging to the same product.
 const (
-	siblingKeywordGain float32 = 2
-	siblingCosineGain  float32 = 9
-	siblingGroupGain   float32 = 3
+	siblingKeywordGain    float32 = 2
+	siblingSimilarityGain float32 = 9
+	siblingGroupGain      float32 = 3
 )
 
 // A tool's vector blends those of its name, of its whole definition, and of the operator's examples.
@@ -35,7 +35,7 @@ const (
 	// This part of a user message's weight goes to its sentences and clauses.
 	intentWeight float32 = 0.6
 	// This part goes to the siblings of its best tools.
-	neighbourWeight float32 = 0.25
+	siblingWeight float32 = 0.25
 	// The user message before the latest has earlierWeight, and each older one earlierDecay times less.
 	earlierWeight float32 = 0.1
 	earlierDecay  float32 = 0.7
@@ -57,7 +57,7 @@ const (
 	// The best similarity among fewer tools than this counts for more.
 	usualCatalog = 128
 	// This stands in for the similarity of a text that has no vector.
-	blindCosine float32 = 0.245
+	assumedSimilarity float32 = 0.245
 	// Below this fit, no tool matches.
 	noFit float32 = 0.27
 	// From this fit on, a text has its full weight.

@@ -18,8 +18,8 @@ import (
 const Fields = 4
 
 const (
-	saturation = 1.2 // k1: how slowly repeats of a term stop counting
-	lengthNorm = 0.6 // b: how much a long field is discounted
+	saturation = 1.2 // This is k1, which says how slowly repeats of a term stop counting.
+	lengthNorm = 0.6 // This is b, which says how much a long field is discounted.
 
 	// background is a number of imagined documents that hold no term. They keep
 	// a match in an index of three documents worth something.
@@ -28,7 +28,7 @@ const (
 
 // Document is the immutable bag of terms of one text.
 type Document struct {
-	counts  []count // sorted by term
+	counts  []count // They are sorted by term.
 	lengths [Fields]float32
 }
 
@@ -112,14 +112,14 @@ type Weighted struct {
 type Index struct {
 	documents int
 	shift     int
-	starts    []int32 // by bucket, where its postings start
+	starts    []int32 // It says where the postings of each bucket start.
 	postings  []posting
 }
 
 type posting struct {
 	term     terms.Term
 	document int32
-	score    float32 // saturated term frequency
+	score    float32 // This is the term's frequency after saturation.
 }
 
 // NewIndex indexes documents, whose fields count by weights.
@@ -149,7 +149,7 @@ func NewIndex(documents []Document, weights [Fields]float32) *Index {
 			for f, n := range c.inField {
 				frequency += worth[f] * float32(n)
 			}
-			next := &x.starts[c.term>>x.shift+1] // ends up as the start of the next bucket
+			next := &x.starts[c.term>>x.shift+1] // It ends up as the start of the next bucket.
 			x.postings[*next] = posting{c.term, int32(i), frequency * (saturation + 1) / (frequency + saturation)}
 			*next++
 		}

@@ -58,7 +58,8 @@ func (c *cache) get(raw string, tenant *policy.Tenant) *Catalog {
 func (c *cache) use(key uint64) *toolList {
 	list, ok := c.reused.Get(key)
 	if !ok {
-		if list, ok = c.unproven.Peek(key); !ok {
+		list, ok = c.unproven.Peek(key)
+		if !ok {
 			return nil
 		}
 		c.unproven.Remove(key)

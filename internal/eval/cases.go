@@ -24,7 +24,7 @@ type step struct {
 	id      string
 	request *rewrite.Request
 	needs   []catalog.Tool
-	noTool  bool // it is labelled as needing none, which a turn of mere talk is not
+	noTool  bool // The case is labelled as needing no tool. A turn of mere talk is not.
 }
 
 // line is a line of either file.
@@ -67,7 +67,8 @@ func (r *reader) readFile(path string, add func(step, line) error) error {
 	}
 	number := 0
 	for text := range strings.Lines(text) {
-		if number++; strings.TrimSpace(text) == "" {
+		number++
+		if strings.TrimSpace(text) == "" {
 			continue
 		}
 		if err := r.readLine(text, number, add); err != nil {
@@ -98,7 +99,7 @@ func (r *reader) readLine(text string, number int, add func(step, line) error) e
 		return errors.New(`"messages" holds no message like {"role":"user","content":"..."}; keys are in lower case`)
 	}
 	id := string(l.ID)
-	_ = json.Unmarshal(l.ID, &id) // a number stays as it is written
+	_ = json.Unmarshal(l.ID, &id) // An id that is a number stays as it is written.
 	return add(step{id: cmp.Or(strings.TrimSpace(id), fmt.Sprint("line ", number)), request: request}, l)
 }
 

@@ -23,7 +23,7 @@ type Options struct {
 	Settings config.Config
 	// OpenCatalogs returns a store for some settings. Run closes it.
 	OpenCatalogs func(config.Config) (*catalog.Store, error)
-	Progress     io.Writer // takes progress bars, unless nil
+	Progress     io.Writer // It takes the progress bars, and may be nil.
 }
 
 // Run measures the cases in dir, with the given settings and with each baseline.
@@ -100,7 +100,7 @@ func (r run) each(ctx context.Context, result *Result, settings config.Config, v
 		if visit != nil {
 			visit(c, s, choice)
 		}
-		_ = bar.Add(1) // a bar's errors change no result
+		_ = bar.Add(1) // A bar's errors change no result.
 	}
 	return nil
 }

@@ -14,18 +14,18 @@ import (
 type Report struct {
 	Version      int  `json:"version"`
 	CatalogTools int  `json:"catalog_tools"`
-	Embeddings   bool `json:"embeddings"` // whether they scored any request
+	Embeddings   bool `json:"embeddings"` // It is set if embeddings scored any request.
 	Result
 	// Learning is how the cases fare if each, in order, is learnt from after it was ranked.
 	Learning   *Result        `json:"learning,omitempty"`
 	Baselines  []Result       `json:"baselines"`
-	Evidence   map[string]int `json:"evidence"` // requests of each degree
+	Evidence   map[string]int `json:"evidence"` // It counts the requests of each degree.
 	NoTool     NoTool         `json:"no_tool"`
 	LostBy     map[string]int `json:"lost_by"`
 	Misses     []Miss         `json:"misses"`
 	Thresholds []Threshold    `json:"thresholds"`
 
-	scored, scoredNeeds int // requests that embeddings scored, and the tools that those need
+	scored, scoredNeeds int // These count the requests that embeddings scored, and the tools that those need.
 }
 
 // Result is how one strategy fared.
@@ -34,16 +34,16 @@ type Result struct {
 	Requests int     `json:"requests"`
 	Needed   int     `json:"needed"`
 	Found    int     `json:"found"`
-	Recall   float64 `json:"recall"` // Found of Needed
-	Tools    float64 `json:"tools"`  // sent with a request, on average
-	Bytes    float64 `json:"bytes"`  // of those tools
-	Sent     float64 `json:"sent"`   // Bytes over those of the whole catalog
+	Recall   float64 `json:"recall"` // This is Found over Needed.
+	Tools    float64 `json:"tools"`  // This many tools were sent with a request, on average.
+	Bytes    float64 `json:"bytes"`  // This is the size of those tools.
+	Sent     float64 `json:"sent"`   // This is Bytes over the size of the whole catalog.
 }
 
 // NoTool counts the cases that need no tool.
 type NoTool struct {
 	Cases   int `json:"cases"`
-	NoMatch int `json:"no_match"` // those that the ranker saw to match nothing
+	NoMatch int `json:"no_match"` // The ranker saw that this many match nothing.
 }
 
 // Miss is a needed tool that was not sent. A rank of 0 is below a layer's candidates.
@@ -59,8 +59,8 @@ type Miss struct {
 // Threshold is what a cut at one cosine similarity would let through.
 type Threshold struct {
 	Cosine float32 `json:"cosine"`
-	Needed float64 `json:"needed"` // the share of the needed tools
-	Others float64 `json:"others"` // other tools, on average for a request
+	Needed float64 `json:"needed"` // This share of the needed tools passes.
+	Others float64 `json:"others"` // This many other tools pass, on average for a request.
 }
 
 func newReport(tools int) *Report {
@@ -92,7 +92,8 @@ func (r *Result) add(c *catalog.Catalog, s step, sent func(int) bool, tools, byt
 	r.Bytes += float64(bytes)
 	r.Sent += ratio(float64(bytes), c.Bytes+c.FixedBytes)
 	for _, tool := range s.needs {
-		if r.Needed++; tool.Position < 0 || sent(tool.Position) {
+		r.Needed++
+		if tool.Position < 0 || sent(tool.Position) {
 			r.Found++
 		}
 	}

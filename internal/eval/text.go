@@ -48,7 +48,7 @@ func (r *Report) Write(w io.Writer) error {
 	for _, t := range r.Thresholds {
 		fmt.Fprintf(out, "%.2f\t%.3f\t%.1f\n", t.Cosine, t.Needed, t.Others)
 	}
-	_ = out.Flush() // into a buffer
+	_ = out.Flush() // Writing to a buffer cannot fail.
 	_, err := text.WriteTo(w)
 	return err
 }

@@ -151,7 +151,11 @@ func (c *chooser) least() toolSet {
 		return s.picked()
 	}
 	novelty := c.usage.Novelty.Ratio(1, 1)
-	picks := slices.DeleteFunc(slices.Clone(s.ranking.Picked), func(tool int) bool { return novelty*s.likelihood(tool) < unlikely })
+	bar := unlikely
+	if !c.prices.Cached() {
+		bar = unlikelyUncached
+	}
+	picks := slices.DeleteFunc(slices.Clone(s.ranking.Picked), func(tool int) bool { return novelty*s.likelihood(tool) < bar })
 	return c.working.with(s.required, s.confident(), picks)
 }
 

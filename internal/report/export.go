@@ -40,7 +40,7 @@ func (r *Report) Export(dir string) (int, error) {
 	for _, q := range r.questions.list {
 		if len(q.missed) > 0 && q.catalog != nil {
 			catalogs = append(catalogs, q.catalog)
-			_ = encoder.Encode(exportedCase{q.id, q.messages, q.called}) // strings always encode
+			_ = encoder.Encode(exportedCase{q.id, q.messages, q.called}) // Encoding strings cannot fail.
 		}
 	}
 	switch {

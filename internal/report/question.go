@@ -14,7 +14,7 @@ type question struct {
 
 	// Of the first request with a miss.
 	id       string
-	messages []trace.Message // up to and including text
+	messages []trace.Message // They end with the message that holds text.
 	catalog  *trace.Catalog
 }
 

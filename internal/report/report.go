@@ -26,13 +26,13 @@ type Report struct {
 	From     time.Time `json:"from,omitzero"`
 	To       time.Time `json:"to,omitzero"`
 
-	Savings     map[string]*Savings         `json:"savings"` // by mode
-	Calls       int                         `json:"calls"`   // a tool counts once a request
+	Savings     map[string]*Savings         `json:"savings"` // The key is the proxy's mode.
+	Calls       int                         `json:"calls"`   // A tool counts once for each request.
 	Misses      int                         `json:"misses"`
 	Searches    int                         `json:"searches"`
 	LostBy      map[explain.Layer]int       `json:"lost_by"`
 	Degraded    map[routing.Degradation]int `json:"degraded"` // It counts the requests that keywords had to rank alone.
-	Tools       []*Tool                     `json:"tools"`    // most missed first, then most called
+	Tools       []*Tool                     `json:"tools"`    // The most missed come first, and then the most called.
 	NeverCalled []string                    `json:"never_called"`
 	Suggestions Suggestions                 `json:"suggestions"`
 
@@ -102,7 +102,9 @@ func (r *Report) add(record trace.Record) {
 		r.To = record.Time
 	}
 	s := entry(r.Savings, record.Mode)
-	s.Requests, s.Cost, s.CostWithout = s.Requests+1, s.Cost+record.Cost, s.CostWithout+record.CostWithout
+	s.Requests++
+	s.Cost += record.Cost
+	s.CostWithout += record.CostWithout
 	s.Saved = s.CostWithout - s.Cost
 	s.accounts.Add(money.NewEntry(record.Model, record.Upstream, record.Tenant, record.Price, record.Cost, record.CostWithout))
 
@@ -144,7 +146,8 @@ func outcome(record trace.Record) (called, missed []string) {
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 func (r *Report) addCalls(record trace.Record, called, missed []string) {
-	r.Calls, r.Misses = r.Calls+len(called), r.Misses+len(missed)
+	r.Calls += len(called)
+	r.Misses += len(missed)
 	for _, name := range called {
 		entry(r.tools, name).Called++
 	}

@@ -195,3 +195,13 @@ func TestAToolThatIsAlwaysRefusedGetsARule(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestUnreadableTextAndLackedToolsAreReported(t *testing.T) {
+	unread, lacked := ask("a", "weather"), ask("b", "weather")
+	unread.Degraded = string(routing.UnreadableText)
+	lacked.Called, lacked.Lacked = nil, []string{"air"}
+	r := build(t, false, unread, lacked)
+	if r.Misses != 1 || !strings.Contains(r.Text(), "Keywords alone ranked 1 of the requests, because no model could read") {
+		t.Errorf("%d misses, in:\n%s", r.Misses, r.Text())
+	}
+}

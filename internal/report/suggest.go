@@ -16,14 +16,14 @@ import (
 // A pinned tool is paid for in every request, so it must be missed often.
 const (
 	minPinMisses = 3
-	minPinShare  = 0.02 // of the requests that declare it
+	minPinShare  = 0.02 // The misses must be this share of the requests that declare the tool.
 )
 
 // A keyword must be more than one user's turn of phrase, and must point to its tool.
 const (
-	minKeywordUses  = 2   // questions that have the word and call the tool
-	minKeywordShare = 0.5 // of all the questions that have the word
-	maxKeywords     = 8   // for one tool
+	minKeywordUses  = 2   // This many questions must have the word and call the tool.
+	minKeywordShare = 0.5 // They must be this share of all the questions that have the word.
+	maxKeywords     = 8   // One tool gets at most this many.
 )
 
 // Suggestions are settings that might have avoided the misses.
@@ -61,7 +61,7 @@ func (s Suggestions) YAML() string {
 	var b strings.Builder
 	encoder := yaml.NewEncoder(&b)
 	encoder.SetIndent(2)
-	_ = encoder.Encode(file) // strings always encode
+	_ = encoder.Encode(file) // Encoding strings cannot fail.
 	_ = encoder.Close()
 	return b.String()
 }

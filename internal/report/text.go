@@ -17,7 +17,7 @@ import (
 	"toolsift/internal/telemetry"
 )
 
-// How much of a long list the text shows. The JSON form has it all.
+// These limits say how much of a long list the text shows. The JSON form has it all.
 const (
 	maxRows   = 40
 	maxFaults = 3
@@ -98,7 +98,7 @@ func (r *Report) writeTools(b *strings.Builder) {
 			percent(t.CallRate, t.Declared), percent(t.MissRate, t.Called), percent(t.UnusedRate, t.Sent),
 			percent(t.CorrectionRate, t.Called), percent(t.RepairRate, 1), layers(t.LostBy), faults(t.Faults))
 	}
-	_ = table.Flush() // into memory
+	_ = table.Flush() // Writing to memory cannot fail.
 	b.WriteString(more(len(tried)))
 }
 

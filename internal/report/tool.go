@@ -13,22 +13,22 @@ import (
 type Tool struct {
 	Name      string `json:"name"`
 	Declared  int    `json:"declared"`
-	Sent      int    `json:"sent"` // on the first try
+	Sent      int    `json:"sent"` // The tool was sent on the first try.
 	Called    int    `json:"called"`
-	Missed    int    `json:"missed"`    // called, and not sent
-	Corrected int    `json:"corrected"` // the user's next message was a correction
-	Repaired  int    `json:"repaired"`  // a call had a fault
+	Missed    int    `json:"missed"`    // It was called and had not been sent.
+	Corrected int    `json:"corrected"` // The user's next message was a correction.
+	Repaired  int    `json:"repaired"`  // A call of it had a fault.
 
-	CallRate       float64 `json:"call_rate"`       // of Declared
-	MissRate       float64 `json:"miss_rate"`       // of Called
-	UnusedRate     float64 `json:"unused_rate"`     // of Sent
-	CorrectionRate float64 `json:"correction_rate"` // of Called
-	RepairRate     float64 `json:"repair_rate"`     // of the requests in which the model tried the tool
+	CallRate       float64 `json:"call_rate"`       // This is Called over Declared.
+	MissRate       float64 `json:"miss_rate"`       // This is Missed over Called.
+	UnusedRate     float64 `json:"unused_rate"`     // This share of Sent did not call the tool.
+	CorrectionRate float64 `json:"correction_rate"` // This is Corrected over Called.
+	RepairRate     float64 `json:"repair_rate"`     // This is Repaired over the requests in which the model tried the tool.
 
 	LostBy map[explain.Layer]int `json:"lost_by,omitempty"`
-	Faults []Fault               `json:"faults,omitempty"` // commonest first
+	Faults []Fault               `json:"faults,omitempty"` // The commonest comes first.
 
-	abandoned int // requests with a faulty call and no delivered one
+	abandoned int // It counts the requests with a faulty call and no delivered one.
 	faults    map[Fault]int
 }
 

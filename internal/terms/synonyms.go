@@ -1,7 +1,7 @@
 package terms
 
 import (
-	_ "embed" // for the built-in table
+	_ "embed" // The table of synonyms is built in.
 	"slices"
 	"strings"
 )

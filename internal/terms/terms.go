@@ -56,8 +56,8 @@ type class uint8
 
 const (
 	separator class = iota
-	spaced          // a digit, or a letter of a script that puts spaces between words
-	unspaced        // a letter of one that does not, or joins particles to them
+	spaced          // This is a digit, or a letter of a script that puts spaces between words.
+	unspaced        // This is a letter of a script that does not, or that joins particles to words.
 )
 
 func classOf(r rune) class {
@@ -159,7 +159,8 @@ func stem(word string) Term {
 		return Term(known)
 	}
 	var term Term
-	if word = strings.ToLower(word); !stopWords[word] {
+	word = strings.ToLower(word)
+	if !stopWords[word] {
 		term = Exact(english.Stem(word, true))
 	}
 	slot.Store(hash>>32<<32 | uint64(term))

@@ -23,7 +23,8 @@ func Words(identifier string) []string {
 func Sentences(text string) []string {
 	var sentences []string
 	add := func(sentence string) {
-		if sentence = strings.TrimSpace(sentence); sentence != "" {
+		sentence = strings.TrimSpace(sentence)
+		if sentence != "" {
 			sentences = append(sentences, sentence)
 		}
 	}

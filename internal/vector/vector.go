@@ -2,25 +2,14 @@
 // puts the similarities of any model on one scale.
 package vector
 
-import "math"
+import (
+	"math"
+
+	"toolsift/internal/embed/kernel"
+)
 
 // Dot returns the dot product, or 0 for vectors of different lengths.
-func Dot(a, b []float32) float32 {
-	if len(a) != len(b) {
-		return 0
-	}
-	var s0, s1, s2, s3 float32
-	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
-		s0 += a[0] * b[0]
-		s1 += a[1] * b[1]
-		s2 += a[2] * b[2]
-		s3 += a[3] * b[3]
-	}
-	for i := range a {
-		s0 += a[i] * b[i]
-	}
-	return s0 + s1 + s2 + s3
-}
+func Dot(a, b []float32) float32 { return kernel.Dot(a, b) }
 
 // Scale multiplies v by factor in place.
 func Scale(v []float32, factor float32) {
