@@ -151,11 +151,7 @@ func (c *chooser) least() toolSet {
 		return s.picked()
 	}
 	novelty := c.usage.Novelty.Ratio(1, 1)
-	bar := unlikely
-	if !c.prices.Cached() {
-		bar = unlikelyUncached
-	}
-	picks := slices.DeleteFunc(slices.Clone(s.ranking.Picked), func(tool int) bool { return novelty*s.likelihood(tool) < bar })
+	picks := slices.DeleteFunc(slices.Clone(s.ranking.Picked), func(tool int) bool { return novelty*s.likelihood(tool) < unlikely })
 	return c.working.with(s.required, s.confident(), picks)
 }
 

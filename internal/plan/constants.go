@@ -12,9 +12,6 @@ const (
 	// set, since it would be carried fifty times for each call. A tool that is
 	// picked only as another's helper counts as this likely.
 	unlikely = 0.02
-	// unlikelyUncached replaces it where nothing is cached. A pick is then paid
-	// for once, and not carried through the rest of the conversation.
-	unlikelyUncached = 0.005
 	// forcedPicks is how many tools are sent if a call is demanded and the
 	// ranker picks none. The model could otherwise only search.
 	forcedPicks = 5
