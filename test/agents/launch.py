@@ -79,15 +79,17 @@ def run(launcher: Launcher, url: str, prompt: str) -> subprocess.CompletedProces
         )
 
 
-def opencode(session: Session) -> Command:
-    provider = {
-        "npm": "@ai-sdk/openai-compatible",
+def opencode(session: Session, *, claude_model: str = "") -> Command:
+    """Speak Chat Completions, or Messages if a Claude model is named."""
+    model = claude_model or "scripted"
+    provider: dict[str, object] = {
+        "npm": "@ai-sdk/anthropic" if claude_model else "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{session.url}/v1", "apiKey": KEY},
-        "models": {"scripted": {}},
+        "models": {model: {}},
     }
     settings = {
         "provider": {"toolsift": provider},
-        "model": "toolsift/scripted",
+        "model": f"toolsift/{model}",
         "mcp": {name: {"type": "local", "command": words} for name, words in session.server_commands().items()},
         "autoupdate": False,
         "share": "disabled",
@@ -117,7 +119,7 @@ def qwen_code(session: Session) -> Command:
     return Command([str(MODULES / ".bin/qwen"), "--yolo", session.prompt], variables)
 
 
-def claude_code(session: Session, *, all_tools: bool) -> Command:
+def claude_code(session: Session, *, all_tools: bool, model: str = "claude-sonnet-4-6") -> Command:
     variables = {
         "ANTHROPIC_BASE_URL": session.url,
         "ANTHROPIC_API_KEY": KEY,
@@ -126,7 +128,7 @@ def claude_code(session: Session, *, all_tools: bool) -> Command:
         "DISABLE_TELEMETRY": "1",
     }
     if all_tools:
-        variables |= {"ENABLE_TOOL_SEARCH": "false", "ANTHROPIC_MODEL": "claude-sonnet-4-6"}
+        variables |= {"ENABLE_TOOL_SEARCH": "false", "ANTHROPIC_MODEL": model}
     program = MODULES / f"@anthropic-ai/claude-code-linux-{PROCESSOR}/claude"
     servers = session.write("mcp.json", {"mcpServers": session.mcp_servers()})
     allowed = ["Bash", "Read", *(f"mcp__{name}" for name in SERVERS)]
