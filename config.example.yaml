@@ -74,6 +74,8 @@ guard:
   on_failure: reject
   # refuse answers 400 to a history with an invalid call. That call already ran, and the conversation is stranded.
   history: count
+  # false leaves a call that the model writes as text, such as <tool_call>…</tool_call>, in the text, for an application that parses it.
+  text_calls: true
   # Names or globs of tools that the application runs without declaring them, such as "mcp__*". Their calls pass unvalidated, but under policy.
   undeclared: []
 

@@ -24,6 +24,8 @@ type Call struct {
 	// toolsift does not know. Name is then that type, and Arguments is the rest
 	// of it. Changes to either are ignored.
 	Unknown bool
+	// FromText is set for a call that the model wrote as text.
+	FromText bool
 
 	slot int    // its place among the turn's parts
 	wire string // its JSON, as the upstream sent it

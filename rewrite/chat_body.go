@@ -18,9 +18,10 @@ func chatTurn(index int, message Message, finish, choice string) *Turn {
 	for i := range message.Calls {
 		message.Calls[i].slot = i
 	}
-	cut := finish == "length" || finish == "content_filter"
-	return &Turn{Choice: index, Text: message.Text, Calls: message.Calls, Cut: cut, parts: []string{choice}}
+	return &Turn{Choice: index, Text: message.Text, Calls: message.Calls, Cut: isChatCut(finish), parts: []string{choice}}
 }
+
+func isChatCut(finish string) bool { return finish == "length" || finish == "content_filter" }
 
 // chatFinish returns the finish reason that the client gets for t.
 func (r *Request) chatFinish(t *Turn) string {
@@ -32,7 +33,13 @@ func (r *Request) chatFinish(t *Turn) string {
 		return given
 	case len(t.Calls) == 0:
 		return "stop"
-	case r.legacy():
+	}
+	return r.callsFinish()
+}
+
+// callsFinish returns the finish reason of a turn that ends in calls.
+func (r *Request) callsFinish() string {
+	if r.legacy() {
 		return "function_call"
 	}
 	return "tool_calls"

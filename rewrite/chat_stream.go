@@ -65,8 +65,7 @@ func (s *chatSplicer) read(e event) (string, bool, error) {
 			return "", false, nil
 		}
 		if usage.Type == gjson.Null {
-			data := remove(e.data, "usage")
-			e = event{e.name, data, e.with(data)}
+			e = e.withData(remove(e.data, "usage"))
 		}
 	}
 

@@ -25,6 +25,9 @@ type format interface {
 	readBody(r *Request, body string) *Round
 	writeBody(r *Reply, turns []*Turn) string
 	newSplicer(r *Reply) splicer
+	// recoverBody returns a whole reply with real calls in place of those that it has as text.
+	recoverBody(t *textCalls, body string) string
+	newTextFilter(t *textCalls) eventFilter
 	errorBody(e *Error) string
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"toolsift/internal/textcall"
 )
 
 // ReplyOptions shape a Reply.
@@ -22,6 +24,8 @@ type ReplyOptions struct {
 	// UserAgent is the client's header of that name. Some agents stop retrying
 	// only at an error of a particular form.
 	UserAgent string
+	// TextCalls, if set, makes real calls of those that the model writes as text.
+	TextCalls *textcall.Tools
 }
 
 // Source says what a round is the answer to.
@@ -46,6 +50,8 @@ type Reply struct {
 	source  Source // of the latest round
 	rounds  []*Round
 	thread  Thread
+	// textCalls is that of the latest round. It is nil if text stays text.
+	textCalls *textCalls
 
 	mu      sync.Mutex // orders Heartbeat with the rest
 	client  io.Writer
@@ -73,6 +79,7 @@ type splicer interface {
 type Thread struct {
 	IDs        []string // by which the client may name the reply; the last is the upstream's
 	Unanswered []Call   // that the client did not get
+	Unasked    []string // ids of the calls that the client got, and the upstream has as text
 	Orphans    []string // reasoning items that the client got without their calls
 	NoteID     string   // of the item that holds the turn's Note, which the upstream lacks
 }
@@ -90,8 +97,11 @@ func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
 	if !isObject(body) {
 		return nil, brokenReply("the upstream's reply is not a JSON object")
 	}
-	round := formats[r.request.Protocol].readBody(r.request, body)
 	r.startRound(source)
+	if r.textCalls != nil {
+		body = formats[r.request.Protocol].recoverBody(r.textCalls, body)
+	}
+	round := formats[r.request.Protocol].readBody(r.request, body)
 	for _, turn := range round.Turns {
 		if len(round.Turns) > maxParts || len(turn.Calls) > maxParts {
 			return nil, tooManyParts()
@@ -124,7 +134,7 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 		return ""
 	})
 	if err == nil {
-		err = r.spliceAll(eventReader{bufio.NewReader(stream), r.options.EventBytes})
+		err = r.spliceAll(r.events(stream))
 	}
 	switch {
 	case errors.Is(err, errEventTooLong):
@@ -145,18 +155,29 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 func (r *Reply) startRound(source Source) {
 	r.source = source
 	r.budget.held = 0
+	r.textCalls = r.request.newTextCalls(r.options)
+}
+
+// events returns a function that reads the next event of a round.
+func (r *Reply) events(stream io.Reader) func() (event, error) {
+	reader := eventReader{bufio.NewReader(stream), r.options.EventBytes}
+	if r.textCalls == nil {
+		return reader.next
+	}
+	filtered := &filteredEvents{source: reader, filter: formats[r.request.Protocol].newTextFilter(r.textCalls)}
+	return filtered.next
 }
 
 // spliceAll reads events up to the round's last one, or to an error.
-func (r *Reply) spliceAll(events eventReader) error {
+func (r *Reply) spliceAll(next func() (event, error)) error {
 	for {
-		e, err := events.next()
+		e, err := next()
 		if err != nil {
 			return err
 		}
 		last, err := r.splice(e)
 		if failure, ok := errors.AsType[*Error](err); ok && failure.event.raw != "" && r.request.Protocol == Responses {
-			failure.failed = readFailed(events)
+			failure.failed = readFailed(next)
 		}
 		if last || err != nil {
 			return err
@@ -167,8 +188,8 @@ func (r *Reply) spliceAll(events eventReader) error {
 // readFailed returns the response.failed event that follows an error event, if
 // one does. Codex learns only from that what went wrong:
 // https://github.com/maximhq/bifrost/issues/4413.
-func readFailed(events eventReader) event {
-	e, err := events.next()
+func readFailed(next func() (event, error)) event {
+	e, err := next()
 	if err != nil || !isObject(e.data) || gjson.Get(e.data, "type").Str != "response.failed" || !gjson.Get(e.data, "response").IsObject() {
 		return event{}
 	}
@@ -193,6 +214,9 @@ func (r *Reply) add(round *Round) *Round {
 	if len(r.rounds) > 0 {
 		round.Turns = round.Turns[:1]
 		round.Turns[0].Choice = r.source.Choice
+	}
+	if r.textCalls != nil {
+		r.textCalls.mark(round, r.hidden())
 	}
 	round.Usage = readUsage(round.usage)
 	r.rounds = append(r.rounds, round)
@@ -299,8 +323,15 @@ func (r *Reply) noteStored(t *Turn, clientID, upstreamID string) {
 		r.thread.IDs = append(r.thread.IDs, clientID)
 	}
 	r.thread.IDs = append(r.thread.IDs, upstreamID)
-	if withheld := t.withheld(); len(withheld) > 0 {
-		r.thread.Unanswered = withheld
+	for _, call := range t.withheld() {
+		if !call.FromText {
+			r.thread.Unanswered = append(r.thread.Unanswered, call)
+		}
+	}
+	for _, call := range t.Calls {
+		if call.FromText {
+			r.thread.Unasked = append(r.thread.Unasked, call.ID)
+		}
 	}
 }
 

@@ -17,10 +17,11 @@ func (responses) readBody(r *Request, body string) *Round {
 	return r.readResponse(body, output.Array())
 }
 
+func isResponseCut(status string) bool { return status == "incomplete" || status == "failed" }
+
 // readResponse reads a response object whose output is items.
 func (r *Request) readResponse(body string, items []gjson.Result) *Round {
-	status := gjson.Get(body, "status").Str
-	t := &Turn{Cut: status == "incomplete" || status == "failed"}
+	t := &Turn{Cut: isResponseCut(gjson.Get(body, "status").Str)}
 	var text strings.Builder
 	answered := map[string]bool{} // by the output's type and call id
 	for _, item := range items {

@@ -41,6 +41,12 @@ func (e event) with(data string) string {
 	return frame(e.name, data)
 }
 
+// withData returns the event as if it had arrived with other data.
+func (e event) withData(data string) event { return event{e.name, data, e.with(data)} }
+
+// kind returns the event's type, without validating its data.
+func (e event) kind() string { return cmp.Or(gjson.Get(e.data, "type").Str, e.name) }
+
 func frame(name, data string) string {
 	data = "data: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\n"
 	if name == "" {

@@ -15,7 +15,8 @@ import (
 const (
 	finderDescription = "More tools exist than are declared here. If none of the declared tools fits, call this " +
 		"to load others, by names from the list below or by a query. Always search before you say that you cannot do something.\n"
-	finderSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
+	// FinderSchema describes the arguments of the search tool.
+	FinderSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
 		`"names":{"type":"array","items":{"type":"string"}}}}`
 
 	// The index is sent with every request, so it gets a small share of what the
@@ -74,8 +75,8 @@ func (c *Catalog) newFinder(maxTokens int) *Finder {
 func defineFinder(name, description string) *Finder {
 	return &Finder{
 		Name:        name,
-		Definition:  rewrite.Define(name, description, finderSchema),
-		Bytes:       len(description) + len(finderSchema),
+		Definition:  rewrite.Define(name, description, FinderSchema),
+		Bytes:       len(description) + len(FinderSchema),
 		Description: description,
 	}
 }

@@ -94,6 +94,8 @@ type Guard struct {
 	Invented   string `yaml:"invented" oneof:"repair strip"`
 	OnFailure  string `yaml:"on_failure" oneof:"reject pass"`
 	History    string `yaml:"history" oneof:"count refuse"`
+	// TextCalls makes real calls of those that a model writes as text.
+	TextCalls bool `yaml:"text_calls"`
 	// Undeclared are globs of the tools that an application runs without declaring them.
 	Undeclared []string `yaml:"undeclared"`
 }
@@ -204,7 +206,7 @@ func Default() Config {
 			Cascade:      Cascade{Candidates: 20, Top: 5, Threshold: 0.45},
 		},
 		Embeddings: Embeddings{Enabled: true, Timeout: embed.DefaultTimeout},
-		Guard:      Guard{Invented: Repair, OnFailure: Reject, History: Count},
+		Guard:      Guard{Invented: Repair, OnFailure: Reject, History: Count, TextCalls: true},
 		Replies:    Replies{Usage: LastInput, Heartbeat: 5 * time.Second},
 		Trace:      Trace{MaxBytes: 100 << 20},
 		Limits: Limits{

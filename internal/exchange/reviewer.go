@@ -16,6 +16,7 @@ const (
 	unknownTool guard.Kind = "unknown_tool"
 	unknownItem guard.Kind = "unknown_item"
 	mendName    guard.Mend = "name"
+	mendText    guard.Mend = "text"
 )
 
 // reviewer checks the model's calls against the declared tools, and mends those
@@ -90,6 +91,9 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 		return r.reviewSearch(call)
 	}
 	var mends []guard.Mend
+	if call.FromText {
+		mends = append(mends, mendText)
+	}
 	if r.mendName(call) {
 		mends = append(mends, mendName)
 	}

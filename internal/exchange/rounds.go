@@ -96,6 +96,7 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 		EventBytes: int(r.settings.Limits.BodyBytes),
 		SumInput:   r.settings.Replies.Usage == config.SumInput,
 		UserAgent:  r.sender.transport.Header.Get("User-Agent"),
+		TextCalls:  r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls),
 	})
 	defer r.client.stream.stopHeartbeat()
 

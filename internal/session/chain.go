@@ -31,6 +31,8 @@ type storedReply struct {
 	UpstreamID string
 	// Unanswered are its calls that the client never saw.
 	Unanswered []storedCall
+	// Unasked are the ids of its calls that the upstream has only as text.
+	Unasked []string
 	// HistoryBytes is the size of the chain up to and including it.
 	HistoryBytes int
 	// NeedsText is set if the chain cannot be planned from Conversation alone:
@@ -65,7 +67,7 @@ func (c storedCall) call() rewrite.Call {
 }
 
 func (r *storedReply) bytes() int {
-	total := 128 + len(r.UpstreamID) + len(r.Model) + r.Conversation.bytes()
+	total := 128 + len(r.UpstreamID) + len(r.Model) + r.Conversation.bytes() + 32*len(r.Unasked)
 	for _, c := range r.Unanswered {
 		total += 64 + len(c.ID) + len(c.Name) + len(c.Type)
 	}
@@ -94,6 +96,7 @@ func (s *Session) recallChain() {
 	if reply, ok := s.store.replies.Get(s.Scope.Caller, s.key(r.Previous)); ok {
 		s.reply = &reply
 		h.Edit.Previous = reply.UpstreamID
+		h.Edit.Unasked = slices.Clone(reply.Unasked)
 		for _, call := range reply.Unanswered {
 			h.Edit.Unanswered = append(h.Edit.Unanswered, call.call())
 		}
@@ -138,6 +141,7 @@ func (s *Session) saveChain(reply Reply) {
 	inheritsNeed := s.reply != nil && s.reply.NeedsText
 	stored := storedReply{
 		UpstreamID:   strings.Clone(thread.IDs[len(thread.IDs)-1]),
+		Unasked:      thread.Unasked,
 		HistoryBytes: s.Outline.Bytes - sizeOf(r.Messages[:r.Instructions]...) + sizeOf(reply.Message),
 		NeedsText:    len(s.History.Inline) > 0 || s.History.Partial && (inheritsNeed || !s.Continues),
 		Model:        strings.Clone(r.Model),
