@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"toolsift/internal/config"
+	"toolsift/internal/money"
 )
 
 // style is an ANSI graphic rendition.
@@ -20,6 +20,9 @@ const (
 	green style = "32"
 	amber style = "33"
 )
+
+// pricedModel is the model whose price turns the demo's saving into money.
+const pricedModel = "claude-sonnet-5-5"
 
 // lineWidth is what a line has for its text, after the speaker.
 const lineWidth = 84
@@ -43,7 +46,11 @@ func narrate(takes []take, colour bool) string {
 	}
 	n.say(plain, "")
 	n.say(bold, "In all: "+compare(with, without)+", hidden rounds included.")
-	n.say(plain, "Next: run `toolsift serve --upstream URL`, and make http://"+config.Default().Listen+"/v1 your base URL.")
+	price, _ := money.Listed(pricedModel)
+	saved := 1000 * float64(without-with) / float64(len(takes)) * price.Input / 1e6
+	n.say(bold, fmt.Sprintf("On %s with no prompt cache, 1,000 such requests cost %s less.",
+		pricedModel, money.Format(saved, money.Dollars)))
+	n.say(plain, "Next: `toolsift run --mode shadow -- YOUR COMMAND` says what your own application would save.")
 	return n.String()
 }
 
