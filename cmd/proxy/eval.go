@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -15,16 +16,21 @@ import (
 func newEvalCommand() *cobra.Command {
 	var asJSON bool
 	var minRecall float64
+	var onModel compareFlags
 	cmd := &cobra.Command{
 		Use:   "eval DIR",
-		Short: "Measure routing on labelled cases",
+		Short: "Measure routing on labelled cases, or compare a model with and without toolsift",
 		Long: `Measure how many of the tools that cases need are sent on the first try.
+
+With --upstream and --model, ask that model each case directly and through toolsift instead,
+and compare the tool chosen, valid calls, tokens and time. Your key pays for those requests.
 
 DIR holds tools.json, and one or both of:
   cases.jsonl          {"id":"...","messages":[...],"expect":["tool", ...]}
   conversations.jsonl  {"id":"...","messages":[...]}, where each assistant turn is a case`,
-		Example: "  toolsift eval ./cases --skills ./skills --min-recall 0.95",
-		Args:    explained(cobra.ExactArgs(1), "give the folder that holds tools.json and the cases"),
+		Example: "  toolsift eval ./cases --skills ./skills --min-recall 0.95\n" +
+			"  toolsift eval ./cases --upstream https://api.openai.com/v1 --model gpt-5.4 --limit 100",
+		Args: explained(cobra.ExactArgs(1), "give the folder that holds tools.json and the cases"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !(minRecall >= 0 && minRecall <= 1) {
 				return fmt.Errorf("--min-recall is %v, and must be from 0 to 1", minRecall)
@@ -33,23 +39,34 @@ DIR holds tools.json, and one or both of:
 			if err != nil {
 				return err
 			}
+			if onModel.given(cmd) {
+				report, err := onModel.compare(cmd, args[0], settings)
+				if report == nil {
+					return err
+				}
+				return errors.Join(err, printReport(cmd, report, asJSON))
+			}
 			open := func(settings config.Config) (*catalog.Store, error) { return openCatalogs(cmd, settings) }
 			report, err := eval.Run(cmd.Context(), args[0], eval.Options{Settings: settings, OpenCatalogs: open, Progress: progressWriter(cmd)})
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				err = encoder.Encode(report)
-			} else {
-				err = report.Write(cmd.OutOrStdout())
-			}
-			return errors.Join(err, report.Require(minRecall))
+			return errors.Join(printReport(cmd, report, asJSON), report.Require(minRecall))
 		},
 	}
 	addSettingsFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().Float64Var(&minRecall, "min-recall", 0, "fail if recall is below this `share`")
+	onModel.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("min-recall", "model")
 	return cmd
+}
+
+func printReport(cmd *cobra.Command, report interface{ Write(io.Writer) error }, asJSON bool) error {
+	if !asJSON {
+		return report.Write(cmd.OutOrStdout())
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
 }

@@ -25,6 +25,10 @@ type step struct {
 	request *rewrite.Request
 	needs   []catalog.Tool
 	noTool  bool // The case is labelled as needing no tool. A turn of mere talk is not.
+	// history is the request's messages as the file has them.
+	history []json.RawMessage
+	// conversation is the same for the steps of one line.
+	conversation int
 }
 
 // line is a line of either file.
@@ -40,6 +44,33 @@ type reader struct {
 	settings config.Config
 	catalog  *catalog.Catalog
 	steps    []step
+}
+
+// Case is a labelled request, for a model to answer.
+type Case struct {
+	ID string
+	// Messages are in the shape of Chat Completions.
+	Messages []json.RawMessage
+	// Expect names the tools that the answer needs.
+	Expect []string
+	// AlwaysSent is set if one of those is sent with every request.
+	AlwaysSent bool
+	// Conversation is the same for the turns of one conversation.
+	Conversation int
+}
+
+// ReadCases reads the cases in dir, whose tools are those of c.
+func ReadCases(dir string, settings config.Config, c *catalog.Catalog) ([]Case, error) {
+	steps, err := readSteps(dir, settings, c)
+	cases := make([]Case, len(steps))
+	for i, s := range steps {
+		cases[i] = Case{ID: s.id, Messages: s.history, Conversation: s.conversation}
+		for _, tool := range s.needs {
+			cases[i].Expect = append(cases[i].Expect, tool.Name)
+			cases[i].AlwaysSent = cases[i].AlwaysSent || tool.Position < 0
+		}
+	}
+	return cases, err
 }
 
 // readSteps reads cases.jsonl and conversations.jsonl in dir. One may be absent.
@@ -100,7 +131,11 @@ func (r *reader) readLine(text string, number int, add func(step, line) error) e
 	}
 	id := string(l.ID)
 	_ = json.Unmarshal(l.ID, &id) // An id that is a number stays as it is written.
-	return add(step{id: cmp.Or(strings.TrimSpace(id), fmt.Sprint("line ", number)), request: request}, l)
+	s := step{id: cmp.Or(strings.TrimSpace(id), fmt.Sprint("line ", number)), request: request, conversation: len(r.steps)}
+	if err := json.Unmarshal(l.Messages, &s.history); err != nil {
+		return errors.New(`"messages" must be a list`)
+	}
+	return add(s, l)
 }
 
 func (r *reader) addCase(s step, l line) error {
@@ -123,6 +158,7 @@ func (r *reader) addConversation(whole step, _ line) error {
 			names = append(names, catalog.QualifiedName(call.Namespace, call.Name))
 		}
 		s := step{id: fmt.Sprintf("%s#%d", whole.id, i), request: &rewrite.Request{Messages: messages[:i]}}
+		s.history, s.conversation = whole.history[:i], whole.conversation
 		if err := r.add(s, names); err != nil {
 			return err
 		}

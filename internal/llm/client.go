@@ -1,0 +1,117 @@
+// Package llm owns the requests that toolsift makes of a model on its own account,
+// for the commands check and eval: the choice of a protocol and a key, the body in
+// each protocol, and errors that tell the user what to change.
+package llm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"toolsift/internal/config"
+	"toolsift/internal/upstream"
+	"toolsift/rewrite"
+)
+
+var routes = [...]string{rewrite.Chat: "/v1/chat/completions", rewrite.Responses: "/v1/responses", rewrite.Messages: "/v1/messages"}
+
+// Client calls one model. It follows no redirect, so the key reaches no other host.
+type Client struct {
+	Target
+	// Now is the clock by which answers are timed.
+	Now func() time.Time
+
+	upstream *upstream.Upstream
+	limits   config.Limits
+}
+
+// New returns a client that must be closed.
+func New(target Target, limits config.Limits) (*Client, error) {
+	u, err := upstream.New("", target.BaseURL, limits.UpstreamSilence)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Target: target, Now: time.Now, upstream: u, limits: limits}, nil
+}
+
+// Close closes the client's connections.
+func (c *Client) Close() { c.upstream.Close() }
+
+// Answer is a model's whole reply.
+type Answer struct {
+	*rewrite.Round
+	// Turn is the round's first choice.
+	Turn    *rewrite.Turn
+	Elapsed time.Duration
+	// Header is set if anything came back, even beside an error.
+	Header http.Header
+}
+
+// Send sends a request as the proxy would with that edit. It waits out a rate limit
+// a few times. If the upstream answers with anything but a reply, the error is an *Error.
+func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrite.Edit) (Answer, error) {
+	const maxRetries = 3
+	out := request.Write(edit)
+	for retries := 0; ; retries++ {
+		start := c.Now()
+		response, body, err := c.post(ctx, out)
+		if err != nil {
+			return Answer{}, fmt.Errorf("no answer from %s: %w", c.address(), err)
+		}
+		answer := Answer{Header: response.Header, Elapsed: c.Now().Sub(start)}
+		if response.StatusCode == http.StatusOK {
+			return c.read(request, body, answer)
+		}
+		failure := c.explain(rewrite.ReadError(response.StatusCode, body))
+		if !failure.transient() || retries == maxRetries {
+			return answer, failure
+		}
+		select {
+		case <-time.After(retryDelay(response.Header, retries)):
+		case <-ctx.Done():
+			return answer, ctx.Err()
+		}
+	}
+}
+
+// post returns a response whose body has been read and closed.
+func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (*http.Response, string, error) {
+	target, err := c.upstream.URL(routes[c.Protocol], c.Protocol == rewrite.Messages)
+	if err != nil {
+		return nil, "", err
+	}
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"toolsift"}}
+	if c.Protocol == rewrite.Messages {
+		header.Set("Anthropic-Version", "2023-06-01")
+	}
+	c.Key.addTo(header, c.Protocol)
+	upstream.AddBetas(header, out.Betas)
+
+	response, err := c.upstream.Post(ctx, target, header, out.Body)
+	if err != nil {
+		return nil, "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(c.limits.BodyBytes)))
+	return response, string(body), err
+}
+
+func (c *Client) read(request *rewrite.Request, body string, answer Answer) (Answer, error) {
+	reply := request.NewReply(rewrite.ReplyOptions{HeldBytes: int(c.limits.HeldBytes)}, nil)
+	round, err := reply.ReadBody(body, rewrite.Source{})
+	if err != nil || len(round.Turns) == 0 {
+		return answer, c.explain(rewrite.ReadError(http.StatusOK, body))
+	}
+	answer.Round, answer.Turn = round, round.Turns[0]
+	return answer, nil
+}
+
+func retryDelay(header http.Header, retries int) time.Duration {
+	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
+		return time.Duration(min(seconds, 60)) * time.Second
+	}
+	return 2 * time.Second << retries
+}
