@@ -73,7 +73,8 @@ func (c *index) lastCalls(conversation []Message) []learning.Key {
 // latest, and to those that are called often. A fixed share stays where the
 // definitions put it, so a tool that was never called can still be sent.
 func (d *decision) addUsage(record learning.Record, s *space) {
-	d.experience = float32(record.Lessons) / (float32(record.Lessons) + halfExperience)
+	relevance := record.Relevance()
+	d.experience = relevance * float32(record.Lessons) / (float32(record.Lessons) + halfExperience)
 	var request []float32
 	if s != nil && s.model == record.Model {
 		request = d.latest.vector
@@ -82,7 +83,7 @@ func (d *decision) addUsage(record learning.Record, s *space) {
 	for key, t := range record.Tools {
 		if tool, ok := d.catalog.byKey[key]; ok && !d.called[tool] {
 			resemblance := t.Resemblance(request)
-			logits[tool] = learntGain*t.Trust()*max(resemblance-learntFloor, 0) + priorGain*float32(math.Log1p(float64(t.Calls)))
+			logits[tool] = relevance * (learntGain*t.Trust()*max(resemblance-learntFloor, 0) + priorGain*float32(math.Log1p(float64(t.Calls))))
 			d.hasContext = d.hasContext || resemblance*t.Trust() >= familiar
 		}
 	}

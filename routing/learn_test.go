@@ -108,3 +108,15 @@ func TestOneConversationTeachesLittle(t *testing.T) {
 	}
 	s.wantFirst("order_taxi", user("order a taxi"))
 }
+
+func TestAPastWithoutRepeatsChangesNothing(t *testing.T) {
+	s := newStudent(t)
+	request := user("frobnicate widgets, and order a taxi")
+	before := s.picked(request)
+	for i := range 40 {
+		s.watch("frobnicate widgets", fmt.Sprint("report", i))
+	}
+	if after := s.picked(request); !slices.Equal(after, before) {
+		t.Errorf("picked %v, and before %v", after, before)
+	}
+}

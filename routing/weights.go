@@ -108,7 +108,7 @@ const (
 	minPick = 5
 	maxPick = 19
 	// A tool needs this share of the best likelihood.
-	worthSending float32 = 0.006
+	worthSending float32 = 0.007
 	// On clear evidence it also needs this many times the median likelihood.
 	standOut float32 = 2
 	// A tool this likely is sent even past the allowance.

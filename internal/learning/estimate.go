@@ -18,6 +18,13 @@ func (t *Tool) Resemblance(request []float32) float32 {
 // Trust says how far the tool's mean request can be relied on, from 0 to 1.
 func (t *Tool) Trust() float32 { return t.Requests / (t.Requests + halfTrust) }
 
+// Relevance says how far the past foretells this caller's calls, from 0 to 1.
+// Where tools are hardly ever called twice, favouring the known ones would only
+// take places from the right one.
+func (r Record) Relevance() float32 {
+	return min(r.Repeats/(r.Calls+skepticism)/fullRelevance, 1)
+}
+
 // With yields the chance of each tool to be called for a request that key is called for.
 func (r Record) With(key Key) iter.Seq2[Key, float32] {
 	t := r.Tools[key]

@@ -25,6 +25,8 @@ func KeyOf(namespace, name string) Key {
 // changed in place, so it can be read without a lock. The zero value is empty.
 type Record struct {
 	Lessons uint64
+	// Calls counts the calls that were learnt from, and Repeats those of a tool that was already known. Both fade.
+	Calls, Repeats float32
 	// Model is the version of the embedding model that the vectors came from.
 	Model string
 	Tools map[Key]*Tool
@@ -74,12 +76,18 @@ func (r Record) Learn(lesson Lesson) Record {
 	if len(called) == 0 {
 		return r
 	}
-	next := Record{Lessons: r.Lessons + 1, Model: r.Model, Tools: make(map[Key]*Tool, len(r.Tools)+len(called))}
+	next := r
+	next.Lessons++
+	next.Tools = make(map[Key]*Tool, len(r.Tools)+len(called))
 	maps.Copy(next.Tools, r.Tools)
 	if lesson.Request != nil && lesson.Model != r.Model {
 		next.changeModel(lesson.Model)
 	}
 	for i, key := range called {
+		next.Calls++
+		if known := r.Tools[key]; known != nil && known.Calls > 0 {
+			next.Repeats++
+		}
 		next.edit(key).addCall(lesson)
 		for _, other := range slices.Concat(lesson.Earlier, called[:i]) {
 			next.pair(key, other)
@@ -153,6 +161,8 @@ func counted(list []Companion, key Key) []Companion {
 }
 
 func (r *Record) fade() {
+	r.Calls *= decay
+	r.Repeats *= decay
 	for key, known := range r.Tools {
 		t := *known
 		t.Calls *= decay

@@ -11,6 +11,8 @@ const (
 	forgotten  float32 = 0.2
 	// A tool with this many calls is trusted half as much as one with very many.
 	halfTrust float32 = 1
+	// The past counts in full once this share of the calls are of a tool that was called before.
+	fullRelevance float32 = 0.25
 	// A chance is (count - discount) / (total + skepticism), so that one case proves little.
 	discount   float32 = 0.5
 	skepticism float32 = 1
