@@ -62,6 +62,7 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newDemoCommand(),
 		newHealthCommand(),
+		newCheckCommand(),
 		newExplainCommand(),
 		newEvalCommand(),
 		newSkillsCommand(),

@@ -19,8 +19,12 @@ const overridesSetting = "setting"
 
 // addSettingsFlags adds the flags of every command that reads the settings.
 func addSettingsFlags(cmd *cobra.Command) {
-	cmd.Flags().String("config", "", "read settings from this YAML `file`")
+	addConfigFlag(cmd)
 	addSettingFlag(cmd, "skills", "", "read skills from this `folder`")
+}
+
+func addConfigFlag(cmd *cobra.Command) {
+	cmd.Flags().String("config", "", "read settings from this YAML `file`")
 }
 
 // addSettingFlag adds a flag for the setting of the same name.

@@ -88,7 +88,7 @@ func (l *Lessons) Terms() config.Terms {
 // the reply's system_fingerprint, if it has one.
 func (l *Lessons) Confirm(fingerprint string) {
 	if fingerprint != "" {
-		l.Cache = cacheOfServer(fingerprint)
+		l.Cache = CacheOfServer(fingerprint)
 	}
 	if l.Quirks != l.confirmed {
 		l.confirmed = l.Quirks
@@ -99,8 +99,8 @@ func (l *Lessons) Confirm(fingerprint string) {
 // Discard drops the lessons that no answer has confirmed.
 func (l *Lessons) Discard() { l.Quirks = l.confirmed }
 
-// cacheOfServer recognises the servers that cache prompts without saying so in their usage.
-func cacheOfServer(fingerprint string) string {
+// CacheOfServer recognises the servers that cache prompts without saying so in their usage.
+func CacheOfServer(fingerprint string) string {
 	switch {
 	case strings.HasPrefix(fingerprint, "vllm-"):
 		// vLLM caches every prefix by default, and reports that only with
