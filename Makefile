@@ -1,26 +1,23 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BINARY ?= toolsift
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 SHIPPED := $(wildcard LICENSE README.md config.example.yaml docs examples)
 MODULES := . test/system
 
-LINTER_VERSION := v2.12.2
-LINTER := .ci/tools/golangci-lint-$(LINTER_VERSION)/golangci-lint
-
 .PHONY: build test lint dist
 
 build:
-	$(BUILD) -o toolsift ./cmd/proxy
+	$(BUILD) -o $(BINARY) ./cmd/proxy
 
 test:
 	go test ./...
 
-lint: $(LINTER)
-	for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINTER)" run ./...) || exit; done
-
-$(LINTER):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+# The linter's version is in .ci/install.
+lint:
+	.ci/install golangci-lint
+	for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/.ci/tools/golangci-lint" run --allow-serial-runners ./...) || exit; done
 
 # One archive for each platform, and their checksums.
 dist:

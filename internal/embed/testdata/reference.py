@@ -5,12 +5,15 @@
 The texts are model-written.
 """
 
+# The texts hold look-alike characters on purpose.
+# ruff: noqa: RUF001
+
 import base64
 import json
 import pathlib
 from importlib.metadata import version
 
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import SentenceTransformer  # type: ignore[import-not-found,unused-ignore]
 
 MODELS = ["all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2"]
 

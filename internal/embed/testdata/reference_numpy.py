@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer  # type: ignore[import-untyped,unused-ignore]
+from tokenizers import Tokenizer  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
 Array = NDArray[np.float64]
 
