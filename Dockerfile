@@ -9,7 +9,7 @@ COPY . .
 ARG MODEL=ibm-granite/granite-embedding-107m-multilingual
 RUN --mount=type=cache,target=/root/.cache \
     CGO_ENABLED=0 go run -trimpath ./cmd/proxy model pull "$MODEL" --to "out/models/$MODEL" && \
-    chmod -R a+rX out/models && mkdir out/cache
+    chmod -R a+rX out/models && mkdir out/cache out/state
 
 ARG TARGETOS
 ARG TARGETARCH
@@ -21,9 +21,11 @@ RUN --mount=type=cache,target=/root/.cache \
 FROM gcr.io/distroless/static-debian13:nonroot
 COPY --from=build /src/out/models /models
 COPY --from=build --chown=65532:65532 /src/out/cache /cache
+COPY --from=build --chown=65532:65532 /src/out/state /state
 COPY --from=build /src/out/toolsift /usr/local/bin/toolsift
 COPY --chmod=0755 deploy/image /etc/toolsift
-ENV TOOLSIFT_CONFIG=/etc/toolsift/config.yaml XDG_CACHE_HOME=/cache HF_HUB_OFFLINE=1
+ENV TOOLSIFT_CONFIG=/etc/toolsift/config.yaml XDG_CACHE_HOME=/cache XDG_STATE_HOME=/state HF_HUB_OFFLINE=1
+VOLUME /state
 WORKDIR /models
 USER 65532:65532
 EXPOSE 8484 8485

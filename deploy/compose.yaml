@@ -19,6 +19,7 @@ services:
       - 127.0.0.1:8485:8485
     volumes:
       - cache:/cache
+      - state:/state
     mem_limit: 512m
     stop_grace_period: 30s # above limits.drain
     restart: unless-stopped
@@ -28,3 +29,4 @@ services:
 
 volumes:
   cache:
+  state:

@@ -16,6 +16,7 @@ import (
 type image struct {
 	Root, WorkDir, User          string
 	Env, Entrypoint, Cmd, Health []string
+	Volumes                      []string
 }
 
 // buildContext copies what .dockerignore, a list of exceptions, lets through.
@@ -85,6 +86,8 @@ func buildImage(t *testing.T) image {
 			check(t, json.Unmarshal([]byte(rest), &stage.Entrypoint))
 		case "CMD":
 			check(t, json.Unmarshal([]byte(rest), &stage.Cmd))
+		case "VOLUME":
+			stage.Volumes = append(stage.Volumes, rest)
 		case "EXPOSE":
 		default:
 			t.Fatalf("this test cannot follow %q", line)
@@ -144,6 +147,10 @@ func TestImage(t *testing.T) {
 func testConfined(t *testing.T, i image) {
 	run(t, exec.Command("ip", "link", "set", "lo", "up"))
 	check(t, syscall.Mount(i.Root, i.Root, "", syscall.MS_BIND, ""))
+	for _, volume := range i.Volumes {
+		// A mount of its own stays writable when the root becomes read-only.
+		check(t, syscall.Mount(i.Root+volume, i.Root+volume, "", syscall.MS_BIND, ""))
+	}
 	check(t, syscall.Mount("", i.Root, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, ""))
 	if i.User != "65532:65532" {
 		t.Errorf("the user is %q", i.User)
@@ -163,5 +170,8 @@ func testConfined(t *testing.T, i image) {
 	}
 	if !p.logged("embeddings are on") || p.logged("embeddings are unavailable") {
 		t.Error("the model in the image is not in use")
+	}
+	if _, err := os.Stat(i.Root + "/state/toolsift/state.db"); err != nil || !strings.Contains(get(t, metrics), "\ntoolsift_state_failing 0\n") {
+		t.Errorf("state is not kept in the volume: %v", err)
 	}
 }
