@@ -4,12 +4,15 @@ kind: Kustomization
 resources:
   - app.yaml
 
+components:
+  - ../sidecar
+
 patches:
-  - path: sidecar.yaml
+  - path: skills.yaml
 
 images:
   - name: toolsift
-    newName: registry.example.com/toolsift # where you pushed the image
+    newName: registry.example.com/toolsift # This is where you pushed the image.
     newTag: dev
 
 configMapGenerator:

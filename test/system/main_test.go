@@ -1,9 +1,9 @@
 // Package system tests what surrounds the proxy, through its binary: the status
-// page in a browser, the image and the manifests. It is a module of its own, to
-// keep the libraries for that out of toolsift's.
+// page in a browser, the image, the manifests and the monitoring. It is a module
+// of its own, to keep the libraries for that out of toolsift's.
 //
-// A test that needs Chromium or root is skipped without it, unless
-// TOOLSIFT_TEST_SYSTEM=require.
+// A test that needs root, or a program such as Chromium or Helm, is skipped
+// without it, unless TOOLSIFT_TEST_SYSTEM=require.
 package system
 
 import (
@@ -59,6 +59,15 @@ func lacking(t *testing.T, what string) {
 		t.Fatalf("this test needs %s", what)
 	}
 	t.Skipf("this test needs %s", what)
+}
+
+// tool returns a command that runs an installed program.
+func tool(t *testing.T, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		lacking(t, name)
+	}
+	return exec.Command(name, args...)
 }
 
 func check(t *testing.T, err error) {

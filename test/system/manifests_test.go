@@ -1,9 +1,9 @@
 package system
 
 import (
-	"net"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +13,8 @@ import (
 	"github.com/compose-spec/compose-go/v2/cli"
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
+	networking "k8s.io/api/networking/v1"
+	policy "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -25,7 +27,7 @@ import (
 // repeated field, or a value of the wrong type, is an error.
 func decode(manifest []byte) (runtime.Object, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(core.AddToScheme, apps.AddToScheme)
+	builder := runtime.NewSchemeBuilder(core.AddToScheme, apps.AddToScheme, networking.AddToScheme, policy.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
@@ -41,22 +43,28 @@ func TestDecodingIsStrict(t *testing.T) {
 	}
 }
 
-// render returns the pod and the ConfigMaps, by name, that kustomize makes of the example.
-func render(t *testing.T) (pod core.PodTemplateSpec, configMaps map[string]*core.ConfigMap) {
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), repository+"/deploy/kubernetes")
+// kustomize returns the Deployments and the ConfigMaps, by name, that kustomize makes of a folder.
+func kustomize(t *testing.T, folder string) (map[string]*apps.Deployment, map[string]*core.ConfigMap) {
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
 	check(t, err)
-	configMaps = map[string]*core.ConfigMap{}
+	var objects []runtime.Object
 	for _, r := range resources.Resources() {
 		object, err := decode([]byte(r.MustYaml()))
 		check(t, err)
-		switch object := object.(type) {
-		case *apps.Deployment:
-			pod = object.Spec.Template
-		case *core.ConfigMap:
-			configMaps[object.Name] = object
+		objects = append(objects, object)
+	}
+	return byName[*apps.Deployment](objects), byName[*core.ConfigMap](objects)
+}
+
+// byName returns the objects of one kind.
+func byName[T interface{ GetName() string }](objects []runtime.Object) map[string]T {
+	named := map[string]T{}
+	for _, object := range objects {
+		if object, ok := object.(T); ok {
+			named[object.GetName()] = object
 		}
 	}
-	return pod, configMaps
+	return named
 }
 
 // mount writes a container's ConfigMap volumes into a folder, and returns it.
@@ -109,22 +117,53 @@ func checkMemory(t *testing.T, inFlight, goLimit string, limit int64) {
 	}
 }
 
+// environment returns a container's variables, with $(NAME) expanded as the
+// kubelet does it. The secrets are given as "NAME/KEY".
+func environment(t *testing.T, c core.Container, secrets map[string]string) (variables []string, expand func(string) string) {
+	var pairs []string
+	expand = func(text string) string { return strings.NewReplacer(pairs...).Replace(text) }
+	for _, v := range c.Env {
+		value := expand(v.Value)
+		if v.ValueFrom != nil {
+			ref := v.ValueFrom.SecretKeyRef
+			value = secrets[ref.Name+"/"+ref.Key]
+			if value == "" && (ref.Optional == nil || !*ref.Optional) {
+				t.Fatalf("%s needs the key %s of a Secret %s", v.Name, ref.Key, ref.Name)
+			}
+		}
+		variables = append(variables, v.Name+"="+value)
+		pairs = append(pairs, "$("+v.Name+")", value)
+	}
+	return variables, expand
+}
+
+// checkProbes checks that the probes call the port of admin_listen, and that the proxy answers them.
+func checkProbes(t *testing.T, c core.Container, adminListen string, running proxy, probes ...*core.Probe) {
+	t.Helper()
+	for _, probe := range probes {
+		get(t, "http://"+running.Admin+probe.HTTPGet.Path)
+		reaches := func(port core.ContainerPort) bool {
+			return port.Name == probe.HTTPGet.Port.StrVal && adminListen == ":"+strconv.Itoa(int(port.ContainerPort))
+		}
+		if !slices.ContainsFunc(c.Ports, reaches) {
+			t.Errorf("a probe of port %s would not reach admin_listen %s", probe.HTTPGet.Port.String(), adminListen)
+		}
+	}
+}
+
+// defaultDrain is limits.drain, which no example changes.
+const defaultDrain = 25 * time.Second
+
 func TestKubernetesExample(t *testing.T) {
-	pod, configMaps := render(t)
+	deployments, configMaps := kustomize(t, repository+"/deploy/kubernetes")
+	pod := deployments["app"].Spec.Template
 	app, sidecar := pod.Spec.Containers[0], pod.Spec.InitContainers[0]
 	if app.Image == "" || sidecar.RestartPolicy == nil || *sidecar.RestartPolicy != core.ContainerRestartPolicyAlways {
 		t.Fatalf("not an application with a native sidecar: %v", &pod.Spec)
 	}
 	root := mount(t, sidecar, pod.Spec.Volumes, configMaps)
 	file := filepath.Join(root, "/etc/toolsift/config.yaml")
-	var settings struct {
-		addresses
-		Skills string
-		Limits struct {
-			InFlight string `json:"in_flight_bytes"`
-			Drain    string
-		}
-	}
+	var settings struct{ Skills string }
 	text, err := os.ReadFile(file)
 	check(t, err)
 	check(t, yaml.Unmarshal(text, &settings))
@@ -132,29 +171,43 @@ func TestKubernetesExample(t *testing.T) {
 	files := []string{"--config", file, "--skills", filepath.Join(root, settings.Skills)}
 	run(t, toolsift(t, append([]string{"lint", "--strict", "--tools", repository + "/examples/tools.json"}, files...)...))
 	cmd := toolsift(t, append([]string{"serve", "--upstream", startUpstream(t), "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}, files...)...)
-	running := serve(t, cmd)
+	variables, _ := environment(t, sidecar, nil)
+	cmd.Env = append(cmd.Env, variables...)
+	checkProbes(t, sidecar, variable(sidecar, "TOOLSIFT_ADMIN_LISTEN"), serve(t, cmd), sidecar.StartupProbe, sidecar.LivenessProbe)
 
-	host, port, err := net.SplitHostPort(settings.Admin)
-	check(t, err)
-	admin := sidecar.Ports[0]
-	if host != "" || strconv.Itoa(int(admin.ContainerPort)) != port || pod.Annotations["prometheus.io/port"] != port {
-		t.Errorf("the kubelet or Prometheus would not reach admin_listen %s", settings.Admin)
+	if got, listen := variable(app, "OPENAI_BASE_URL"), variable(sidecar, "TOOLSIFT_LISTEN"); got != "http://"+listen+"/v1" {
+		t.Errorf("the application calls %s, and the proxy listens on %s", got, listen)
 	}
-	get(t, "http://"+running.Admin+pod.Annotations["prometheus.io/path"])
-	for _, probe := range []*core.Probe{sidecar.StartupProbe, sidecar.LivenessProbe} {
-		if get(t, "http://"+running.Admin+probe.HTTPGet.Path); probe.HTTPGet.Port.StrVal != admin.Name {
-			t.Errorf("a probe calls port %s", probe.HTTPGet.Port.String())
+	if !slices.ContainsFunc(sidecar.VolumeMounts, func(m core.VolumeMount) bool { return m.MountPath == "/state" && !m.ReadOnly }) {
+		t.Error("state has no volume")
+	}
+	if grace := time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second; grace <= defaultDrain {
+		t.Errorf("a grace period of %v cuts off a drain of %v", grace, defaultDrain)
+	}
+	checkMemory(t, variable(sidecar, "TOOLSIFT_LIMITS_IN_FLIGHT_BYTES"), variable(sidecar, "GOMEMLIMIT"), sidecar.Resources.Limits.Memory().Value())
+}
+
+func TestTheSidecarChangesNothingThatADeploymentHas(t *testing.T) {
+	const folder = "testdata/sidecar"
+	deployments, _ := kustomize(t, folder)
+	for name, want := range map[string]int{"labelled": 1, "unlabelled": 0} {
+		manifest, err := os.ReadFile(filepath.Join(folder, name+".yaml"))
+		check(t, err)
+		before, err := decode(manifest)
+		check(t, err)
+
+		after := deployments[name]
+		pod := &after.Spec.Template.Spec
+		containers := len(pod.InitContainers)
+		pod.InitContainers = slices.DeleteFunc(pod.InitContainers, func(c core.Container) bool { return c.Name == "toolsift" })
+		pod.Volumes = slices.DeleteFunc(pod.Volumes, func(v core.Volume) bool { return strings.HasPrefix(v.Name, "toolsift-") })
+		if added := containers - len(pod.InitContainers); added != want {
+			t.Errorf("%s got %d sidecars, want %d", name, added, want)
+		}
+		if !reflect.DeepEqual(after, before) {
+			t.Errorf("%s was\n%v\nand is, without the sidecar,\n%v", name, before, after)
 		}
 	}
-	if got := variable(app, "OPENAI_BASE_URL"); got != "http://"+settings.Listen+"/v1" {
-		t.Errorf("the application calls %s, and the proxy listens on %s", got, settings.Listen)
-	}
-	drain, err := time.ParseDuration(settings.Limits.Drain)
-	check(t, err)
-	if grace := time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second; grace <= drain {
-		t.Errorf("a grace period of %v cuts off a drain of %v", grace, drain)
-	}
-	checkMemory(t, settings.Limits.InFlight, variable(sidecar, "GOMEMLIMIT"), sidecar.Resources.Limits.Memory().Value())
 }
 
 func TestComposeExample(t *testing.T) {
