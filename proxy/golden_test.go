@@ -71,6 +71,9 @@ func TestGoldenMetricNames(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, chatDialect{}, false)
 	playEveryKindOfRound(s)
+	s.name = "gpt-4o" // Only a model with a price is counted in money.
+	s.say(aboutWeather)
+	s.logged()
 	series := regexp.MustCompile(`(?m)^toolsift_\w+(\{.*\})?`).FindAllString(s.rig.adminGet("/metrics").body, -1)
 	labelValue := regexp.MustCompile(`="[^"]*"`)
 	for i := range series {
