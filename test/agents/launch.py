@@ -79,12 +79,13 @@ def run(launcher: Launcher, url: str, prompt: str) -> subprocess.CompletedProces
         )
 
 
-def opencode(session: Session, *, claude_model: str = "") -> Command:
+def opencode(session: Session, *, claude_model: str = "", url_from_environment: bool = False) -> Command:
     """Speak Chat Completions, or Messages if a Claude model is named."""
     model = claude_model or "scripted"
+    url = f"{session.url}/v1"
     provider: dict[str, object] = {
         "npm": "@ai-sdk/anthropic" if claude_model else "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{session.url}/v1", "apiKey": KEY},
+        "options": {"baseURL": "{env:OPENAI_BASE_URL}" if url_from_environment else url, "apiKey": KEY},
         "models": {model: {}},
     }
     settings = {
@@ -102,6 +103,8 @@ def opencode(session: Session, *, claude_model: str = "") -> Command:
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "npm_config_offline": "true",
     }
+    if url_from_environment:
+        variables["OPENAI_BASE_URL"] = url
     program = MODULES / f"opencode-linux-{PROCESSOR}/bin/opencode"
     return Command([str(program), "run", "--title", "test", session.prompt], variables)
 

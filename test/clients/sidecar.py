@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 
 @contextmanager
-def toolsift(upstream: str) -> Iterator[str]:
+def toolsift(*upstreams: str) -> Iterator[str]:
     """Yield the address of a toolsift that has learnt nothing, with default settings less the embedding model."""
-    command = [os.environ["BINARY"], "serve", "--upstream", f"{upstream}/v1"]
+    command = [os.environ["BINARY"], "serve", *(f"--upstream={upstream}/v1" for upstream in upstreams)]
     command += ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"]
     with TemporaryDirectory() as home:
         environment = {"HOME": home, "TOOLSIFT_EMBEDDINGS_ENABLED": "false"}
