@@ -6,14 +6,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 
 	"toolsift/internal/inflight"
 	"toolsift/internal/plan"
-	"toolsift/internal/session"
 	"toolsift/internal/telemetry"
-	"toolsift/internal/trace"
 	"toolsift/rewrite"
 )
 
@@ -23,7 +19,7 @@ type Exchange struct {
 	service *Service
 	request *request
 	gate    *gate
-	// record is only written. Nothing that the exchange decides depends on it.
+	// record is for logs, metrics and the trace. Nothing that the exchange decides depends on it.
 	record *telemetry.Request
 }
 
@@ -79,66 +75,23 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 
 	quirks := x.service.openQuirks(x.request)
 	x.record.Price = quirks.Terms().Price
-	rounds := x.newRounds(x.service.makePlan(ctx, x.request, x.gate, quirks.Terms()), quirks, transport, client)
-	turns, err := rounds.run(ctx)
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Terms())
+	result, err := x.newRounds(p, quirks, transport, client).run(ctx)
 	if err != nil {
-		x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, nil, rewrite.Thread{})
+		x.conclude(result)
 		if client.stream.opened() {
 			// The client may keep the reasoning that it has got.
-			rounds.plan.SaveJournal(plan.Reply{DropsMismatched: rounds.editor.dropsMismatched()})
-		}
-		if refusal, ok := errors.AsType[*refusal](err); ok && !client.stream.opened() {
+			p.SaveJournal(plan.Reply{DropsMismatched: result.dropsMismatched})
+		} else if refusal, ok := errors.AsType[*refusal](err); ok {
 			return client.passRefusal(refusal)
 		}
 		return client.fail(UpstreamFailure(ctx, err))
 	}
 
 	x.record.Outcome = telemetry.Answered
-	if slices.ContainsFunc(turns, func(turn *rewrite.Turn) bool { return turn.Note != "" }) {
-		x.record.Outcome = telemetry.Withheld
-	}
 	// The client may send its next request as soon as it has the end of this
 	// reply, so the end is written only after toolsift has learnt from it.
-	end := finish(client.reply, turns)
-	x.learn(rounds.plan, rounds.reviewer, rounds.answerer.searches, turns, client.reply.Thread())
-	saveJournal(rounds.plan, client.reply, turns, plan.Reply{Called: rounds.reviewer.called, DropsMismatched: rounds.editor.dropsMismatched()})
+	end := result.finish()
+	x.conclude(result)
 	return client.deliver(ctx, end)
-}
-
-// finish returns a whole reply's body, or a stream's last frames.
-func finish(reply *rewrite.Reply, turns []*rewrite.Turn) string {
-	if reply.Streamed() {
-		return reply.Finish(turns)
-	}
-	return reply.Body(turns)
-}
-
-// learn lets the planner and the session learn from the
-// exchange, and completes its record. turns are what the client gets, if anything.
-func (x *Exchange) learn(p *plan.Plan, reviewer *reviewer, searches []trace.Search, turns []*rewrite.Turn, stored rewrite.Thread) {
-	reply := session.Reply{Thread: stored}
-	if len(turns) > 0 {
-		text := strings.TrimSpace(turns[0].Text + "\n\n" + turns[0].Note)
-		reply.Message = rewrite.Message{Role: rewrite.Assistant, Text: text, Calls: turns[0].Calls}
-		reply.Note = turns[0].Note
-	}
-	if bill, answered := p.Finish(reviewer.called); answered {
-		x.record.Bill = bill
-		x.request.session.Save(reply)
-	}
-	if len(turns) > 0 {
-		x.service.learner.learn(x.request, reviewer.called)
-	}
-	x.record.Degraded = p.Ranking.Degraded
-	for _, tool := range reviewer.lacked {
-		if !slices.Contains(reviewer.called, tool) {
-			x.record.Lacked = append(x.record.Lacked, x.request.catalog.Name(tool))
-		}
-	}
-	for _, tool := range p.Subset() {
-		x.record.Offered = append(x.record.Offered, x.request.catalog.Name(tool))
-	}
-	if x.service.trace != nil {
-		x.service.trace.Write(x.traceRecord(p, reviewer.called, searches))
-	}
 }

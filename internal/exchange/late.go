@@ -94,11 +94,3 @@ func (m *lateMonitor) explainsRefusal() bool {
 	isLate := func(name string) bool { return slices.ContainsFunc(m.request.catalog.Positions(name), layout.IsLate) }
 	return !slices.ContainsFunc(slices.Concat(wire.Chosen, wire.Allowed), isLate)
 }
-
-// saveJournal records the conversation's tools for the requests that follow a finished reply.
-func saveJournal(p *plan.Plan, reply *rewrite.Reply, turns []*rewrite.Turn, about plan.Reply) {
-	if len(turns) > 0 {
-		about.Mark, about.StoredAs = reply.Mark(turns[0]), reply.Thread().IDs
-		p.SaveJournal(about)
-	}
-}

@@ -17,6 +17,7 @@ type recovery struct {
 	plan    *plan.Plan
 	quirks  *upstream.Lessons
 	editor  *editor
+	late    *lateMonitor
 }
 
 // recoverFrom acts on the error that answered the request last. It returns the
@@ -92,4 +93,20 @@ func (r *recovery) recoverStoredHistory(complaint rewrite.Complaint) string {
 		return "forgotten_call"
 	}
 	return ""
+}
+
+// restoreOwnRequest undoes the routing, after a refusal that nothing else has
+// helped. It reports whether the request then differs from last, the one refused.
+func (r *recovery) restoreOwnRequest(last rewrite.Outgoing) bool {
+	if !r.plan.CanSendAll() {
+		return false
+	}
+	r.editor.unrouted = true
+	if r.editor.write(nil).Body == last.Body {
+		return false
+	}
+	r.quirks.Discard() // Nothing that the errors suggested has helped.
+	r.quirks.FailsLateTools = r.quirks.FailsLateTools || r.late.explainsRefusal()
+	r.plan.SendAll(plan.Refused)
+	return true
 }

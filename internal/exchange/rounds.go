@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
@@ -14,11 +13,8 @@ import (
 	"toolsift/rewrite"
 )
 
-// maxRecoveries bounds how often one round is sent again after an upstream's error.
-const maxRecoveries = 16
-
-// rounds is the loop of one exchange. It sends requests upstream until each
-// choice has a turn that the client may get.
+// rounds is the loop of one exchange. It has the model answer until each choice
+// has a turn that the client may get.
 type rounds struct {
 	settings *config.Config
 	request  *request
@@ -26,23 +22,23 @@ type rounds struct {
 	plan     *plan.Plan
 	quirks   *upstream.Lessons
 	gate     *gate
-	editor   *editor
 	sender   *sender
+	retrier  *retrier
 	reviewer *reviewer
 	answerer *answerer
-	recovery *recovery
 	late     *lateMonitor
 	client   *client
 
-	backoff  backoff
-	choices  int
-	answered int // It counts the rounds that the upstream has answered.
+	choices int // choices is the number of turns in the first round.
 }
 
 func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
 	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, history: x.request.history.Edit}
 	editor.unrouted = x.request.tools.empty()
+	sender := &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger}
+	late := &lateMonitor{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor}
+	recovery := &recovery{request: x.request, plan: p, quirks: quirks, editor: editor, late: late}
 	return &rounds{
 		settings: settings,
 		request:  x.request,
@@ -50,36 +46,38 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport T
 		plan:     p,
 		quirks:   quirks,
 		gate:     x.gate,
-		editor:   editor,
-		sender:   &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger},
+		sender:   sender,
+		retrier:  &retrier{record: x.record, plan: p, quirks: quirks, editor: editor, sender: sender, recovery: recovery, late: late, client: client},
 		reviewer: x.newReviewer(p),
 		answerer: &answerer{catalog: x.request.catalog, plan: p},
-		recovery: &recovery{request: x.request, plan: p, quirks: quirks, editor: editor},
-		late:     &lateMonitor{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor},
+		late:     late,
 		client:   client,
 	}
 }
 
-// run returns the turn that the client gets for each choice. If the upstream
-// refuses a request that toolsift has changed, run tries the client's own,
-// still under policy and the guard.
-func (r *rounds) run(ctx context.Context) ([]*rewrite.Turn, error) {
-	turns, firstErr := r.runChoices(ctx, telemetry.FirstRound)
-	if !isInvalidRequest(firstErr) || r.client.stream.opened() || !r.plan.CanSendAll() {
-		return turns, firstErr
+// run returns what the rounds have come to, which after an error holds no turns.
+func (r *rounds) run(ctx context.Context) (result, error) {
+	turns, err := r.runChoices(ctx, telemetry.FirstRound)
+	if r.retrier.fallBack(err) {
+		turns, err = r.runOwnRequest(ctx, err)
 	}
-	r.editor.unrouted = true
-	if r.editor.write(nil).Body == r.sender.last.Body {
-		return nil, firstErr
-	}
+	return result{
+		plan:            r.plan,
+		reply:           r.client.reply,
+		turns:           turns,
+		called:          r.reviewer.called,
+		lacked:          r.reviewer.lacked,
+		searches:        r.answerer.searches,
+		dropsMismatched: r.retrier.editor.dropsMismatched(),
+	}, err
+}
 
-	r.record.Recoveries = append(r.record.Recoveries, "own_request")
-	r.quirks.Discard() // Nothing that the errors suggested has helped.
-	r.quirks.FailsLateTools = r.quirks.FailsLateTools || r.late.explainsRefusal()
-	r.plan.SendAll(plan.Refused)
+// runOwnRequest begins again with the client's own tools, still under policy and
+// the guard. If the upstream refuses those too, the client gets the first refusal.
+func (r *rounds) runOwnRequest(ctx context.Context, firstRefusal error) ([]*rewrite.Turn, error) {
 	turns, err := r.runChoices(ctx, telemetry.Retry)
 	if _, refused := errors.AsType[*refusal](err); refused {
-		return nil, firstErr
+		return nil, firstRefusal
 	}
 	if err == nil {
 		r.request.session.Conversation.Unfiltered = true
@@ -100,7 +98,7 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 	})
 	defer r.client.stream.stopHeartbeat()
 
-	first, err := r.sendWithRecovery(ctx, nil, purpose)
+	first, err := r.retrier.sendWithRecovery(ctx, nil, purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +148,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
 			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
 		}
-		round, err := r.sendWithRecovery(ctx, hidden, purpose)
+		round, err := r.retrier.sendWithRecovery(ctx, hidden, purpose)
 		if err != nil {
 			return nil, err
 		}
@@ -161,62 +159,6 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 // canDropTurn reports whether a turn can be dropped as if it had never been made.
 func (r *rounds) canDropTurn() bool {
 	return r.choices == 1 && !r.client.reply.Streamed() && !r.request.wire.Shared && !r.quirks.Terms().SignedReasoning
-}
-
-// sendWithRecovery returns the model's answer to the conversation and its hidden
-// turns. If the upstream objects to something that toolsift can change, it
-// sends the round again.
-func (r *rounds) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose) (*rewrite.Round, error) {
-	for recoveries := 0; ; recoveries++ {
-		source := rewrite.Source{Signed: r.quirks.Terms().SignedReasoning}
-		if len(hidden) > 0 {
-			source.Choice = hidden[0].Turn.Choice
-		}
-		out := r.editor.write(hidden)
-		start := time.Now()
-		round, err := r.sender.sendOnce(ctx, out, source)
-		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
-		if err == nil {
-			r.answered++
-			r.record.Rounds++
-			r.plan.Answered(round.Usage)
-			r.quirks.Confirm(round.Fingerprint)
-			r.late.noteAnswer(round)
-			return round, nil
-		}
-		if recoveries == maxRecoveries {
-			return nil, err
-		}
-		kind := r.recovery.recoverFrom(ctx, err, r.sender.last, hidden)
-		// Until its stream has begun, the client gets the error and can retry by itself.
-		if kind == "" && len(hidden) > 0 && r.client.stream.opened() && r.backoff.wait(ctx, err) {
-			kind = "waited"
-		}
-		// Once the stream has begun, it is too late for the client's own request.
-		if kind == "" && isInvalidRequest(err) && r.client.stream.opened() && r.plan.Layout() != nil {
-			r.late.giveUp()
-			kind = "late_tools_refused"
-		}
-		if kind == "" {
-			return nil, err
-		}
-		purpose = telemetry.Retry
-		r.record.Recoveries = append(r.record.Recoveries, kind)
-		if r.answered == 0 && !r.client.stream.opened() {
-			r.client.notePlan(r.plan)
-		}
-	}
-}
-
-// endedAttempt describes an upstream request that has just ended, with a round or an error.
-func endedAttempt(ctx context.Context, purpose telemetry.Purpose, start time.Time, round *rewrite.Round, err error) telemetry.Attempt {
-	attempt := telemetry.Attempt{Purpose: purpose, Start: start, End: time.Now()}
-	if err != nil {
-		attempt.Error = UpstreamFailure(ctx, err).Err.Code
-	} else {
-		attempt.Usage = round.Usage
-	}
-	return attempt
 }
 
 // release leaves in a turn, which no hidden round follows, what the client may

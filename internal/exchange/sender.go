@@ -25,8 +25,8 @@ type sender struct {
 	bodyLimit config.Size
 	logger    *slog.Logger
 
-	sent int              // It counts the requests so far.
-	last rewrite.Outgoing // It is the latest round's request.
+	sent int              // sent counts the requests so far.
+	last rewrite.Outgoing // last is the latest round's request.
 }
 
 // refusal is an upstream's reply whose status is not a success.

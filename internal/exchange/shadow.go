@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 
-	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
@@ -44,9 +43,8 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 			reviewer.reviewCall(ctx, &turn.Calls[i])
 		}
 	}
-	// Finishing the reply notes its id, for a request that continues it.
-	finish(reply, round.Turns)
-	x.learn(p, reviewer, nil, round.Turns, reply.Thread())
-	saveJournal(p, reply, round.Turns, plan.Reply{Called: reviewer.called})
+	result := result{plan: p, reply: reply, turns: round.Turns, called: reviewer.called}
+	result.finish() // That notes the reply's id, for a request that continues it.
+	x.conclude(result)
 	return nil
 }
