@@ -35,6 +35,7 @@ It makes a few requests with invented tools. Your key, from the environment, pay
 				return err
 			}
 			defer client.Close()
+			client.Notices = cmd.ErrOrStderr()
 
 			fmt.Fprintf(cmd.ErrOrStderr(), "Checking %s.\nThis makes at most %d requests, of up to about %d input tokens each.\n\n",
 				target, check.MaxRequests(target.Protocol), check.TokensPerRequest)

@@ -52,9 +52,10 @@ func TestCheckExplainsAnAnswerThatIsNoReply(t *testing.T) {
 	}{
 		{http.StatusOK, "<html>Sign in</html>", "not with a reply on chat", 1},
 		{http.StatusNotFound, `{"error":{"message":"no such model\u001b[2J"}}`, `"no such model\x1b[2J"; check --model`, 1},
+		{http.StatusNotFound, "", "404 Not Found; the request went to /api/chat/completions, so --upstream may need /v1", 1},
 		{http.StatusTemporaryRedirect, "", "give --upstream the final URL", 1},
 		{http.StatusBadRequest, `{"error":{"message":"tools are off"}}`, `an ordinary request with tools was refused: the upstream answered 400 "tools are off"`, 1},
-		{http.StatusTooManyRequests, `{"error":{"message":"slow down"}}`, "slow down", 4},
+		{http.StatusTooManyRequests, `{"error":{"message":"slow down"}}`, "Trying again in 0s.\ntoolsift: the upstream answered 429 \"slow down\"", 4},
 		{http.StatusTooManyRequests, `{"error":{"message":"pay up","code":"insufficient_quota"}}`, "pay up", 1},
 	} {
 		var requests atomic.Int32
@@ -66,7 +67,7 @@ func TestCheckExplainsAnAnswerThatIsNoReply(t *testing.T) {
 			w.WriteHeader(test.status)
 			_, _ = io.WriteString(w, test.body)
 		}))
-		_, stderr, err := runToolsift(t, nil, "check", "--upstream", upstream.URL, "--model", "llama")
+		_, stderr, err := runToolsift(t, nil, "check", "--upstream", upstream.URL+"/api", "--model", "llama")
 		upstream.Close()
 		if err == nil || !strings.Contains(stderr, test.says) || requests.Load() != test.requests {
 			t.Errorf("%d: %v after %d requests, and %q", test.status, err, requests.Load(), stderr)

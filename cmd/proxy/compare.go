@@ -62,9 +62,10 @@ func (f *compareFlags) compare(cmd *cobra.Command, dir string, settings config.C
 		return nil, err
 	}
 	defer proxied.Close()
+	direct.Notices, proxied.Notices = cmd.ErrOrStderr(), cmd.ErrOrStderr()
 
 	cases, hidden := len(suite.Cases), settings.Limits.Searches+settings.Limits.Repairs
-	fmt.Fprintf(cmd.ErrOrStderr(), "Asking %s.\nThis makes %d requests, two for each case, and up to %d more for searches and repairs.\n",
+	fmt.Fprintf(cmd.ErrOrStderr(), "Asking %s.\nThis makes %d requests, two for each case, and up to %d more for searches and repairs.\n\n",
 		target, 2*cases, hidden*cases)
 
 	ctx, stop := context.WithCancel(cmd.Context())

@@ -5,6 +5,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"toolsift/internal/config"
@@ -68,6 +69,9 @@ func (p *prober) send(ctx context.Context, s script, question string, edit rewri
 	answer, err := p.client.Send(ctx, request, edit)
 	if refusal, ok := llm.Refusal(err); ok {
 		return result{refusal: refusal}, nil
+	}
+	if err != nil && ctx.Err() != nil {
+		return result{}, errors.New("interrupted before the check was complete")
 	}
 	if err != nil {
 		return result{}, err

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"encoding/json"
 	"math/rand/v2"
 	"os"
@@ -97,6 +98,27 @@ func TestAServerThatToolsiftRecognisesNeedsNoCacheSetting(t *testing.T) {
 	upstream := llmtest.Start(t, llmtest.Behaviour{Caches: true, Fingerprint: "fp_ollama"}, obedientModel)
 	if r := run(t, upstream, rewrite.Chat, alias, config.Default()); r.Cache.Caches.Answer != Yes || r.Settings != (Settings{}) {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAnInterruptedCheckKeepsItsFindingsAndDoesNotBlameTheUpstream(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	upstream := llmtest.Start(t, llmtest.Behaviour{Caches: true, ReportsCache: true}, func(view llmtest.View) llmtest.Turn {
+		if view.Last == puzzle {
+			interrupt()
+		}
+		return obedientModel(view)
+	})
+	settings := config.Default()
+	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: alias, Protocol: rewrite.Messages}, settings.Limits)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	r, err := Run(ctx, client, settings.Terms(alias))
+	if err == nil || !strings.HasPrefix(err.Error(), "interrupted") || r == nil || !r.Stopped || r.Cache.Caches.Answer != Yes {
+		t.Errorf("got %+v and %v", r, err)
 	}
 }
 

@@ -31,7 +31,11 @@ func (r *Report) Write(w io.Writer) error {
 		row("Keeps reasoning when the tool list changes", r.Late.Unbound)
 	}
 
-	fmt.Fprintf(table, "\nThat took %d requests, and the upstream counted %d input tokens.\n", r.Requests, r.InputTokens)
+	if r.InputTokens > 0 {
+		fmt.Fprintf(table, "\nThat took %d requests, and the upstream counted %d input tokens.\n", r.Requests, r.InputTokens)
+	} else {
+		fmt.Fprintf(table, "\nThat took %d requests. The upstream did not report their tokens.\n", r.Requests)
+	}
 	if r.Protocol == rewrite.Chat.String() {
 		fmt.Fprintln(table, "Chat has no late tools. If your application uses another protocol, name it with --protocol.")
 	}

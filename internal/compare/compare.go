@@ -50,11 +50,12 @@ func (c Comparison) Run(ctx context.Context, suite Suite) (*Report, error) {
 		}
 		pairs = append(pairs, pair)
 		if keepsFailing(pairs) {
-			stopped = fmt.Errorf("stopped after %d of %d cases: %s", len(pairs), len(suite.Cases), pair.Direct.Error)
+			stopped = fmt.Errorf("stopped at case %d of %d, since requests fail with and without toolsift: %s", len(pairs), len(suite.Cases), pair.Direct.Error)
 			break
 		}
 		_ = bar.Add(1) // A bar's errors change no result.
 	}
+	_ = bar.Clear() // A run that stops early would leave the bar in front of the report.
 	if !slices.ContainsFunc(pairs, Pair.answered) {
 		return nil, stopped
 	}

@@ -26,6 +26,9 @@ func (r *Report) Write(w io.Writer) error {
 	fmt.Fprintf(table, "Requests with a repair\t%s\n", r.Repaired.text())
 
 	fmt.Fprintf(table, "\n%s\n", r.conclusion())
+	for _, caveat := range r.caveats() {
+		fmt.Fprintln(table, caveat)
+	}
 	if i := slices.IndexFunc(r.Cases, func(p Pair) bool { return p.Direct.Error != "" }); i >= 0 {
 		fmt.Fprintf(table, "The first direct error, in case %q: %s\n", r.Cases[i].ID, r.Cases[i].Direct.Error)
 	}
@@ -43,6 +46,29 @@ func (r *Report) conclusion() string {
 		return "The model chose the right tool less often through toolsift."
 	}
 	return "These cases cannot tell the two apart in the choice of tool."
+}
+
+// caveats explain the figures that are missing, or that say less than they seem to.
+func (r *Report) caveats() []string {
+	var caveats []string
+	if r.ValidCalls.Direct.Of == 0 && r.Missed.Of > 0 {
+		caveats = append(caveats, "The model made no call when asked directly. Check that it and its server support tool calls.")
+	}
+	if r.Filtered.Count == 0 {
+		caveats = append(caveats, "toolsift filtered no request, so both sides had the same tools.")
+	}
+	switch {
+	case r.Seconds == nil:
+		caveats = append(caveats, "A mean needs at least two cases that both sides answered.")
+	case r.InputTokens == nil:
+		caveats = append(caveats, "The upstream did not report its tokens.")
+	case r.InputTokens.Direct == r.UncachedTokens.Direct:
+		caveats = append(caveats, "No direct request reported cached tokens. If the upstream caches unseen, those requests cost less than shown.")
+	}
+	if r.Seconds != nil && r.Seconds.Cases < len(r.Cases) {
+		caveats = append(caveats, "A mean leaves out each case in which an error left either side without the figure.")
+	}
+	return caveats
 }
 
 func writeShares(w io.Writer, label string, s Shares) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -23,8 +24,11 @@ type Client struct {
 	Target
 	// Now is the clock by which answers are timed.
 	Now func() time.Time
+	// Notices takes a line before each wait for a busy upstream.
+	Notices io.Writer
 
 	upstream *upstream.Upstream
+	endpoint *url.URL
 	limits   config.Limits
 }
 
@@ -34,7 +38,11 @@ func New(target Target, limits config.Limits) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Target: target, Now: time.Now, upstream: u, limits: limits}, nil
+	endpoint, err := u.URL(routes[target.Protocol], target.Protocol == rewrite.Messages)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Target: target, Now: time.Now, Notices: io.Discard, upstream: u, endpoint: endpoint, limits: limits}, nil
 }
 
 // Close closes the client's connections.
@@ -59,7 +67,7 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 		start := c.Now()
 		response, body, err := c.post(ctx, out)
 		if err != nil {
-			return Answer{}, fmt.Errorf("no answer from %s: %w", c.address(), err)
+			return Answer{}, c.explainNoAnswer(err)
 		}
 		answer := Answer{Header: response.Header, Elapsed: c.Now().Sub(start)}
 		if response.StatusCode == http.StatusOK {
@@ -69,8 +77,10 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 		if !failure.transient() || retries == maxRetries {
 			return answer, failure
 		}
+		delay := retryDelay(response.Header, retries)
+		fmt.Fprintf(c.Notices, "The upstream is busy (status %d). Trying again in %s.\n", failure.Status, delay)
 		select {
-		case <-time.After(retryDelay(response.Header, retries)):
+		case <-time.After(delay):
 		case <-ctx.Done():
 			return answer, ctx.Err()
 		}
@@ -79,10 +89,6 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 
 // post returns a response whose body has been read and closed.
 func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (*http.Response, string, error) {
-	target, err := c.upstream.URL(routes[c.Protocol], c.Protocol == rewrite.Messages)
-	if err != nil {
-		return nil, "", err
-	}
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"toolsift"}}
 	if c.Protocol == rewrite.Messages {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -90,7 +96,7 @@ func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (*http.Response
 	c.Key.addTo(header, c.Protocol)
 	upstream.AddBetas(header, out.Betas)
 
-	response, err := c.upstream.Post(ctx, target, header, out.Body)
+	response, err := c.upstream.Post(ctx, c.endpoint, header, out.Body)
 	if err != nil {
 		return nil, "", err
 	}

@@ -1,9 +1,14 @@
 package llm
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
+	"regexp"
+	"strings"
 
 	"toolsift/rewrite"
 )
@@ -39,16 +44,46 @@ func (c *Client) explain(cause *rewrite.Error) *Error {
 	if cause.FromUpstream() && cause.Message != text {
 		// Quoting keeps the upstream's words from acting on the terminal.
 		text += fmt.Sprintf(" %.300q", c.Key.redact(cause.Message))
+	} else if name := http.StatusText(cause.Status); name != "" {
+		text += " " + name
 	}
 	switch status := cause.Status; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		text += "; " + c.Key.advice()
+	case status == http.StatusNotFound && strings.Contains(strings.ToLower(cause.Message), "model"):
+		text += fmt.Sprintf("; check --model, and whether it needs another --protocol than %s", c.Protocol)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		text += fmt.Sprintf("; check --model and --upstream, and whether it serves %s or needs another --protocol", c.Protocol)
+		text += "; " + c.pathAdvice()
 	case status < http.StatusMultipleChoices:
-		text += fmt.Sprintf(", but not with a reply on %s; check --upstream and --protocol", c.Protocol)
+		text += fmt.Sprintf(", but not with a reply on %s; %s", c.Protocol, c.pathAdvice())
 	case status < http.StatusBadRequest:
 		text += ", a redirect, which the key does not follow; give --upstream the final URL"
 	}
 	return &Error{Status: cause.Status, Code: cause.Code, Complaint: cause.Complaint(), text: text}
+}
+
+var versionInPath = regexp.MustCompile(`/v\d`)
+
+// pathAdvice says what to do when an upstream does not seem to serve the protocol's path.
+func (c *Client) pathAdvice() string {
+	path := c.endpoint.EscapedPath()
+	if !versionInPath.MatchString(path) {
+		return fmt.Sprintf("the request went to %s, so --upstream may need /v1 at its end", path)
+	}
+	return fmt.Sprintf("the request went to %s, so check --upstream, --protocol and --model", path)
+}
+
+// explainNoAnswer words a failed connection for the user, with the likely remedy.
+func (c *Client) explainNoAnswer(cause error) error {
+	err := fmt.Errorf("no answer from %s: %w", c.address(), cause)
+	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
+		return fmt.Errorf("%w; check --upstream, and that the server is running", err)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](cause); ok {
+		return fmt.Errorf("%w; --upstream may need http:// in place of https://", err)
+	}
+	if errors.Is(cause, io.EOF) {
+		return fmt.Errorf("%w; the server closed the connection", err)
+	}
+	return err
 }
