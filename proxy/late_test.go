@@ -69,6 +69,15 @@ func (s *scene) expectLoss() {
 	s.expectIn(s.proxy().adminGet("/").body, "Reasoning lost")
 }
 
+// reteach changes a skill, and waits until the proxy has read it.
+func (s *scene) reteach(name, text string) {
+	s.Helper()
+	s.logged()
+	before := len(s.rig.log.String())
+	s.teach(name, text)
+	eventually(s, "the reload", func() bool { return strings.Contains(s.rig.log.String()[before:], "skills") })
+}
+
 func TestLateTools(t *testing.T) {
 	play(t, behaviours{
 		"tools are loaded inside the conversation, unseen by the client": func(s *scene) {
@@ -144,6 +153,31 @@ func TestLateTools(t *testing.T) {
 			route := map[string]string{"messages": "/count_tokens", "responses": "/input_tokens"}[s.String()]
 			s.expect(s.proxy().post(s.path()+route, s.request()).status == 200 && v.latest().extends(before), "the prompt changed")
 			s.expectThoughts(v, 4)
+		},
+		"an open conversation keeps the guidance that it opened with": func(s *scene) {
+			v := s.withVendor()
+			s.configure(func(c *config.Config) { c.Routing.Guidance = true })
+			s.teach("send_email/SKILL.md", "## Use when\n- A letter is due")
+			s.use(v, aboutWeather, "get_weather")
+			s.use(v, aboutEmail, "send_email")
+			s.reteach("send_email/SKILL.md", "## Use when\n- A note is wanted")
+			s.use(v, aboutEmail, "send_email")
+			s.expectIn(v.latest().body, "A letter is due")
+			s.expectThoughts(v, 5)
+			s.history = nil
+			s.use(v, aboutEmail, "send_email")
+			s.expectIn(v.latest().body, "A note is wanted")
+		},
+		"a message that matches nothing adds no instruction": func(s *scene) {
+			v := s.withVendor()
+			s.configure(func(c *config.Config) { c.Routing.OnNoMatch, c.Routing.SmallCatalog = config.OutOfScope, 2 })
+			for _, tools := range [][]tool{toolbox(), toolbox()[:4]} {
+				s.history = nil
+				s.declare(tools...)
+				s.use(v, aboutEmail, "send_email")
+				s.say(aboutNothing)
+				s.expectThoughts(v, 2)
+			}
 		},
 		"a setting turns late tools on for a model": func(s *scene) {
 			v := s.withVendor()
@@ -312,6 +346,27 @@ func TestLateToolsFailures(t *testing.T) {
 			s.use(v, aboutEmail, "send_email")
 			s.expectLate(v)
 		},
+		"policy has changed since an insertion": func(s *scene) {
+			v := s.withVendor()
+			s.refusals = s.is("messages")
+			s.teach("send_email/SKILL.md", "Sends.")
+			s.use(v, aboutWeather, "get_weather")
+			v.aim("")
+			s.say(aboutEmail)
+			s.expect(v.latest().visible["send_email"], "the tool was not inserted")
+			s.reteach("send_email/SKILL.md", "---\nscope: [postmasters]\n---\nSends.")
+			v.aim("rate_contract")
+			s.say("Rate the contract.")
+			s.expectCalls("rate_contract", "{}")
+			s.expectNotIn(v.latest().body, "send_email")
+			s.expectLoss()
+			refusals := len(v.refusals)
+			v.aim("")
+			s.answer("ok")
+			s.expectLate(v)
+			s.expectNotIn(v.latest().body, "send_email")
+			s.expect(v.latest().thoughts == 1 && len(v.refusals) == refusals, "%d thoughts after the refusals %q", v.latest().thoughts, v.refusals)
+		},
 		"the client compacts its history": func(s *scene) {
 			v := s.withVendor()
 			s.use(v, aboutWeather, "get_weather")
@@ -376,6 +431,20 @@ func TestOtherModelsGetNoLateTools(t *testing.T) {
 			for _, s.name = range names[s.String()] {
 				s.say(aboutWeather)
 				s.expect(slices.Equal(s.latest().definitions, s.tools), "%s got %q", s.name, s.latest().tools)
+			}
+		},
+		"and keeps that list through repairs and changes of subject": func(s *scene) {
+			s.name = map[string]string{"chat": "gpt-6.2", "responses": "anthropic/claude-opus-5.5", "messages": "gpt-6.2"}[s.String()]
+			s.configure(func(c *config.Config) { c.Routing.OnNoMatch = config.OutOfScope })
+			s.teach("picnic/SKILL.md", "---\nsteps: [get_weather, list_recipe]\n---\nOrganise a picnic.")
+			s.script(calling("get_weather", "{}"), calling("get_weather", paris), turn{text: "Done."})
+			s.say(aboutWeather)
+			s.answer("ok")
+			s.say("Organise a picnic.")
+			s.say(aboutNothing)
+			s.expectRounds(5)
+			for i, asked := range s.asked() {
+				s.expect(slices.Equal(asked.definitions, s.tools) && asked.system == "", "round %d had %d tools and the system prompt %q", i, len(asked.tools), asked.system)
 			}
 		},
 		"an older model gets a subset": func(s *scene) {
