@@ -19,6 +19,7 @@ import (
 
 	"toolsift/internal/catalog/catalogtest"
 	"toolsift/internal/config"
+	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 	"toolsift/proxy"
 )
@@ -45,7 +46,7 @@ type rig struct {
 	stop func() error
 }
 
-// option changes the default settings, in which embeddings are off.
+// option changes the default settings, in which embeddings are off and state is kept in memory.
 type option = func(*config.Config)
 
 // start runs the proxy in front of a handler, until the test ends.
@@ -67,15 +68,21 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	r := &rig{t: t, log: &logBuffer{}, client: &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}}}
 	logger := telemetry.NewLogger(r.log, slog.LevelInfo)
 	catalogs := catalogtest.Open(t, settings, logger)
+	store, err := state.Open(settings.State, logger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := proxy.Server{Settings: settings, Catalogs: catalogs, Logger: logger, State: store}
 	traffic, admin := listen(t), listen(t)
 	r.url, r.admin = "http://"+traffic.Addr().String(), "http://"+admin.Addr().String()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- proxy.Serve(ctx, settings, catalogs, logger, traffic, admin) }()
+	go func() { served <- server.Serve(ctx, traffic, admin) }()
 	r.stop = sync.OnceValue(func() error {
 		r.client.CloseIdleConnections()
 		cancel()
+		defer store.Close() // The store logs a failure.
 		return <-served
 	})
 	t.Cleanup(func() {

@@ -261,10 +261,11 @@ func (j *Journal) Preamble(id uint64) (Preamble, bool) {
 	return j.session.store.preambles.Get(j.session.Scope.Caller, preambleKey(id))
 }
 
-// SavePreamble stores under id what build returns, unless that id is known.
+// SavePreamble stores under id what build returns, unless that id is known. It
+// waits for the store as Save does, since an entry is of no use without its preamble.
 func (j *Journal) SavePreamble(id uint64, build func() Preamble) {
 	if _, known := j.Preamble(id); !known {
-		j.session.store.preambles.Put(j.session.Scope.Caller, preambleKey(id), build())
+		_ = j.session.store.preambles.Commit(j.session.Scope.Caller, preambleKey(id), build()) // The store logs its own failure.
 	}
 }
 
