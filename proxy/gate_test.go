@@ -63,7 +63,7 @@ func (s *scene) startConversation(random *rand.Rand, name string) {
 
 // riskyTurn returns a turn that calls a tool, in some spelling and beside other calls.
 func riskyTurn(random *rand.Rand, name, args string) turn {
-	risky := call{name: oneOf(random, name, name, name, strings.ToUpper(name)), args: args}
+	risky := call{name: oneOf(random, name, name, name, strings.ToUpper(name), "functions."+name, name+"<|channel|>commentary"), args: args}
 	others := []call{{name: "put", args: goodPut}, {name: "put", args: `{}`}, {name: "find_tools", args: `{"names":["` + name + `"]}`}, risky}
 	t := turn{text: oneOf(random, "", "One moment."), calls: []call{risky}}
 	if random.IntN(2) == 0 {
@@ -74,7 +74,7 @@ func riskyTurn(random *rand.Rand, name, args string) turn {
 
 func (s *scene) delivered(name string) (n int) {
 	for _, c := range s.last.calls {
-		if strings.EqualFold(c.name, name) {
+		if strings.Contains(strings.ToLower(c.name), name) {
 			n++
 		}
 	}
@@ -227,8 +227,7 @@ func TestGate(t *testing.T) {
 		"a tool that is declared inside the conversation is validated and delivered": func(s *scene) {
 			s.declare(putTool)
 			s.add("user", "Hello.")
-			forms := s.declarationForms()
-			forms[len(forms)-1](s.define(tool{"get_weather", "Get the forecast.", citySchema}))
+			s.declareInline(tool{"get_weather", "Get the forecast.", citySchema})
 			s.script(calling("get_weather", invented), calling("get_weather", paris))
 			s.say(aboutWeather)
 			s.expectCalls("get_weather", paris)

@@ -2,9 +2,13 @@ package exchange
 
 import (
 	"iter"
+	"slices"
+	"sync"
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/glob"
+	"toolsift/internal/guard"
+	"toolsift/internal/own"
 	"toolsift/internal/session"
 	"toolsift/rewrite"
 )
@@ -13,25 +17,55 @@ import (
 // inside its conversation. Nothing else decides whether a tool is declared.
 type declarations struct {
 	catalog *catalog.Catalog
+	session *session.Session
 	inline  map[toolName]catalog.Tool
-	// incomplete is set if the upstream may hold declarations that toolsift has not seen.
-	incomplete bool
+	// chained is set if the request continues a stored reply.
+	chained bool
 	// assumed are globs of the names that the operator says the application runs undeclared.
 	assumed []string
+	// index is built at the first misspelt name.
+	index func() ([]rewrite.Tool, *guard.Names)
 }
 
 type toolName struct{ namespace, name string }
 
-func newDeclarations(c *catalog.Catalog, history session.History, assumed []string) declarations {
-	d := declarations{catalog: c, inline: make(map[toolName]catalog.Tool, len(history.Inline)), assumed: assumed}
-	for _, tool := range history.Inline {
-		d.inline[toolName{tool.Namespace, tool.Name}] = c.Describe(tool)
+func newDeclarations(r *request, assumed []string) declarations {
+	d := declarations{
+		catalog: r.catalog, session: r.session, chained: r.wire.Previous != "", assumed: assumed,
+		inline: make(map[toolName]catalog.Tool, len(r.history.Inline)),
 	}
-	// The client's own search may have loaded tools in messages that only the upstream
-	// has. A request without any tools may get them from a stored prompt.
-	_, searches := c.Find("", "tool_search")
-	d.incomplete = searches && history.Partial || d.empty()
+	for _, tool := range r.history.Inline {
+		d.inline[toolName{tool.Namespace, tool.Name}] = r.catalog.Describe(tool)
+	}
+	d.index = sync.OnceValues(d.newIndex)
 	return d
+}
+
+// newIndex returns every declared tool once, and an index of their names.
+func (d declarations) newIndex() ([]rewrite.Tool, *guard.Names) {
+	var tools []rewrite.Tool
+	var names []string
+	seen := map[toolName]bool{}
+	for tool := range d.all() {
+		if name := (toolName{tool.Namespace, tool.Name}); !seen[name] {
+			seen[name] = true
+			tools = append(tools, *tool.Tool)
+			names = append(names, catalog.QualifiedName(tool.Namespace, tool.Name))
+		}
+	}
+	return tools, guard.NewNames(names)
+}
+
+// incomplete reports whether the upstream may hold declarations that toolsift has
+// not seen. The answer is final only once the request has been planned.
+func (d declarations) incomplete() bool {
+	if d.empty() {
+		return true // A stored prompt can give the model tools.
+	}
+	// Messages that only the upstream has may declare tools, unless toolsift has
+	// a record that they do not. The client's own search loads tools there too.
+	_, searches := d.catalog.Find("", "tool_search")
+	return d.session.History.Partial && (searches || d.chained && !d.session.Continues)
 }
 
 func (d declarations) empty() bool { return len(d.catalog.Toolset().Tools)+len(d.inline) == 0 }
@@ -74,9 +108,6 @@ func (d declarations) find(call rewrite.Call) (catalog.Tool, bool) {
 	if set, ok := d.catalog.Toolset().Families[call.Namespace]; ok {
 		return d.catalog.Find("", set)
 	}
-	if d.incomplete {
-		return d.undeclared(call), true
-	}
 	return catalog.Tool{}, false
 }
 
@@ -85,23 +116,45 @@ func (d declarations) resolve(call rewrite.Call) (catalog.Tool, bool) {
 	if call.Builtin || call.Unknown {
 		return catalog.Tool{}, false
 	}
-	tool, ok := d.catalog.Resolve(call.Namespace, call.Name)
+	if call.Namespace == call.Name {
+		call.Namespace = "" // It is the namespace of a tool that was loaded late.
+	}
+	if len(d.inline) == 0 {
+		if tool, ok := d.catalog.Resolve(call.Namespace, call.Name); ok {
+			return tool, true
+		}
+	}
+	tools, names := d.index()
+	called := catalog.QualifiedName(call.Namespace, call.Name)
+	i, ok := names.Resolve(called)
+	if !ok {
+		i, ok = own.WithServer(tools, guard.BareName(called))
+	}
 	if !ok {
 		return catalog.Tool{}, false
 	}
-	return d.find(rewrite.Call{Namespace: tool.Namespace, Name: tool.Name})
+	return d.find(rewrite.Call{Namespace: tools[i].Namespace, Name: tools[i].Name})
 }
 
-// findAssumed is like find, but also knows the tools that the operator has named
-// in place of the application.
+// findAssumed is like find, but also knows the tools that the application is
+// assumed to run without a declaration that toolsift can see.
 func (d declarations) findAssumed(call rewrite.Call) (catalog.Tool, bool) {
 	if tool, ok := d.find(call); ok {
 		return tool, true
 	}
-	if _, misspelt := d.resolve(call); misspelt || call.Unknown || !glob.MatchTool(d.assumed, call.Namespace, call.Name) {
+	if call.Unknown || !d.assumes(call) {
 		return catalog.Tool{}, false
 	}
 	return d.undeclared(call), true
+}
+
+// assumes reports whether an undeclared name is taken for a tool of its own.
+func (d declarations) assumes(call rewrite.Call) bool {
+	if _, misspelt := d.resolve(call); !misspelt {
+		return d.incomplete() || glob.MatchTool(d.assumed, call.Namespace, call.Name)
+	}
+	// To mend the name of a tool that exists would turn its call into another tool's.
+	return slices.Contains(d.assumed, call.Name) || d.incomplete() && guard.BareName(call.Name) == call.Name
 }
 
 // undeclared returns what the operator says of a tool that has only a name.

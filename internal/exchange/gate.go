@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/guard"
 	"toolsift/internal/policy"
 	"toolsift/rewrite"
 )
@@ -66,20 +67,35 @@ func forbidden(format string, args ...any) error {
 
 // blocks reports whether a call must never reach the application.
 func (g *gate) blocks(call rewrite.Call) bool {
+	if !g.request.catalog.Restricted() {
+		return false
+	}
 	if call.Unknown {
-		// Nothing says which tool the application would run for it.
-		return g.request.catalog.Restricted()
+		return true // Nothing says which tool the application would run for it.
 	}
 	tools := g.request.tools
-	if tool, declared := tools.findAssumed(call); declared {
+	if tool, declared := tools.find(call); declared {
 		return g.hides(tool)
 	}
 	// An application may run a name that it has not declared, or has spelt otherwise.
 	// The user cannot be shown what that would do.
-	named := tools.undeclared(call)
 	meant, _ := tools.resolve(call)
-	return named.Forbidden || named.Confirm || meant.Forbidden || meant.Confirm
+	bare := rewrite.Call{Namespace: call.Namespace, Name: guard.BareName(call.Name)}
+	if isRestricted(meant) || bare.Name != call.Name && isRestricted(tools.undeclared(bare)) {
+		return true
+	}
+	if tool, assumed := tools.findAssumed(call); assumed {
+		return g.hides(tool)
+	}
+	for tool := range tools.all() {
+		if isRestricted(tool) && guard.MayMean(call.Name, catalog.QualifiedName(tool.Namespace, tool.Name)) {
+			return true
+		}
+	}
+	return isRestricted(tools.undeclared(call))
 }
+
+func isRestricted(tool catalog.Tool) bool { return tool.Forbidden || tool.Confirm }
 
 // pass removes from a turn the calls that are blocked. If one of the others lacks
 // the user's yes, it withholds them all and ends the turn with the question. said

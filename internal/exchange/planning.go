@@ -68,6 +68,6 @@ func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog
 	store := state.Memory()
 	r := &request{wire: wire, catalog: tools, generates: true, session: session.NewStore(store).Open(session.Scope{}, wire)}
 	r.history = r.session.History
-	r.tools = newDeclarations(tools, r.history, settings.Guard.Undeclared)
+	r.tools = newDeclarations(r, settings.Guard.Undeclared)
 	return plan.New(settings.Routing, store).Plan(ctx, planRequest(r, newGate(r), settings.Terms(wire.Model)))
 }

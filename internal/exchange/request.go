@@ -53,7 +53,7 @@ func (s *Service) readRequest(in Input) (*request, error) {
 	}
 	r.session = s.sessions.Open(session.Scope{Caller: r.caller, Upstream: r.upstream.Name}, r.wire)
 	r.history = r.session.History
-	r.tools = newDeclarations(r.catalog, r.history, s.settings.Guard.Undeclared)
+	r.tools = newDeclarations(r, s.settings.Guard.Undeclared)
 	return r, nil
 }
 

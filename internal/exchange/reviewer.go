@@ -141,7 +141,7 @@ func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
 // mendName gives a call of an undeclared name the name of the only tool that it
 // can mean. It reports whether it has.
 func (r *reviewer) mendName(call *rewrite.Call) bool {
-	if _, declared := r.request.tools.find(*call); declared || r.reportOnly {
+	if _, declared := r.request.tools.findAssumed(*call); declared || r.reportOnly {
 		return false
 	}
 	tool, ok := r.request.tools.resolve(*call)

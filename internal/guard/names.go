@@ -91,6 +91,26 @@ func (n *Names) withPrefix(called string) (index int, ok bool) {
 	return index, true
 }
 
+// BareName returns a called name without the markup and the prefix that a
+// model's prompt format leaves on it.
+func BareName(called string) string { return withoutNamespace(withoutMarkup(called)) }
+
+// MayMean reports whether a lenient application could take the called name for the
+// declared one: they differ only in spelling, or the call lacks the first words.
+func MayMean(called, declared string) bool {
+	called, declared = fold(BareName(clip(called))), clip(declared)
+	for {
+		if fold(declared) == called {
+			return true
+		}
+		end := strings.IndexAny(declared, "_-.:/")
+		if end < 0 {
+			return false
+		}
+		declared = declared[end+1:]
+	}
+}
+
 // respell returns the only name that differs from key just in case or separators.
 func (n *Names) respell(key string) (string, bool) {
 	if i, ok := n.folded[fold(key)]; ok && i != ambiguous {
@@ -104,7 +124,7 @@ func (n *Names) Nearest(called string) []string {
 	const maxNearest, minContained = 3, 3
 	type candidate struct{ index, distance int }
 
-	target := fold(withoutNamespace(withoutMarkup(clip(called))))
+	target := fold(BareName(clip(called)))
 	var near []candidate
 	for name, i := range n.exact {
 		name = fold(clip(name))

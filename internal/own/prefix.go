@@ -1,6 +1,7 @@
 package own
 
 import (
+	"slices"
 	"strings"
 
 	"toolsift/rewrite"
@@ -48,6 +49,23 @@ func serverPrefixes(tools []rewrite.Tool) (prefixes []prefix, marksMCP bool) {
 		}
 	}
 	return prefixes, marksMCP
+}
+
+// modifiers begin the names of tools that do something else than the rest of the name says.
+var modifiers = wordSet(`abort admin auto batch bulk confirm draft dry fake force hard mock plan preview propose
+	redo reject retry revert rollback simulate soft test try undo unsafe`)
+
+// WithServer returns the position of the tool that has the given name after its
+// server's. It reports false unless that tool is the only one whose name ends so.
+func WithServer(tools []rewrite.Tool, name string) (position int, ok bool) {
+	endsSo := func(tool rewrite.Tool) bool { return strings.HasSuffix(tool.Name, name) }
+	position = slices.IndexFunc(tools, endsSo)
+	if position < 0 || slices.ContainsFunc(tools[position+1:], endsSo) {
+		return 0, false
+	}
+	prefixes, _ := serverPrefixes(tools)
+	server, _ := cutFirstWord(tools[position].Name)
+	return position, prefixes[position] == prefix{true, name} && !modifiers[strings.ToLower(server)]
 }
 
 func isMarkedMCP(tool *rewrite.Tool) bool {
