@@ -1,8 +1,8 @@
 package rewrite
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 	"unicode"
 
 	"toolsift/internal/textcall"
@@ -75,8 +75,7 @@ func (h *textHold) releaseText(out []event, n int) []event {
 			out, n = h.release(out, next+1), n-length
 			continue
 		}
-		// An event is cut to let a word through. Mere punctuation waits, and so stays in its event.
-		if h.events[next].bare && strings.ContainsFunc(string(h.events[next].text[:n]), isAlphanumeric) {
+		if h.events[next].bare && !mayWait(h.events[next].text[:n]) {
 			out = append(h.release(out, next), h.cutFirst(n))
 		}
 		break
@@ -84,7 +83,12 @@ func (h *textHold) releaseText(out []event, n int) []event {
 	return out
 }
 
-func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+// mayWait reports whether text is only a little punctuation, as in the token " <".
+// That is not worth cutting an event for.
+func mayWait(text []byte) bool {
+	const longest = 8
+	return len(text) <= longest && !bytes.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}
 
 // cutFirst takes n bytes of text from the first event, and returns an event for them.
 func (h *textHold) cutFirst(n int) event {
