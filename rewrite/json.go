@@ -106,7 +106,11 @@ func set(doc, path, value string) string {
 }
 
 func setInt(doc, path string, n int) string {
-	return set(doc, path, strconv.Itoa(n))
+	number := strconv.Itoa(n)
+	if gjson.Get(doc, path).Raw == number {
+		return doc
+	}
+	return set(doc, path, number)
 }
 
 // setString leaves doc alone if it already holds text, however that is escaped.

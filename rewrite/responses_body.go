@@ -64,7 +64,7 @@ func (t *Turn) dropped() []bool {
 	dropped := make([]bool, len(t.parts)+1)
 	for slot, item := range slices.Backward(t.parts) {
 		_, kept := t.callAt(slot)
-		dropped[slot] = t.hadCallAt(slot) && !kept || isReasoning(item) && dropped[slot+1]
+		dropped[slot] = t.hadCallAt(slot) && !kept || dropped[slot+1] && isReasoning(item)
 	}
 	return dropped
 }

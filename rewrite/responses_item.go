@@ -36,8 +36,8 @@ func (it *item) admits(json gjson.Result) bool {
 
 // update takes a later form of the item.
 func (it *item) update(json gjson.Result, done bool) {
-	const identity = "[name,namespace]"
-	if it.class.isCall() && gjson.Get(it.json, identity).Raw != json.Get(identity).Raw {
+	differs := func(key string) bool { return gjson.Get(it.json, key).Raw != json.Get(key).Raw }
+	if it.class.isCall() && json.Raw != it.json && (differs("name") || differs("namespace")) {
 		it.backlog.discard()
 	}
 	it.json, it.done = json.Raw, done
@@ -46,7 +46,9 @@ func (it *item) update(json gjson.Result, done bool) {
 // addArguments takes what an event says of a call's arguments, and returns the
 // number of bytes that it freed.
 func (it *item) addArguments(data gjson.Result) (freed int) {
-	freed = it.arguments.add(data.Get("delta").Str, gjson.Get(it.json, "type").Str == "custom_tool_call")
+	if delta := data.Get("delta").Str; delta != "" {
+		freed = it.arguments.add(delta, gjson.Get(it.json, "type").Str == "custom_tool_call")
+	}
 	// Clients differ in which copy of the arguments they read, so all must agree.
 	if repeated := firstOf(data, "arguments", "input"); repeated.Exists() && !it.arguments.joinTo(repeated.Str) {
 		it.backlog.discard()

@@ -121,7 +121,8 @@ func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjso
 	if it.class == declaredCall {
 		held -= it.addArguments(data)
 	}
-	if silent := isReasoning(it.json) && json.Exists(); !s.holding && !silent {
+	// Reasoning is shown only once it has a delta.
+	if !s.holding && (!json.Exists() || !isReasoning(it.json)) {
 		return s.showWaiting(), nil
 	}
 	// A finished call repeats its deltas, which have been counted.
@@ -234,8 +235,10 @@ func (s *responsesSplicer) release(t *Turn) string {
 	for slot, it := range s.items {
 		// Signed reasoning of the first round leads whatever replaces its calls.
 		drop := dropped[slot] && (it.class.isCall() || !s.source.Signed)
-		if id := gjson.Get(it.json, "id").Str; drop && it.position >= 0 && id != "" {
-			s.thread.Orphans = append(s.thread.Orphans, id)
+		if drop && it.position >= 0 {
+			if id := gjson.Get(it.json, "id").Str; id != "" {
+				s.thread.Orphans = append(s.thread.Orphans, id)
+			}
 		}
 		if drop || !it.waits() {
 			continue

@@ -91,8 +91,8 @@ func parseEvent(raw string) event {
 	e := event{raw: raw}
 	data := make([]string, 0, 1)
 	// A client may take a lone CR for the end of a line, so this must too.
-	isBreak := func(r rune) bool { return r == '\n' || r == '\r' }
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(raw, "\ufeff"), isBreak) {
+	lines := strings.ReplaceAll(strings.TrimPrefix(raw, "\ufeff"), "\r", "\n")
+	for line := range strings.SplitSeq(lines, "\n") {
 		field, value, _ := strings.Cut(line, ":")
 		value = strings.TrimPrefix(value, " ")
 		switch field {
