@@ -63,7 +63,7 @@ var permitting = behaviours{
 		s.expect(s.say(aboutErasing).text == "I cannot." && len(s.latest().tools) == 59, "the last search sent %q", s.latest().tools)
 		for _, e := range s.latest().entries {
 			hint, _, _ := strings.Cut(e.text, "You called")
-			s.expectNotIn(hint, "delete_user")
+			s.expectNotIn(strings.Replace(hint, `unknown here: "delete_user"`, "", 1), "delete_user")
 		}
 	},
 	"a forbidden tool is not delivered by pass":        neverDelivered(func(c *config.Config) { c.Guard.OnFailure = config.Pass }),

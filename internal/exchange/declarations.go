@@ -19,8 +19,6 @@ type declarations struct {
 	catalog *catalog.Catalog
 	session *session.Session
 	inline  map[toolName]catalog.Tool
-	// chained is set if the request continues a stored reply.
-	chained bool
 	// assumed are globs of the names that the operator says the application runs undeclared.
 	assumed []string
 	// index is built at the first misspelt name.
@@ -31,7 +29,7 @@ type toolName struct{ namespace, name string }
 
 func newDeclarations(r *request, assumed []string) declarations {
 	d := declarations{
-		catalog: r.catalog, session: r.session, chained: r.wire.Previous != "", assumed: assumed,
+		catalog: r.catalog, session: r.session, assumed: assumed,
 		inline: make(map[toolName]catalog.Tool, len(r.history.Inline)),
 	}
 	for _, tool := range r.history.Inline {
@@ -57,15 +55,14 @@ func (d declarations) newIndex() ([]rewrite.Tool, *guard.Names) {
 }
 
 // incomplete reports whether the upstream may hold declarations that toolsift has
-// not seen. The answer is final only once the request has been planned.
+// not seen.
 func (d declarations) incomplete() bool {
 	if d.empty() {
 		return true // A stored prompt can give the model tools.
 	}
-	// Messages that only the upstream has may declare tools, unless toolsift has
-	// a record that they do not. The client's own search loads tools there too.
+	// The client's own search may have loaded tools in messages that only the upstream has.
 	_, searches := d.catalog.Find("", "tool_search")
-	return d.session.History.Partial && (searches || d.chained && !d.session.Continues)
+	return searches && d.session.History.Partial || d.session.MayHaveUnseenTools()
 }
 
 func (d declarations) empty() bool { return len(d.catalog.Toolset().Tools)+len(d.inline) == 0 }

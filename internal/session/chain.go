@@ -87,6 +87,12 @@ func (s *Session) continuesReply() bool {
 	return s.reply != nil && s.reply.Model == s.request.Model && (!s.History.Partial || !s.reply.NeedsText)
 }
 
+// MayHaveUnseenTools reports whether the request continues a stored chain whose
+// text is lost, and of which no record says that it declares no tools.
+func (s *Session) MayHaveUnseenTools() bool {
+	return s.History.Partial && s.request.Previous != "" && (s.reply == nil || s.reply.NeedsText)
+}
+
 // recallChain completes the history of a request that continues a stored reply.
 func (s *Session) recallChain() {
 	r, h := s.request, &s.History
