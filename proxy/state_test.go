@@ -197,6 +197,7 @@ func TestStateIsApartForEachCaller(t *testing.T) {
 				history := slices.Clone(s.history)
 
 				// Only the owner's journal can give the prompt to which this reasoning is bound.
+				s.refusals = s.is("messages")
 				become("stranger")
 				s.say("Go on.")
 				reachedStranger := v.latest().thoughts
