@@ -72,7 +72,7 @@ type Verdict struct {
 // Explain ranks exactly as Rank does.
 func (c *Catalog) Explain(ctx context.Context, conversation []Message) *Explanation {
 	d := c.decide(ctx, conversation)
-	text := terms.Ends(d.text, maxText)
+	text := readRequest(d.text)
 	e := &Explanation{Ranking: d.Ranking, decision: d, query: c.query(text)}
 	terms.Each(text, func(term terms.Term, word string) {
 		e.terms, e.words = append(e.terms, term), append(e.words, word)

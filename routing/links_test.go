@@ -108,3 +108,7 @@ func TestAFileNameImpliesAFile(t *testing.T) {
 	keywordsOnly(t).wantFirst("delete_file", user("delete notes/todo.md."))
 	wantAll(t, keywordsOnly(t).picked(user("notes/todo.md")), "read_file")
 }
+
+func TestTheFoldersOfAFileAskForNoTool(t *testing.T) {
+	keywordsOnly(t).wantFirst("delete_file", user("delete ~/weather/forecast/city/old.txt"))
+}

@@ -126,7 +126,7 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	if known, ok := m.router.matches.Get(key); ok {
 		return known
 	}
-	read := terms.Ends(text, maxText)
+	read := readRequest(text)
 	sentences := sentencesOf(read)
 	vectors := make([][]float32, len(sentences))
 	if m.space != nil {

@@ -16,6 +16,9 @@ const (
 	minPieceTerms = 2 // A sentence or clause with fewer terms is no request.
 )
 
+// readRequest returns the part of a user message that is matched against the tools.
+func readRequest(text string) string { return terms.WithoutFolders(terms.Ends(text, maxText)) }
+
 // sentencesOf returns the pieces of text to embed: its sentences if several may
 // each ask for something, or else the whole.
 func sentencesOf(text string) []string {

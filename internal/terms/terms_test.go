@@ -74,3 +74,20 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestWithoutFolders(t *testing.T) {
+	for text, want := range map[string]string{
+		"Open /srv/html/a.txt and (./b/c.md).": "Open a.txt and (c.md).",
+		`Print C:\Users\ann\cv.docx`:           "Print C:cv.docx",
+		"请保存到~/reports/q3.pdf里":                "请保存到q3.pdf里",
+	} {
+		if got := WithoutFolders(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+	for _, text := range []string{"https://example.com/a/b.md", "example.com/a/b.md", "read and/or write 1/2.5", "list /srv/html"} {
+		if got := WithoutFolders(text); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
