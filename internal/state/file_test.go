@@ -91,6 +91,19 @@ func TestChangesAreWrittenBehindTheCall(t *testing.T) {
 	}
 }
 
+func TestTheFileIsAskedOnceForAnAbsentRecord(t *testing.T) {
+	p := start(t, t.TempDir(), noteSchema())
+	p.wantText(t, "ann", "a", "")
+	if err := p.db().Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := p.notes.GetAll("ann", []string{"a"}); err != nil {
+		t.Errorf("the closed file was asked again: %v", err)
+	}
+	p.notes.Put("ann", "a", note{Text: "present"})
+	p.wantText(t, "ann", "a", "present")
+}
+
 func TestTheFileHoldsNoCallerKeyOrUnexportedField(t *testing.T) {
 	folder := t.TempDir()
 	p := start(t, folder, noteSchema())

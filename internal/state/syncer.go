@@ -94,9 +94,21 @@ func (s *syncer[V]) find(ids []id, records []*record[V]) error {
 		case records[i] != nil:
 			// The backend has lost the record, perhaps in a restart, so it gets it back.
 			s.schedule(records[i])
+		case !s.store.shared:
+			s.noteAbsent(ids[i], now)
 		}
 	}
 	return err
+}
+
+// noteAbsent keeps a record without a value, so that the file is not asked for
+// it again. No other process can add it while this one has the file open.
+func (s *syncer[V]) noteAbsent(id id, now int64) {
+	r := s.cache.getOrAdd(id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.checked = now
+	s.resize(r)
 }
 
 // mustAsk reports whether the backend may have a newer value than a record,
@@ -109,8 +121,8 @@ func (s *syncer[V]) mustAsk(r *record[V], now int64) (known revision, ask bool) 
 	defer r.mu.RUnlock()
 	switch {
 	case r.expires == 0:
-		// Another goroutine is loading it, or the stored entry could not be decoded.
-		return revision{}, s.store.backend != nil
+		// Another goroutine is loading it, or the backend had no usable entry when it was checked.
+		return revision{}, s.store.shared || s.store.backend != nil && r.checked == 0
 	case s.schema.Batched:
 		return r.base, s.store.shared && !r.unsaved() && now-r.checked > batchInterval.Microseconds()
 	default:
