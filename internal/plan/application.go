@@ -30,6 +30,9 @@ type application struct {
 	LastPrompt uint64
 	// ShowsInsertions is set once the model has called a tool that was loaded late.
 	ShowsInsertions bool
+	// LateLoss is how much more the latest steps with late tools have cost than the
+	// client's own requests would have, in tokens of ordinary input. It is never negative.
+	LateLoss float64
 }
 
 // promptUsage is the usage of the conversations under one system prompt.

@@ -52,6 +52,9 @@ const (
 	// openingUses is how many conversations are expected to share the cost of
 	// writing a new opening to the cache.
 	openingUses = 5
+	// lossMemory is the share of an application's loss that each conversation with
+	// every tool leaves. Filtering is thus tried again, at a small part of the bill.
+	lossMemory = 0.999
 	// maxAdditions bounds the tools that a step adds of its own accord. Each is a
 	// block, and Anthropic's cache looks back only 20 blocks from a breakpoint:
 	// https://platform.claude.com/docs/en/build-with-claude/prompt-caching.

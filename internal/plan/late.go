@@ -272,3 +272,14 @@ func (l *learner) learnLate(record *session.Tools) ledger.Input {
 	input.Written += float64(written)
 	return input
 }
+
+// countLateLoss adds a step's bill to the application's loss. A conversation that
+// opens with every tool shows nothing new, so it only lets the loss fade.
+func (l *learner) countLateLoss(bill ledger.Bill) {
+	switch {
+	case !l.layout.opening.whole():
+		l.app.LateLoss = max(l.app.LateLoss-bill.Saved(), 0)
+	case !l.step.Journal.Found:
+		l.app.LateLoss *= lossMemory
+	}
+}

@@ -15,6 +15,10 @@ type lateChooser struct {
 func newLateChooser(s *step, app *application) *lateChooser {
 	c := &lateChooser{chooser: newChooser(s, app)}
 	called, wanted := c.usage.forecast(s.relevance())
+	// A tool that most conversations call is likely here too, though no message points to it.
+	for key, share := range c.usage.routine() {
+		called[key], wanted[key] = max(called[key], share), max(wanted[key], share)
+	}
 	c.calledChance, c.wantedChance = c.byPosition(called), c.byPosition(wanted)
 	return c
 }
@@ -84,10 +88,17 @@ func (c *lateChooser) opening(wanted []int) toolSet {
 			best, bestCost = tools, cost
 		}
 	}
-	if all := c.lists.all(); everythingMargin*c.openingCost(all, wanted) < bestCost && c.lists.fits(all) {
+	all := c.lists.all()
+	if c.lists.fits(all) && (c.filteringLoses() || everythingMargin*c.openingCost(all, wanted) < bestCost) {
 		return all
 	}
 	return best
+}
+
+// filteringLoses reports whether late tools have already cost this application
+// more than it would take to put the whole catalog into a shared cache.
+func (c *lateChooser) filteringLoses() bool {
+	return c.shares() && c.app.LateLoss*bytesPerToken > c.prices.Written*float64(c.lists.bytes(c.lists.all()))
 }
 
 // idealOpening returns the tools that cost less to carry from the start than to do without.

@@ -48,6 +48,9 @@ func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bil
 		planned = l.learnLate(&record)
 	}
 	bill := l.bill(planned)
+	if l.layout != nil {
+		l.countLateLoss(bill)
+	}
 
 	record.Application, record.Catalog = s.application, s.Catalog.ID
 	record.Sent = s.lists.stored(l.last)

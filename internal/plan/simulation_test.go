@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,6 +73,8 @@ type simulation struct {
 	sessions *session.Store
 	// ranking is what the scripted ranker says of the next request.
 	ranking routing.Ranking
+	// late is set if the model takes tools inside a conversation.
+	late bool
 	// beforeRequest, if set, is called before each request is planned.
 	beforeRequest func()
 
@@ -124,7 +127,9 @@ type talk struct {
 	sim      *simulation
 	number   int
 	messages []rewrite.Message
-	blocks   []block
+	// blocks has one for each message, and steps one for each reply so far.
+	blocks []block
+	steps  []rewrite.Step
 }
 
 func (s *simulation) open(system string) *talk {
@@ -162,11 +167,43 @@ func (c *talk) plan() *Plan {
 	if s.beforeRequest != nil {
 		s.beforeRequest()
 	}
-	request := &rewrite.Request{Model: "m", Messages: c.messages}
-	return s.planner.Plan(s.t.Context(), Request{
-		Session: s.sessions.Open(session.Scope{Caller: "caller"}, request),
+	wire := &rewrite.Request{Model: "m", Messages: c.messages, Steps: append(slices.Clip(c.steps), c.nextStep(""))}
+	request := Request{
+		Session: s.sessions.Open(session.Scope{Caller: "caller"}, wire),
 		Model:   "m", Terms: s.settings.Terms("m"), Catalog: s.catalog,
-	})
+	}
+	if s.late {
+		request.Journal, request.OpensLate = request.Session.OpenJournal(s.catalog.ID, false), true
+	}
+	return s.planner.Plan(s.t.Context(), request)
+}
+
+func (c *talk) nextStep(mark string) rewrite.Step {
+	return rewrite.Step{Messages: len(c.messages), Mark: mark, TakesTools: true}
+}
+
+// withList returns the conversation's prompt with all its tools in the tool list.
+func (c *talk) withList(lists *toolLists, tools toolSet) []block {
+	return append([]block{{xxh3.HashString(fmt.Sprint(tools.words)), lists.bytes(tools)}}, c.blocks...)
+}
+
+// prompt returns what the upstream gets in the next round of a plan.
+func (c *talk) prompt(p *Plan) []block {
+	lists, layout := &p.step.lists, p.Layout()
+	if layout == nil {
+		return c.withList(lists, p.tools)
+	}
+	insertion := func(tools []int) []block {
+		if len(tools) == 0 {
+			return nil
+		}
+		return []block{{xxh3.HashString(fmt.Sprint(tools)), lists.definitionBytes(lists.none().with(tools))}}
+	}
+	blocks := c.withList(lists, layout.opening)
+	for i, step := range slices.Backward(append(slices.Clip(c.steps), c.nextStep(""))) {
+		blocks = slices.Insert(blocks, 1+step.Messages, insertion(layout.insertions[i])...)
+	}
+	return append(blocks, insertion(layout.afterHidden[0])...)
 }
 
 func (c *talk) call(p *Plan, tool int) {
@@ -177,12 +214,9 @@ func (c *talk) call(p *Plan, tool int) {
 // reply plays the rounds that it takes for the model to give a reply.
 func (c *talk) reply(p *Plan, reply rewrite.Message) {
 	s := c.sim
-	charge := func(to *provider, tools toolSet) rewrite.Usage {
-		list := block{xxh3.HashString(fmt.Sprint(tools.words)), p.step.lists.bytes(tools)}
-		return to.charge(c.number, append([]block{list}, c.blocks...))
-	}
-	charge(&s.direct, p.step.lists.all())
-	p.Answered(charge(&s.billed, p.tools))
+	lists := &p.step.lists
+	s.direct.charge(c.number, c.withList(lists, lists.all()))
+	p.Answered(s.billed.charge(c.number, c.prompt(p)))
 
 	var called []int
 	for _, call := range reply.Calls {
@@ -195,11 +229,14 @@ func (c *talk) reply(p *Plan, reply rewrite.Message) {
 		}
 	}
 	if p.Add(called) {
-		p.Answered(charge(&s.billed, p.tools))
+		p.Answered(s.billed.charge(c.number, c.prompt(p)))
 	}
 	bill, _ := p.Finish(called)
 	s.with += bill.With.Cost
 	s.without += bill.Without.Cost
 	p.step.Session.Save(session.Reply{Message: reply})
+	mark := fmt.Sprint(c.number, ".", len(c.steps))
+	p.SaveJournal(Reply{Mark: mark, Called: called})
+	c.steps = append(c.steps, c.nextStep(mark))
 	c.add(reply)
 }

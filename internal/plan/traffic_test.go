@@ -126,47 +126,92 @@ func (s *simulation) play(conversations int, pause time.Duration, play traffic) 
 	}
 }
 
-// The figures are exact, since the traffic is seeded and the ranker scripted.
-// Each mechanism of the planner improves some of them. A change that trades one
-// figure for another must say so here; run the test with -v to see them all.
-func TestBillAndRecallUnderEachCache(t *testing.T) {
+// figures is the most that a kind of traffic may cost under a cache, and the
+// least recall that it may have.
+type figures struct {
+	traffic, cache string
+	toolBytes      int
+	bill, recall   float64
+}
+
+const noCache, conversationCache, sharedCache = config.NoCache, config.ConversationCache, config.SharedCache
+
+// pin plays the traffic of each row. The figures are exact, since the traffic is
+// seeded and the ranker scripted. Each mechanism of the planner improves some of
+// them. A change that trades one figure for another must say so in the rows; run
+// the test with -v to see them all.
+func pin(t *testing.T, late bool, rows []figures) {
 	const slack = 0.005
-	const none, conversation, shared = config.NoCache, config.ConversationCache, config.SharedCache
 	kinds := map[string]traffic{
 		"desks": desks, "briefed desk": briefedDesk, "assistant": assistant(400), "long results": assistant(24_000),
 		"one-shot": oneShot, "mixed": mixed,
 	}
-	for _, test := range []struct {
-		traffic, cache string
-		toolBytes      int
-		bill, recall   float64
-	}{
-		{"desks", none, 700, 0.111, 0.986},
-		{"desks", conversation, 700, 0.171, 0.983},
-		{"desks", shared, 700, 0.281, 0.931},
-		{"briefed desk", none, 700, 0.093, 0.995},
-		{"assistant", none, 700, 0.092, 0.923},
-		{"assistant", conversation, 700, 0.182, 0.918},
-		{"assistant", shared, 700, 0.339, 0.917},
-		{"long results", conversation, 700, 0.621, 0.927},
-		{"long results", shared, 700, 0.918, 0.975},
-		{"long results", shared, 200, 1.003, 1.000},
-		{"one-shot", conversation, 700, 0.079, 0.900},
-		{"one-shot", shared, 700, 0.491, 0.900},
-		{"one-shot", shared, 200, 1.024, 0.995},
-		{"mixed", conversation, 700, 0.515, 0.884},
-		{"mixed", shared, 700, 0.916, 0.916},
-	} {
-		t.Run(fmt.Sprintf("%s, %s, %d", test.traffic, test.cache, test.toolBytes), func(t *testing.T) {
+	for _, want := range rows {
+		t.Run(fmt.Sprintf("%s, %s, %d", want.traffic, want.cache, want.toolBytes), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
-				s := newSimulation(t, catalogTools, test.toolBytes, provider{cache: test.cache, ttl: 5 * time.Minute})
-				s.play(200, 5*time.Second, kinds[test.traffic])
+				s := newSimulation(t, catalogTools, want.toolBytes, provider{cache: want.cache, ttl: 5 * time.Minute})
+				s.late = late
+				s.play(200, 5*time.Second, kinds[want.traffic])
 				t.Logf("bill %.3f, recall %.3f", s.bill(), s.recall())
-				if s.bill() > test.bill+slack || s.recall() < test.recall-slack {
-					t.Errorf("want a bill of %.3f or less, and a recall of %.3f or more", test.bill, test.recall)
+				if s.bill() > want.bill+slack || s.recall() < want.recall-slack {
+					t.Errorf("want a bill of %.3f or less, and a recall of %.3f or more", want.bill, want.recall)
 				}
 			})
 		})
 	}
+}
+
+func TestSubsetsUnderEachCache(t *testing.T) {
+	pin(t, false, []figures{
+		{"desks", noCache, 700, 0.111, 0.986},
+		{"desks", conversationCache, 700, 0.171, 0.983},
+		{"desks", sharedCache, 700, 0.281, 0.931},
+		{"briefed desk", noCache, 700, 0.093, 0.995},
+		{"assistant", noCache, 700, 0.092, 0.923},
+		{"assistant", conversationCache, 700, 0.182, 0.918},
+		{"assistant", sharedCache, 700, 0.339, 0.917},
+		{"long results", conversationCache, 700, 0.621, 0.927},
+		{"long results", sharedCache, 700, 0.918, 0.975},
+		{"long results", sharedCache, 200, 1.003, 1.000},
+		{"one-shot", conversationCache, 700, 0.079, 0.900},
+		{"one-shot", sharedCache, 700, 0.491, 0.900},
+		{"one-shot", sharedCache, 200, 1.024, 0.995},
+		{"mixed", conversationCache, 700, 0.515, 0.884},
+		{"mixed", sharedCache, 700, 0.916, 0.916},
+	})
+}
+
+func TestLateToolsUnderEachCache(t *testing.T) {
+	pin(t, true, []figures{
+		{"desks", noCache, 700, 0.119, 0.928},
+		{"desks", conversationCache, 700, 0.154, 0.941},
+		{"desks", sharedCache, 700, 0.343, 0.952},
+		{"briefed desk", noCache, 700, 0.099, 0.946},
+		{"assistant", noCache, 700, 0.063, 0.933},
+		{"assistant", conversationCache, 700, 0.095, 0.953},
+		{"assistant", sharedCache, 700, 0.185, 0.960},
+		{"long results", conversationCache, 700, 0.469, 0.953},
+		{"long results", sharedCache, 700, 0.692, 0.960},
+		{"long results", sharedCache, 200, 0.952, 0.968},
+		{"one-shot", conversationCache, 700, 0.053, 0.900},
+		{"one-shot", sharedCache, 700, 0.367, 0.900},
+		{"one-shot", sharedCache, 200, 1.038, 0.995},
+		{"mixed", conversationCache, 700, 0.192, 0.886},
+		{"mixed", sharedCache, 700, 0.504, 0.886},
+	})
+}
+
+func TestLateToolsAreTriedAgainAfterALoss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t, catalogTools, 200, provider{cache: sharedCache, ttl: 5 * time.Minute})
+		s.late = true
+		s.play(100, time.Second, oneShot)
+		s.play(300, time.Second, assistant(400))
+		s.resetFigures()
+		s.play(50, time.Second, assistant(400))
+		if s.bill() > 0.9 {
+			t.Errorf("longer conversations gain from late tools, but the bill is %.2f", s.bill())
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -84,6 +85,20 @@ func (u *usage) called(c *catalog.Catalog) toolSet {
 		keys = append(keys, conversation.Called...)
 	}
 	return emptySet(len(c.Tools)).with(c.WithKeys(keys))
+}
+
+// routine returns the tools that most of the remembered conversations called,
+// each with the share of them that did.
+func (u *usage) routine() map[uint64]float64 {
+	shares := map[uint64]float64{}
+	total := float64(len(u.Conversations) + 1) // This counts one conversation that needed nothing.
+	for _, c := range u.Conversations {
+		for _, tool := range c.Called {
+			shares[tool] += 1 / total
+		}
+	}
+	maps.DeleteFunc(shares, func(_ uint64, share float64) bool { return share <= 0.5 })
+	return shares
 }
 
 // forecast returns, by tool, the chance that a conversation will call it, and the
