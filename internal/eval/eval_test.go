@@ -74,6 +74,14 @@ func TestCases(t *testing.T) {
 	}
 }
 
+func TestCasesThatNeedNoToolHaveNoRecall(t *testing.T) {
+	r := mustEvaluate(t, keywordsOnly(), "cases.jsonl", `{"messages":[{"role":"user","content":"Thanks."}],"expect":[]}`)
+	var text strings.Builder
+	if err := r.Write(&text); err != nil || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), "as configured - ") {
+		t.Errorf("%v, after:\n%s", err, &text)
+	}
+}
+
 func TestSettingsApply(t *testing.T) {
 	settings := keywordsOnly()
 	settings.Routing.Pinned, settings.Routing.Synonyms = []string{"find_*"}, [][]string{{"windy", "weather"}}

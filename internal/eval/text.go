@@ -33,7 +33,7 @@ func (r *Report) Write(w io.Writer) error {
 		results = append(results, *r.Learning)
 	}
 	for _, s := range append(results, r.Baselines...) {
-		fmt.Fprintf(out, "%s\t%.3f\t%.1f\t%.0f\t%.3f\n", s.Strategy, s.Recall, s.Tools, s.Bytes, s.Sent)
+		fmt.Fprintf(out, "%s\t%s\t%.1f\t%.0f\t%.3f\n", s.Strategy, r.ofNeeded(s.Recall), s.Tools, s.Bytes, s.Sent)
 	}
 	if len(r.Evidence) > 0 {
 		fmt.Fprintf(out, "\nEvidence: %s.\n", counts(r.Evidence))
@@ -46,11 +46,19 @@ func (r *Report) Write(w io.Writer) error {
 		fmt.Fprintln(out, "\nCOSINE FROM\tNEEDED TOOLS KEPT\tOTHER TOOLS A REQUEST")
 	}
 	for _, t := range r.Thresholds {
-		fmt.Fprintf(out, "%.2f\t%.3f\t%.1f\n", t.Cosine, t.Needed, t.Others)
+		fmt.Fprintf(out, "%.2f\t%s\t%.1f\n", t.Cosine, r.ofNeeded(t.Needed), t.Others)
 	}
 	_ = out.Flush() // Writing to a buffer cannot fail.
 	_, err := text.WriteTo(w)
 	return err
+}
+
+// ofNeeded formats a share of the needed tools, which is undefined if there are none.
+func (r *Report) ofNeeded(share float64) string {
+	if r.Needed == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f", share)
 }
 
 func (r *Report) writeMisses(out io.Writer) {
