@@ -21,7 +21,7 @@ func withCache(cache string) option {
 // keepsItsTools reports whether a conversation loses no tool as its subject changes.
 func (s *scene) keepsItsTools() bool {
 	var before []string
-	for _, noun := range strings.Fields("podcast invoice garden museum parcel recipe") {
+	for noun := range strings.FieldsSeq("podcast invoice garden museum parcel recipe") {
 		s.say("Archive the " + noun + ".")
 		if slices.ContainsFunc(before, func(name string) bool { return !s.latest().has(name) }) {
 			return false

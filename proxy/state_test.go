@@ -312,7 +312,7 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 			return folder
 		},
 		// Root can write whatever the permissions, but not beneath a file.
-		"mkdir": func(t *testing.T) string { return filepath.Join(os.Args[0], "state") },
+		"mkdir": func(*testing.T) string { return filepath.Join(os.Args[0], "state") },
 		"damaged": func(t *testing.T) string {
 			folder := t.TempDir()
 			noError(t, os.WriteFile(filepath.Join(folder, "state.db"), bytes.Repeat([]byte("garbage "), 4096), 0o600))

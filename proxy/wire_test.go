@@ -63,18 +63,18 @@ func (s *scene) messaging(id, stop, usage string, blocks ...string) turn {
 	if !s.stream {
 		return turn{wire: opening + `,"content":` + jsonList(blocks...) + `,` + stop + `}`}
 	}
-	wire := typedFrame("message_start", `,"message":`+opening+`,"content":[]}`)
+	frames := []string{typedFrame("message_start", `,"message":`+opening+`,"content":[]}`)}
 	for i, block := range blocks {
 		at := fmt.Sprintf(`,"index":%d`, i)
 		if gjson.Get(block, "type").Str == "compaction" {
-			wire += typedFrame("content_block_start", at+`,"content_block":{"type":"compaction","content":null,"encrypted_content":null}`)
-			wire += typedFrame("content_block_delta", at+`,"delta":`+withField(block, "type", `"compaction_delta"`))
+			frames = append(frames, typedFrame("content_block_start", at+`,"content_block":{"type":"compaction","content":null,"encrypted_content":null}`))
+			frames = append(frames, typedFrame("content_block_delta", at+`,"delta":`+withField(block, "type", `"compaction_delta"`)))
 		} else {
-			wire += typedFrame("content_block_start", at+`,"content_block":`+block)
+			frames = append(frames, typedFrame("content_block_start", at+`,"content_block":`+block))
 		}
-		wire += typedFrame("content_block_stop", at)
+		frames = append(frames, typedFrame("content_block_stop", at))
 	}
-	return turn{wire: wire + typedFrame("message_delta", `,"delta":{`+stop+`},"usage":`+usage) + typedFrame("message_stop", "")}
+	return turn{wire: strings.Join(frames, "") + typedFrame("message_delta", `,"delta":{`+stop+`},"usage":`+usage) + typedFrame("message_stop", "")}
 }
 
 // callPart returns a call as a part for saying.

@@ -84,11 +84,11 @@ func TestSteps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := ""
+		var steps strings.Builder
 		for _, step := range r.Steps {
-			got += fmt.Sprintf("%d %s %t, ", step.Messages, step.Mark, step.Reasons)
+			fmt.Fprintf(&steps, "%d %s %t, ", step.Messages, step.Mark, step.Reasons)
 		}
-		if got != want {
+		if got := steps.String(); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
 	}

@@ -117,5 +117,5 @@ const (
 	confident float32 = 0.3
 	// The allowance for the tools picked or already called is this share of a catalog's bytes.
 	allowanceShare    float32 = 0.16
-	allowanceMinBytes         = 8000
+	allowanceMinBytes int     = 8000
 )

@@ -54,15 +54,15 @@ func collectSpans(t *testing.T, traceparent string, environment ...string) (span
 }
 
 func describeSpan(span *tracepb.Span) string {
-	text := span.Name
+	words := []string{span.Name}
 	for _, attribute := range span.Attributes {
 		value := attribute.Value.GetStringValue()
 		if value == "" {
 			value = fmt.Sprint(attribute.Value.GetIntValue())
 		}
-		text += " " + attribute.Key + "=" + value
+		words = append(words, attribute.Key+"="+value)
 	}
-	return text + " "
+	return strings.Join(words, " ") + " "
 }
 
 const traceID, parentID = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"

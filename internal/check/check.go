@@ -59,6 +59,8 @@ type result struct {
 	refusal *llm.Error
 }
 
+func (r result) refused() bool { return r.refusal != nil }
+
 // send asks a question with the script's tools. A refusal is a result, and no error.
 func (p *prober) send(ctx context.Context, s script, question string, edit rewrite.Edit) (result, error) {
 	request, err := p.client.Request(s.prompt(question, p.reasons))
@@ -83,7 +85,7 @@ func (p *prober) send(ctx context.Context, s script, question string, edit rewri
 // sendOrdinary is like send, for a request that any upstream should take. A refusal is an error.
 func (p *prober) sendOrdinary(ctx context.Context, s script, question string, edit rewrite.Edit) (llm.Answer, error) {
 	r, err := p.send(ctx, s, question, edit)
-	if r.refusal != nil {
+	if r.refused() {
 		return llm.Answer{}, fmt.Errorf("an ordinary request with tools was refused: %w", r.refusal)
 	}
 	return r.Answer, err

@@ -15,7 +15,7 @@ func (p *prober) checkLateTools(ctx context.Context, cache cacheResult) (*Late, 
 		return nil, err
 	}
 	opening := deferring
-	if first.refusal != nil {
+	if first.refused() {
 		late.Accepted = no("%v", first.refusal)
 		opening = p.script.withoutLateTool()
 		if first.Answer, err = p.sendOrdinary(ctx, p.script, puzzle, opening); err != nil {
@@ -25,14 +25,14 @@ func (p *prober) checkLateTools(ctx context.Context, cache cacheResult) (*Late, 
 		late.Deferred = deferral(first.Usage.Input, cache.openingTokens)
 	}
 	if len(first.Turn.Calls) == 0 {
-		if first.refusal == nil {
+		if !first.refused() {
 			late.Accepted = unknown("the model did not make the call that it was asked for, so there was no place to insert a tool")
 		}
 		return late, nil
 	}
 
 	c := &conversation{prober: p, opening: opening, first: first.Answer}
-	if first.refusal == nil {
+	if !first.refused() {
 		if err := c.checkInsertion(ctx, late, cache); err != nil {
 			return late, err
 		}
@@ -59,11 +59,11 @@ func (c *conversation) checkInsertion(ctx context.Context, late *Late, cache cac
 	if err != nil {
 		return err
 	}
-	if second.refusal != nil && !second.refusal.Complaint.Signature {
+	if second.refused() && !second.refusal.Complaint.Signature {
 		late.Accepted, err = c.blame(ctx, second)
 		return err
 	}
-	if late.Reasoning, err = c.fateOfReasoning(ctx, inserting, second); err != nil || second.refusal != nil {
+	if late.Reasoning, err = c.fateOfReasoning(ctx, inserting, second); err != nil || second.refused() {
 		return err
 	}
 
@@ -82,7 +82,7 @@ func (c *conversation) checkInsertion(ctx context.Context, late *Late, cache cac
 // blame finds out whether it was the insertion that the upstream has refused.
 func (c *conversation) blame(ctx context.Context, refused result) (Finding, error) {
 	plain, err := c.resume(ctx, c.opening)
-	if plain.refusal != nil {
+	if plain.refused() {
 		return unknown("it refuses the second turn even without an insertion: %v", plain.refusal), nil
 	}
 	return no("%v", refused.refusal), err

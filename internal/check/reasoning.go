@@ -79,9 +79,9 @@ func (c *conversation) fateOfReasoning(ctx context.Context, edit rewrite.Edit, s
 // An upstream that drops it in silence bills as much for the request without it.
 func (c *conversation) reachedModel(ctx context.Context, edit rewrite.Edit, second result) (Finding, error) {
 	switch {
-	case second.refusal != nil && second.refusal.Complaint.Signature:
+	case second.refused() && second.refusal.Complaint.Signature:
 		return no("the upstream refused its signature"), nil
-	case second.refusal != nil:
+	case second.refused():
 		return unknown("%v", second.refusal), nil
 	case second.LostReasoning():
 		return no("the upstream said that it dropped the reasoning"), nil
@@ -92,7 +92,7 @@ func (c *conversation) reachedModel(ctx context.Context, edit rewrite.Edit, seco
 	if err != nil {
 		return Finding{}, err
 	}
-	if bare.refusal != nil {
+	if bare.refused() {
 		return yes("no loss was reported, and the same request was refused without the reasoning"), nil
 	}
 	if tokens := second.Usage.Input - bare.Usage.Input; tokens > 0 {

@@ -65,19 +65,19 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 	out := request.Write(edit)
 	for retries := 0; ; retries++ {
 		start := c.Now()
-		response, body, err := c.post(ctx, out)
+		response, err := c.post(ctx, out)
 		if err != nil {
 			return Answer{}, c.explainNoAnswer(err)
 		}
-		answer := Answer{Header: response.Header, Elapsed: c.Now().Sub(start)}
-		if response.StatusCode == http.StatusOK {
-			return c.read(request, body, answer)
+		answer := Answer{Header: response.header, Elapsed: c.Now().Sub(start)}
+		if response.status == http.StatusOK {
+			return c.read(request, response.body, answer)
 		}
-		failure := c.explain(rewrite.ReadError(response.StatusCode, body))
+		failure := c.explain(rewrite.ReadError(response.status, response.body))
 		if !failure.transient() || retries == maxRetries {
 			return answer, failure
 		}
-		delay := retryDelay(response.Header, retries)
+		delay := retryDelay(response.header, retries)
 		fmt.Fprintf(c.Notices, "The upstream is busy (status %d). Trying again in %s.\n", failure.Status, delay)
 		select {
 		case <-time.After(delay):
@@ -87,8 +87,14 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 	}
 }
 
-// post returns a response whose body has been read and closed.
-func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (*http.Response, string, error) {
+// wholeResponse is a response whose body has been read.
+type wholeResponse struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (wholeResponse, error) {
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"toolsift"}}
 	if c.Protocol == rewrite.Messages {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -98,11 +104,11 @@ func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (*http.Response
 
 	response, err := c.upstream.Post(ctx, c.endpoint, header, out.Body)
 	if err != nil {
-		return nil, "", err
+		return wholeResponse{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(c.limits.BodyBytes)))
-	return response, string(body), err
+	return wholeResponse{response.StatusCode, response.Header, string(body)}, err
 }
 
 func (c *Client) read(request *rewrite.Request, body string, answer Answer) (Answer, error) {

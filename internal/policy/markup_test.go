@@ -2,6 +2,7 @@ package policy
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 )
 
@@ -24,10 +25,11 @@ func TestAYesCountsAfterAnyClosedText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"<script>", "</script>", "<!--", "-->", "<details>", "</details>", "`", "\n```\n", "\n~~~\n", "\n", "a"}
 	for range 2000 {
-		text := ""
+		var markup strings.Builder
 		for range random.IntN(8) {
-			text += pieces[random.IntN(len(pieces))]
+			markup.WriteString(pieces[random.IntN(len(pieces))])
 		}
+		text := markup.String()
 		if message := text + "\n\n" + CloseMarkup(text) + Prompt([]Call{transfer}); len(Confirmed(message, "yes")) != 1 {
 			t.Fatalf("a yes does not count after %q", message)
 		}

@@ -52,17 +52,17 @@ class Model:
         begin, end = entry["data_offsets"]
         if entry["dtype"] == "BF16":
             upper = np.frombuffer(self.data[begin:end], "<u2").reshape(entry["shape"])
-            return (upper[rows].astype("<u4") << 16).view("<f4").astype(np.float64)
+            return np.asarray((upper[rows].astype("<u4") << 16).view("<f4"), np.float64)
         values = np.frombuffer(self.data[begin:end], "<f4").reshape(entry["shape"])
-        return values[rows].astype(np.float64)
+        return np.asarray(values[rows], np.float64)
 
     def linear(self, name: str, x: Array) -> Array:
         return x @ self.tensor(name + ".weight").T + self.tensor(name + ".bias")
 
     def norm(self, name: str, x: Array) -> Array:
         spread = np.sqrt(x.var(-1, keepdims=True) + self.config["layer_norm_eps"])
-        x = (x - x.mean(-1, keepdims=True)) / spread
-        return x * self.tensor(name + ".weight") + self.tensor(name + ".bias")
+        scaled: Array = (x - x.mean(-1, keepdims=True)) / spread
+        return scaled * self.tensor(name + ".weight") + self.tensor(name + ".bias")
 
     def layer(self, name: str, x: Array) -> Array:
         shape = (len(x), self.config["num_attention_heads"], -1)
