@@ -1,7 +1,7 @@
 package routing
 
-// These figures serve every catalog and every model. docs/benchmarks.md says how
-// they were chosen. A similarity is a cosine on the scale of vector.Calibration.
+// These figures serve every catalog and every model. They were chosen on the data
+// of docs/benchmarks.md. A similarity is a cosine on the scale of vector.Calibration.
 
 // These weights turn the layers' scores for one text into logits, and so into shares that sum to 1.
 const (

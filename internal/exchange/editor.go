@@ -12,8 +12,8 @@ import (
 
 const outOfScope = "None of your tools fits this request. Say that it is outside what you can do here, and do not attempt it."
 
-// editor decides how each upstream request differs from the client's. Every
-// rewrite.Edit is built here.
+// editor decides how each upstream request differs from the client's. It
+// completes the rewrite.Edit that the session began, and applies it.
 type editor struct {
 	settings *config.Routing
 	request  *request
