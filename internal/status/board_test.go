@@ -126,6 +126,17 @@ func TestTheFiguresSurviveARestart(t *testing.T) {
 	}
 }
 
+func TestTheSummarySaysWhenKeywordsRankedAlone(t *testing.T) {
+	var summary Summary
+	r := billed(1, 2)
+	r.Degraded = telemetry.Degradations[0]
+	summary.Record(r)
+	var text strings.Builder
+	if err := summary.Write(&text); err != nil || !strings.Contains(text.String(), "\nKeywords alone ranked 1 request, because") {
+		t.Errorf("%v, after:\n%s", err, &text)
+	}
+}
+
 func TestANoticeGoesOnceItsCauseHas(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, r := New(false, state.Memory()), billed(1, 2)

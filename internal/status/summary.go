@@ -45,5 +45,8 @@ func (s *Summary) Write(w io.Writer) error {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Label, f.Value, f.Detail)
 		}
 	}
+	for _, notice := range s.totals.Counts.Degraded.notices() {
+		fmt.Fprintln(table, notice)
+	}
 	return table.Flush()
 }

@@ -15,6 +15,6 @@ func Because(reason routing.Degradation) string {
 	case routing.ModelBusy:
 		return "the embedding model did not answer within embeddings.timeout. Raise that, or give toolsift more CPU."
 	default:
-		return "their tools were not yet embedded. That is usual after a start or a new catalog. If it goes on, raise limits.cache_bytes."
+		return "their tools were not yet embedded. That is usual for some seconds after a start or a new catalog. If it goes on for minutes, raise limits.cache_bytes."
 	}
 }
