@@ -63,7 +63,8 @@ func (s *scene) startConversation(random *rand.Rand, name string) {
 
 // riskyTurn returns a turn that calls a tool, in some spelling and beside other calls.
 func riskyTurn(random *rand.Rand, name, args string) turn {
-	risky := call{name: oneOf(random, name, name, name, strings.ToUpper(name), "functions."+name, name+"<|channel|>commentary"), args: args}
+	risky := call{name: oneOf(random, name, name, name, strings.ToUpper(name), "functions."+name, name+"<|channel|>commentary",
+		name+"<|channel|>x", "to="+name, "<tool>"+name+"(1)"), args: args}
 	others := []call{{name: "put", args: goodPut}, {name: "put", args: `{}`}, {name: "find_tools", args: `{"names":["` + name + `"]}`}, risky}
 	t := turn{text: oneOf(random, "", "One moment."), calls: []call{risky}}
 	if random.IntN(2) == 0 {

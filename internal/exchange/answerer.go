@@ -109,7 +109,7 @@ func rejection(turn *rewrite.Turn, verdicts review, repairs int) *rewrite.Error 
 		for _, fault := range v.faults {
 			faults = append(faults, name+": "+fault.Message)
 			if fault.Kind == unknownTool && !v.search {
-				faults = append(faults, "If the application runs this tool without declaring it, add its name to guard.undeclared.")
+				faults = append(faults, "If policy allows this tool and the application runs it without declaring it, add its name to guard.undeclared.")
 			}
 		}
 	}

@@ -73,12 +73,22 @@ func (g *gate) blocks(call rewrite.Call) bool {
 	if call.Unknown {
 		return true // Nothing says which tool the application would run for it.
 	}
-	tools := g.request.tools
-	if tool, declared := tools.find(call); declared {
+	if tool, declared := g.request.tools.find(call); declared {
 		return g.hides(tool)
 	}
-	// An application may run a name that it has not declared, or has spelt otherwise.
-	// The user cannot be shown what that would do.
+	names, ok := guard.NamesWithin(call.Name)
+	return !ok || g.mayBeRestricted(call) || slices.ContainsFunc(names, func(name string) bool {
+		// The application may also cut the name out of whatever surrounds it.
+		part := rewrite.Call{Namespace: call.Namespace, Name: name}
+		return name != call.Name && (g.mayBeRestricted(part) || isRestricted(g.request.tools.undeclared(part)))
+	})
+}
+
+// mayBeRestricted reports whether an application could run a restricted tool for a
+// name that it has not declared, or has spelt otherwise. The user cannot be shown
+// what that would do.
+func (g *gate) mayBeRestricted(call rewrite.Call) bool {
+	tools := g.request.tools
 	meant, _ := tools.resolve(call)
 	bare := rewrite.Call{Namespace: call.Namespace, Name: guard.BareName(call.Name)}
 	if isRestricted(meant) || bare.Name != call.Name && isRestricted(tools.undeclared(bare)) {

@@ -20,6 +20,7 @@ var (
 	// nothing that could hold an argument.
 	trailingMarkup = regexp.MustCompile(`(?:\s*(?:<\|\w+\|>(?:\s*(?:commentary|analysis|final|json|code))*|</\w+>|\(\)))+$`)
 	serverPrefix   = regexp.MustCompile(`.(?:__|[.:/])$`)
+	namePart       = regexp.MustCompile(`[\pL\pN_]+(?:[-.:/]+[\pL\pN_]+)*`)
 )
 
 const ambiguous = -1
@@ -94,6 +95,15 @@ func (n *Names) withPrefix(called string) (index int, ok bool) {
 // BareName returns a called name without the markup and the prefix that a
 // model's prompt format leaves on it.
 func BareName(called string) string { return withoutNamespace(withoutMarkup(called)) }
+
+// NamesWithin returns the parts of a called name that an application could take
+// for a name, once it has cut off whatever markup the model put around them. It
+// reports false if there are too many to look at.
+func NamesWithin(called string) (names []string, ok bool) {
+	const maxNames = 16
+	names = namePart.FindAllString(called, maxNames+1)
+	return names, len(names) <= maxNames
+}
 
 // MayMean reports whether a lenient application could take the called name for the
 // declared one: they differ only in spelling, or the call lacks the first words.
