@@ -315,4 +315,14 @@ var teaching = behaviours{
 		text, _ := os.ReadFile(file)
 		s.expectNotIn(string(text), "Paris", "send an email", `"ann"`)
 	},
+	"the trace marks a tool whose calls stayed invalid": func(s *scene) {
+		file := filepath.Join(s.TempDir(), "trace.jsonl")
+		s.configure(func(c *config.Config) { c.Trace.File = file })
+		s.script(calling("get_weather", `{}`))
+		s.say(aboutWeather)
+		_ = s.rig.stop()
+		var called []trace.Call
+		_, err := trace.Read(file, func(r trace.Record) { called = append(called, r.Called...) })
+		s.expect(err == nil && slices.Equal(called, []trace.Call{{Name: "get_weather", Sent: true, Invalid: true}}), "traced %+v: %v", called, err)
+	},
 }

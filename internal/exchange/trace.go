@@ -37,9 +37,13 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 	if p.Ranking.Candidates != nil {
 		r.Evidence = p.Ranking.Evidence.String()
 	}
+	valid := map[string]bool{}
+	for _, call := range report.Calls {
+		valid[call.Tool] = valid[call.Tool] || len(call.Faults) == 0
+	}
 	for _, call := range report.Calls {
 		if call.Tool != "" && !call.Repeat {
-			r.Called = append(r.Called, trace.Call{Name: call.Tool, Sent: !call.Missed})
+			r.Called = append(r.Called, trace.Call{Name: call.Tool, Sent: !call.Missed, Invalid: !valid[call.Tool]})
 		}
 		for _, fault := range call.Faults {
 			r.Repairs = append(r.Repairs, trace.Repair{Tool: call.Tool, Fault: string(fault.Kind), Parameter: fault.Parameter})

@@ -125,7 +125,7 @@ func (r *Report) add(record trace.Record) {
 	}
 	called, missed := outcome(record)
 	r.addCalls(record, called, missed)
-	r.addRepairs(record.Repairs, called)
+	r.addRepairs(record.Repairs)
 	// An exported case can expect only the tools that its catalog lists.
 	routed := slices.DeleteFunc(slices.Clone(called), func(name string) bool { return record.Own[name] != "" })
 	r.questions.add(record, routed, missed)
@@ -151,6 +151,11 @@ func (r *Report) addCalls(record trace.Record, called, missed []string) {
 	for _, name := range called {
 		entry(r.tools, name).Called++
 	}
+	for _, call := range record.Called {
+		if call.Invalid {
+			r.tools[call.Name].invalid++
+		}
+	}
 	for _, name := range missed {
 		tool, layer := r.tools[name], lostBy(record, name)
 		if tool.LostBy == nil {
@@ -162,7 +167,7 @@ func (r *Report) addCalls(record trace.Record, called, missed []string) {
 	}
 }
 
-func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
+func (r *Report) addRepairs(repairs []trace.Repair) {
 	var names []string
 	for _, repair := range repairs {
 		name := cmp.Or(repair.Tool, undeclared)
@@ -171,9 +176,6 @@ func (r *Report) addRepairs(repairs []trace.Repair, called []string) {
 	}
 	for _, name := range distinct(names) {
 		r.tools[name].Repaired++
-		if !slices.Contains(called, name) {
-			r.tools[name].abandoned++
-		}
 	}
 }
 

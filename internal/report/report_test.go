@@ -56,11 +56,11 @@ func TestFigures(t *testing.T) {
 	repaired.Repairs = []trace.Repair{{Tool: "weather", Fault: "invented", Parameter: "days"}, {Tool: "weather", Fault: "missing", Parameter: "city"}}
 	whole.Sent, whole.SentAll, whole.Called[0].Sent = nil, true, true
 	whole.Correction, whole.Followed = true, []string{"weather", "weather"}
-	rejected.Called, rejected.Repairs, rejected.Cost = nil, repaired.Repairs[:1], 150
+	rejected.Called[0].Invalid, rejected.Repairs, rejected.Cost = true, repaired.Repairs[:1], 150
 	r := build(t, false, repaired, whole, rejected, ask("d", "air"), ask("e", "weather"))
 
 	got := *r.Savings["enforce"]
-	if got.Requests != 5 || got.Cost != 270 || got.CostWithout != 500 || got.Saved != 230 || r.Calls != 4 || r.Misses != 1 {
+	if got.Requests != 5 || got.Cost != 270 || got.CostWithout != 500 || got.Saved != 230 || r.Calls != 5 || r.Misses != 1 {
 		t.Errorf("got %+v, %d calls and %d misses", got, r.Calls, r.Misses)
 	}
 	rates := func(t *Tool) []float64 {
@@ -70,10 +70,10 @@ func TestFigures(t *testing.T) {
 		t.Errorf("got %+v", air)
 	}
 	weather := r.Tools[1]
-	if !slices.Equal(rates(weather), []float64{0.4, 0, 0.6, 0.5, 2.0 / 3}) || !slices.Equal(weather.Faults, []Fault{{"days", "invented", 2}, {"city", "missing", 1}}) {
+	if !slices.Equal(rates(weather), []float64{0.6, 0, 0.4, 1.0 / 3, 2.0 / 3}) || !slices.Equal(weather.Faults, []Fault{{"days", "invented", 2}, {"city", "missing", 1}}) {
 		t.Errorf("got %+v", weather)
 	}
-	for _, want := range []string{"enforce mode: 46.0%", "3 of 4", "days invented 2", `Never called (1): idle\x1b[2J`, "trace.text"} {
+	for _, want := range []string{"enforce mode: 46.0%", "4 of 5", "days invented 2", `Never called (1): idle\x1b[2J`, "trace.text"} {
 		if !strings.Contains(r.Text(), want) {
 			t.Errorf("%q is not in\n%s", want, r.Text())
 		}
@@ -187,7 +187,8 @@ func TestExportSaysThatItNeedsText(t *testing.T) {
 func TestAToolThatIsAlwaysRefusedGetsARule(t *testing.T) {
 	refused := func(tool, fault string) trace.Record {
 		record := ask("a", tool)
-		record.Called, record.Repairs = nil, []trace.Repair{{Tool: tool, Fault: fault, Parameter: "x"}}
+		record.Called[0].Invalid = true
+		record.Repairs = []trace.Repair{{Tool: tool, Fault: fault, Parameter: "x"}}
 		return record
 	}
 	r := build(t, false, refused("air", "invented"), refused("air", "invented"), refused("weather", "type"))

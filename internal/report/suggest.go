@@ -83,11 +83,11 @@ func suggestPins(tools []*Tool) []string {
 // schema is suspected, and not the model.
 const minRefusals = 2
 
-// suggestLoosening finds the tools that repair failed for at least as often as they were called.
+// suggestLoosening finds the tools whose calls stayed invalid at least as often as they were valid.
 func suggestLoosening(tools []*Tool) []Loosened {
 	var list []Loosened
 	for _, t := range tools {
-		if t.abandoned < max(minRefusals, t.Called) || !nameable(t.Name) {
+		if t.invalid < max(minRefusals, t.Called-t.invalid) || !nameable(t.Name) {
 			continue
 		}
 		var kinds []guard.Kind

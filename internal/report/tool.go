@@ -28,8 +28,8 @@ type Tool struct {
 	LostBy map[explain.Layer]int `json:"lost_by,omitempty"`
 	Faults []Fault               `json:"faults,omitempty"` // The commonest comes first.
 
-	abandoned int // It counts the requests with a faulty call and no delivered one.
-	faults    map[Fault]int
+	invalid int // It counts the requests in which every call of the tool had a fault.
+	faults  map[Fault]int
 }
 
 // Fault counts one kind of fault in one parameter.
@@ -52,7 +52,7 @@ func (t *Tool) finish(name string) {
 	t.MissRate = share(t.Missed, t.Called)
 	t.UnusedRate = share(t.Sent-(t.Called-t.Missed), t.Sent)
 	t.CorrectionRate = share(t.Corrected, t.Called)
-	t.RepairRate = share(t.Repaired, t.Called+t.abandoned)
+	t.RepairRate = share(t.Repaired, max(t.Called, t.Repaired))
 	for fault, count := range t.faults {
 		fault.Count = count
 		t.Faults = append(t.Faults, fault)

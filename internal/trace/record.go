@@ -93,6 +93,8 @@ type Standing struct {
 type Call struct {
 	Name string `json:"name"`
 	Sent bool   `json:"sent"` // on the first try
+	// Invalid is set if every call of the tool in this request had a fault.
+	Invalid bool `json:"invalid,omitempty"`
 }
 
 // Search is a call to find_tools.

@@ -22,7 +22,7 @@ var (
 	sample  = Record{
 		Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), ID: "r1", Catalog: catalog,
 		Candidates: []Candidate{{Name: "weather", Keywords: Standing{1.5, 1}}},
-		Sent:       []string{"weather"}, Called: []Call{{"weather", true}},
+		Sent:       []string{"weather"}, Called: []Call{{Name: "weather", Sent: true}},
 		Searches: []Search{{Query: "secret query"}}, Messages: []Message{{"user", "secret 北京"}}, Cost: 10,
 	}
 )
