@@ -67,7 +67,9 @@ func openFile(path string) (*bolt.DB, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, NoStatistics: true})
+	// This list of free pages gives out the lowest first, which keeps long runs free
+	// for large records. With the other kind the file grows long after it is full.
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistArrayType, NoStatistics: true})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, errLocked

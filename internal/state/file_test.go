@@ -117,6 +117,33 @@ func TestTheFileHoldsNoCallerKeyOrUnexportedField(t *testing.T) {
 	}
 }
 
+func TestAFullFileStopsGrowing(t *testing.T) {
+	small, large := noteSchema(), noteSchema()
+	small.MaxBytes, large.Name = 128<<10, "large"
+	p := start(t, t.TempDir(), small)
+	p.db().NoSync = true
+	rewritten, random := NewTable(p.Store, large), rand.New(rand.NewPCG(1, 2))
+	sizeAfter := func(rounds int) int64 {
+		for range rounds {
+			for range 60 {
+				p.notes.Put("ann", strconv.Itoa(random.Int()), note{Text: strings.Repeat("x", 400+random.IntN(800))})
+			}
+			for key := range 3 {
+				rewritten.Put("ann", strconv.Itoa(key), note{Text: strings.Repeat("x", 20_000+random.IntN(30_000))})
+			}
+			if err := p.flush(true); err != nil {
+				t.Fatal(err)
+			}
+		}
+		tx := must(p.db().Begin(false))
+		defer func() { _ = tx.Rollback() }()
+		return tx.Size()
+	}
+	if full, later := sizeAfter(60), sizeAfter(200); later > full*5/4 {
+		t.Errorf("the file grew from %d to %d bytes after its tables were full", full, later)
+	}
+}
+
 func TestExpiredTablesLeaveTheFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := filepath.Dir(savedFile(t, 10))
