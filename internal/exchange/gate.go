@@ -77,11 +77,20 @@ func (g *gate) blocks(call rewrite.Call) bool {
 		return g.hides(tool)
 	}
 	names, ok := guard.NamesWithin(call.Name)
-	return !ok || g.mayBeRestricted(call) || slices.ContainsFunc(names, func(name string) bool {
-		// The application may also cut the name out of whatever surrounds it.
+	if !ok || g.mayBeRestricted(call) {
+		return true
+	}
+	// The application may also cut the name out of whatever surrounds it.
+	for _, name := range names {
+		if name == call.Name {
+			continue
+		}
 		part := rewrite.Call{Namespace: call.Namespace, Name: name}
-		return name != call.Name && (g.mayBeRestricted(part) || isRestricted(g.request.tools.undeclared(part)))
-	})
+		if g.mayBeRestricted(part) || isRestricted(g.request.tools.undeclared(part)) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBeRestricted reports whether an application could run a restricted tool for a

@@ -49,6 +49,9 @@ const (
 	unavoidableMisses = 0.1
 	// maxCalledChance keeps the past from making any tool free to load.
 	maxCalledChance = 0.9
+	// routineShare is the share of conversations above which a tool is expected
+	// in every one. Counting rarer tools too makes the whole catalog look cheap.
+	routineShare = 0.5
 	// openingUses is how many conversations are expected to share the cost of
 	// writing a new opening to the cache.
 	openingUses = 5

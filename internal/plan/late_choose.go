@@ -80,6 +80,11 @@ func (c *lateChooser) carryPrice() float64 {
 // opening returns the cheapest tools to open with: a set that is already in the
 // cache, the set that suits this conversation best, or the whole catalog.
 func (c *lateChooser) opening(wanted []int) toolSet {
+	all := c.lists.all()
+	allFits := c.lists.fits(all)
+	if allFits && c.filteringLoses() {
+		return all
+	}
 	best := c.idealOpening(wanted)
 	bestCost := c.openingCost(best, wanted)
 	for _, shared := range c.usage.Shared {
@@ -88,8 +93,7 @@ func (c *lateChooser) opening(wanted []int) toolSet {
 			best, bestCost = tools, cost
 		}
 	}
-	all := c.lists.all()
-	if c.lists.fits(all) && (c.filteringLoses() || everythingMargin*c.openingCost(all, wanted) < bestCost) {
+	if allFits && everythingMargin*c.openingCost(all, wanted) < bestCost {
 		return all
 	}
 	return best

@@ -97,7 +97,7 @@ func (u *usage) routine() map[uint64]float64 {
 			shares[tool] += 1 / total
 		}
 	}
-	maps.DeleteFunc(shares, func(_ uint64, share float64) bool { return share <= 0.5 })
+	maps.DeleteFunc(shares, func(_ uint64, share float64) bool { return share <= routineShare })
 	return shares
 }
 
