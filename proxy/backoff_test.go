@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -47,6 +48,61 @@ func TestRateLimitInAHiddenRound(t *testing.T) {
 			expectFailure(s, 2)
 		},
 	}, dialects...)
+}
+
+// overloadedAfter returns the stream of t, which an overload breaks off after the
+// first frame that holds part.
+func (s *scene) overloadedAfter(t turn, part string) turn {
+	t.serial = 9
+	var wire strings.Builder
+	for _, frame := range s.frames(heard{body: s.request()}, t, s.model.deltas) {
+		wire.WriteString(frame)
+		if strings.Contains(frame, part) {
+			break
+		}
+	}
+	const detail = `"error":{"type":"overloaded_error","code":"overloaded_error","message":"Overloaded."}`
+	if s.is("chat") {
+		return turn{wire: wire.String() + "data: {" + detail + "}\n\n"}
+	}
+	return turn{wire: wire.String() + typedFrame("error", ","+detail)}
+}
+
+func TestOverloadInsideAHiddenRound(t *testing.T) {
+	invalid := turn{text: "Looking.", calls: []call{{name: "get_weather", args: invented}}}
+	valid := calling("get_weather", paris)
+	table := behaviours{}
+	// Every frame holds the empty string, so that part breaks a stream off after its first.
+	for when, part := range map[string]string{"before any output": "", "in a call that is held": "Paris"} {
+		table[when+" is waited out"] = func(s *scene) {
+			s.onlyStreamed()
+			s.script(invalid, s.overloadedAfter(turn{calls: []call{{id: "c9", name: "get_weather", args: paris}}}, part), valid)
+			s.say(aboutWeather)
+			s.expectCalls("get_weather", paris)
+			s.expect(s.last.text == "Looking.", "the text is %q", s.last.text)
+			s.expectRounds(3)
+		}
+	}
+	for kind, broken := range map[string]turn{"text": {text: "Once more."}, "reasoning": {reasoning: "Once more."}} {
+		table["after some "+kind+" has left reaches the client"] = func(s *scene) {
+			s.onlyStreamed()
+			s.script(invalid, s.overloadedAfter(broken, `"Once "`), valid)
+			s.say(aboutWeather)
+			s.expectError(http.StatusOK, "overloaded_error")
+			s.expectRounds(2)
+		}
+	}
+	table["after an empty block has left reaches the client"] = func(s *scene) {
+		s.onlyStreamed()
+		if s.is("chat") {
+			s.Skip("Chat has no blocks")
+		}
+		s.script(invalid, s.overloadedAfter(turn{text: "Once more."}, `"text":""`), valid)
+		s.say(aboutWeather)
+		s.expectError(http.StatusOK, "overloaded_error")
+		s.expectRounds(2)
+	}
+	play(t, table, dialects...)
 }
 
 func TestRejectionHasTheUpstreamsRequestID(t *testing.T) {

@@ -26,6 +26,7 @@ type chatSplicer struct {
 type chatRound struct {
 	seen       []int // its choices
 	holding    bool
+	shown      bool // the client has some of its text or reasoning
 	usage      string
 	usageChunk string // if the usage came in a chunk of its own
 	done       string // the frame that ended it
@@ -77,6 +78,7 @@ func (s *chatSplicer) read(e event) (string, bool, error) {
 		}
 		visible = visible || shows
 	}
+	s.shown = s.shown || visible
 	switch {
 	case !s.holding:
 		s.passed(choices)
@@ -175,6 +177,8 @@ func (s *chatSplicer) withID(chunk string) string {
 	}
 	return setString(chunk, "id", gjson.Get(s.envelope, "id").Str)
 }
+
+func (s *chatSplicer) hasOutput() bool { return s.shown }
 
 // end accepts a stream that lacks either its finish reasons or its [DONE]:
 // https://github.com/Dstack-TEE/private-ai-gateway/pull/114.

@@ -228,6 +228,10 @@ func (s *messagesSplicer) forget(b *block) {
 	s.holding = slices.ContainsFunc(s.blocks, (*block).waits)
 }
 
+func (s *messagesSplicer) hasOutput() bool {
+	return slices.ContainsFunc(s.blocks, func(b *block) bool { return !b.withheld && !b.class.isCall() })
+}
+
 func (s *messagesSplicer) end() (*Round, error) {
 	stop := gjson.Get(s.delta.data, "delta.stop_reason").Str
 	if !s.started || stop == "" {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -67,6 +68,9 @@ type splicer interface {
 	begin() string
 	// read takes an event that has data. It reports whether that was the last.
 	read(e event) (frames string, last bool, err error)
+	// hasOutput reports whether the round so far has anything that the client
+	// would get even if another round replaced it.
+	hasOutput() bool
 	// end returns the round that was read, or an error if it is incomplete.
 	end() (*Round, error)
 	heartbeat() string
@@ -140,6 +144,7 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 	case errors.Is(err, errEventTooLong):
 		return nil, brokenReply("an event from the upstream is longer than limits.body_bytes (%d)", r.options.EventBytes)
 	case err != nil && !errors.Is(err, io.EOF):
+		r.preventRetry(err)
 		return nil, err
 	}
 
@@ -150,6 +155,17 @@ func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
 		return nil, err
 	}
 	return r.add(round), nil
+}
+
+// preventRetry takes the status of a rate limit or an overload from an error that
+// has interrupted the round's output. Another try would repeat that output, and
+// leave half a block in the client's history, which an upstream may then refuse.
+func (r *Reply) preventRetry(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e, ok := errors.AsType[*Error](err); ok && e.FromUpstream() && r.splicer.hasOutput() {
+		e.Status = http.StatusBadGateway
+	}
 }
 
 func (r *Reply) startRound(source Source) {

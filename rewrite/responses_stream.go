@@ -189,6 +189,10 @@ func (s *responsesSplicer) showWaiting() string {
 	return frames.String()
 }
 
+func (s *responsesSplicer) hasOutput() bool {
+	return slices.ContainsFunc(s.items, func(it *item) bool { return it.position >= 0 })
+}
+
 func (s *responsesSplicer) end() (*Round, error) {
 	response := gjson.Get(s.terminal.data, "response")
 	if !response.IsObject() {
