@@ -145,6 +145,7 @@ func TestKeywordsServeWhileQueriesFail(t *testing.T) {
 			embedder := &concepts{onQueries: fault}
 			f := newFixture(t, with(embedder), office())
 			f.wantFirst("order_taxi", user("umbrella?"), user("a taxi"))
+			synctest.Wait() // A call of the embedder can outlive the request that timed out on it.
 			if n := embedder.queries.Load(); n != 1 {
 				t.Errorf("%s: a failing embedder was called %d times", name, n)
 			}
