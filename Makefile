@@ -14,7 +14,10 @@ build:
 test:
 	go test ./...
 
-# The linter's version is in .ci/install.
+# The linter's version is in .ci/install. Its cache is named after the checkout's
+# path, because cached findings hold absolute paths. When those lead to a checkout
+# that has been moved or deleted, the linter cannot read its nolint comments.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.ci/tools/lint-cache/$(subst /,-,$(CURDIR))
 lint:
 	.ci/install golangci-lint
 	for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/.ci/tools/golangci-lint" run --allow-serial-runners ./...) || exit; done
