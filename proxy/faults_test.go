@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -98,6 +100,9 @@ func (s rawStage) String() string {
 	return fmt.Sprintf("%s/stream=%t/round=%d/step=%d", s.wire.name, s.stream, s.round, s.step)
 }
 
+// path is the API's path, with a query that names the stage.
+func (s rawStage) path() string { return s.wire.path + "?stage=" + url.QueryEscape(s.String()) }
+
 func (s rawStage) request() string {
 	return strings.Replace(s.wire.request, "{", fmt.Sprintf(`{"stream":%t,`, s.stream), 1)
 }
@@ -124,6 +129,24 @@ func (s rawStage) upstream(rounds *atomic.Int32, strike http.HandlerFunc) http.H
 	}
 }
 
+// stagedUpstream gives each request to the stage that its query names. A request
+// that arrives after the proxy has given it up thus never counts for a later stage.
+type stagedUpstream struct {
+	handlers sync.Map
+}
+
+// add prepares a stage, and returns the counter of its rounds.
+func (u *stagedUpstream) add(stage rawStage, strike http.HandlerFunc) *atomic.Int32 {
+	rounds := new(atomic.Int32)
+	u.handlers.Store(stage.String(), stage.upstream(rounds, strike))
+	return rounds
+}
+
+func (u *stagedUpstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	handler, _ := u.handlers.Load(r.URL.Query().Get("stage"))
+	handler.(http.HandlerFunc)(w, r)
+}
+
 func TestUpstreamFaultAtEachStage(t *testing.T) {
 	t.Parallel()
 	say := func(text string) http.HandlerFunc {
@@ -138,18 +161,16 @@ func TestUpstreamFaultAtEachStage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var current atomic.Value
-			r := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().(http.HandlerFunc)(w, r) }),
-				func(c *config.Config) {
-					c.Replies.Heartbeat = 10 * time.Millisecond // which must not conceal a dead upstream
-					if name == "stall" {
-						c.Limits.UpstreamSilence = 100 * time.Millisecond
-					}
-				})
+			var upstream stagedUpstream
+			r := start(t, &upstream, func(c *config.Config) {
+				c.Replies.Heartbeat = 10 * time.Millisecond // which must not conceal a dead upstream
+				if name == "stall" {
+					c.Limits.UpstreamSilence = 100 * time.Millisecond
+				}
+			})
 			for _, stage := range rawStages() {
-				var rounds atomic.Int32
-				current.Store(stage.upstream(&rounds, strike))
-				got := r.post(stage.wire.path, stage.request())
+				rounds := upstream.add(stage, strike)
+				got := r.post(stage.path(), stage.request())
 				failed := got.status >= 502 || stage.stream && strings.Contains(got.body, `"code":"upstream_`)
 				if !failed || strings.Contains(got.body, "unseen") || strings.Contains(got.body, stage.wire.success) || int(rounds.Load()) > stage.round {
 					t.Errorf("%v: after %d rounds, got %d %q", stage, rounds.Load(), got.status, got.body)
@@ -164,18 +185,17 @@ func TestUpstreamFaultAtEachStage(t *testing.T) {
 
 func TestClientLeavingAtEachStageCancelsTheUpstream(t *testing.T) {
 	t.Parallel()
-	var current atomic.Value
-	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().(http.HandlerFunc)(w, r) }))
+	var upstream stagedUpstream
+	r := start(t, &upstream)
 	stages := rawStages()
 	for _, stage := range stages {
-		var rounds atomic.Int32
 		reached, cancelled := make(chan struct{}), make(chan struct{})
-		current.Store(stage.upstream(&rounds, func(_ http.ResponseWriter, r *http.Request) {
+		rounds := upstream.add(stage, func(_ http.ResponseWriter, r *http.Request) {
 			close(reached)
 			<-r.Context().Done()
 			close(cancelled)
-		}))
-		conn, _ := rawDial(t, r, rawPost(stage.wire.path, stage.request()))
+		})
+		conn, _ := rawDial(t, r, rawPost(stage.path(), stage.request()))
 		await(t, stage.String(), reached)
 		_ = conn.Close()
 		await(t, "cancellation at "+stage.String(), cancelled)
@@ -245,8 +265,8 @@ func TestUpstreamAnswersBeforeTheUploadEnds(t *testing.T) {
 }
 
 // A client that stops reading stops the upstream, and is let go in the end.
+// The test runs alone, because other tests' load could look like silence.
 func TestClientThatNeverReads(t *testing.T) {
-	t.Parallel()
 	const endless = 512 << 20
 	written := make(chan int, 1)
 	frame := strings.Replace(rawText, "Hello.", strings.Repeat("x", 32<<10), 1)
@@ -263,8 +283,8 @@ func TestClientThatNeverReads(t *testing.T) {
 	}
 }
 
+// The test runs alone, because other tests' load could look like silence.
 func TestStreamThatKeepsTalkingOutlivesTheSilenceLimit(t *testing.T) {
-	t.Parallel()
 	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		for range 30 {
 			rawEvents(w, rawText)

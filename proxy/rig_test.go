@@ -33,8 +33,10 @@ func TestMain(m *testing.M) {
 	)
 }
 
-// patience bounds every wait, so that a test that would hang fails.
-const patience = 20 * time.Second
+// patience bounds every wait, so that a test that would hang fails. It must be far
+// above the time of any request that does not hang. Under the race detector, with
+// dozens of scenes sharing two processors, a large one takes tens of seconds.
+const patience = 3 * time.Minute
 
 // rig is the proxy on real sockets, in front of an upstream.
 type rig struct {

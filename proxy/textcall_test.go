@@ -134,7 +134,7 @@ var recoveringTextCalls = behaviours{
 			if strings.Contains(frame, `"_call`) {
 				select {
 				case <-arrived:
-				case <-time.After(time.Minute):
+				case <-time.After(patience / 2):
 					s.Error("the text is held back")
 				}
 			}
