@@ -2,6 +2,8 @@
 package statetest
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -43,12 +45,7 @@ func Start(t testing.TB, args ...string) *Server {
 		t.Skip("this test needs valkey-server or redis-server")
 	}
 
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := &Server{Address: listener.Addr().String(), t: t, program: program}
-	listener.Close()
+	s := &Server{Address: freeAddress(t), t: t, program: program}
 	_, port, _ := net.SplitHostPort(s.Address)
 	s.args = []string{"--bind", "127.0.0.1", "--port", port, "--save", ""}
 	for _, arg := range args {
@@ -57,6 +54,25 @@ func Start(t testing.TB, args ...string) *Server {
 	t.Cleanup(s.Stop)
 	s.Restart()
 	return s
+}
+
+// freeAddress returns a loopback address on which nothing listens. Its port is
+// below those that systems assign to port 0, so other tests' listeners do not take
+// it before the server has started, or while the server is stopped.
+func freeAddress(t testing.TB) string {
+	t.Helper()
+	const firstPort, ports = 10_000, 20_000
+	var err error
+	for range 100 {
+		address := fmt.Sprintf("127.0.0.1:%d", firstPort+rand.IntN(ports))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			listener.Close()
+			return address
+		}
+	}
+	t.Fatalf("found no free port: %v", err)
+	return ""
 }
 
 // URL returns the location of a store on the server.
