@@ -250,6 +250,15 @@ func (s *scene) teach(name, text string) {
 	}
 }
 
+// reteach changes a skill, and waits until the proxy has read it.
+func (s *scene) reteach(name, text string) {
+	s.Helper()
+	s.logged()
+	before := len(s.rig.log.String())
+	s.teach(name, text)
+	eventually(s, "the reload", func() bool { return strings.Contains(s.rig.log.String()[before:], "skills") })
+}
+
 var teaching = behaviours{
 	"a grounded value must come from the conversation": func(s *scene) {
 		s.teach("get_weather/SKILL.md", "---\ngrounded: [city, days]\n---\nForecasts.")
@@ -292,9 +301,7 @@ var teaching = behaviours{
 		s.teach("get_weather/SKILL.md", "Forecasts.")
 		s.say(aboutWeather)
 		s.expect(s.latest().has("get_weather"), "sent %q", s.latest().tools)
-		s.teach("get_weather/SKILL.md", "---\nscope: [meteorologists]\n---\nForecasts.")
-		logged := s.rig.log.String()
-		eventually(s, "the reload", func() bool { return strings.Contains(s.rig.log.String()[len(logged):], "skills") })
+		s.reteach("get_weather/SKILL.md", "---\nscope: [meteorologists]\n---\nForecasts.")
 		s.say(aboutWeather)
 		s.expectNotIn(s.latest().body, "get_weather")
 	},

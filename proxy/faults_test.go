@@ -204,6 +204,7 @@ func TestClientLeavingAtEachStageCancelsTheUpstream(t *testing.T) {
 			t.Errorf("%v: %d rounds", stage, rounds.Load())
 		}
 	}
+	noError(t, r.stop()) // The last log line is written by then.
 	if n := strings.Count(r.log.String(), `"outcome":"cancelled"`); n != len(stages) {
 		t.Errorf("logged %d of %d requests as cancelled", n, len(stages))
 	}

@@ -69,15 +69,6 @@ func (s *scene) expectLoss() {
 	s.expectIn(s.proxy().adminGet("/").body, "Reasoning lost")
 }
 
-// reteach changes a skill, and waits until the proxy has read it.
-func (s *scene) reteach(name, text string) {
-	s.Helper()
-	s.logged()
-	before := len(s.rig.log.String())
-	s.teach(name, text)
-	eventually(s, "the reload", func() bool { return strings.Contains(s.rig.log.String()[before:], "skills") })
-}
-
 func TestLateTools(t *testing.T) {
 	play(t, behaviours{
 		"tools are loaded inside the conversation, unseen by the client": func(s *scene) {

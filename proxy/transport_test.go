@@ -429,6 +429,7 @@ func TestAdminRoutesAndLog(t *testing.T) {
 	if n := r.metric(`toolsift_requests_total{outcome="answered",protocol="chat"}`); n != 1 {
 		t.Errorf("counted %v requests", n)
 	}
+	noError(t, r.stop()) // The log line is written by then.
 	line := gjson.Get(r.log.String(), `..#(msg=="request")`)
 	if line.Get("id").Str != got.header.Get("X-Toolsift-Request-Id") || line.Get("tools_received").Int() != 1 || strings.Contains(line.Raw, "secret") {
 		t.Errorf("logged %s for a reply with headers %v", line.Raw, got.header)
