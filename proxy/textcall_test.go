@@ -3,8 +3,8 @@ package proxy_test
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -125,23 +125,17 @@ var recoveringTextCalls = behaviours{
 		s.expectCalls("put", arguments)
 	},
 	"text comes before the call has ended": func(s *scene) {
-		if !s.stream {
-			return
-		}
-		arrived := make(chan bool, 1)
+		s.onlyStreamed()
+		var arrived atomic.Bool
 		s.model.deltas = func(text string) []string { return strings.SplitAfter(text, "<tool") }
 		s.script(turn{text: "Storing " + putAsText, before: func(frame string) {
 			if strings.Contains(frame, `"_call`) {
-				select {
-				case <-arrived:
-				case <-time.After(patience / 2):
-					s.Error("the text is held back")
-				}
+				s.holdUntil("the client reads the text", arrived.Load)
 			}
 		}})
 		s.follow(aboutStoring, func(line string) {
-			if strings.Contains(line, "Storing") && len(arrived) == 0 {
-				arrived <- true
+			if strings.Contains(line, "Storing") {
+				arrived.Store(true)
 			}
 		})
 		s.expectCalls("put", `{"k":"a"}`)
