@@ -12,7 +12,7 @@ import (
 	"toolsift/internal/config"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
-	"toolsift/internal/trace"
+	"toolsift/internal/telemetry/trace"
 )
 
 const (

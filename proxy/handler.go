@@ -9,10 +9,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/exchange"
-	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
@@ -29,7 +29,7 @@ type handler struct {
 	policy    *policy.Policy
 	catalogs  *catalog.Store
 	exchanges *exchange.Service
-	budget    *inflight.Budget
+	budget    *body.Budget
 	monitor   *monitor
 	observers []func(*telemetry.Request)
 	// shadows queues the requests that wait to be analyzed in shadow mode.

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"toolsift/internal/contentcoding"
+	"toolsift/internal/body"
 	"toolsift/internal/exchange"
-	"toolsift/internal/inflight"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -52,7 +51,7 @@ func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed str
 	if err != nil {
 		return nil, "", err
 	}
-	if !contentcoding.IsIdentity(r.header.Get("Content-Encoding")) {
+	if !body.IsIdentity(r.header.Get("Content-Encoding")) {
 		compressed = string(*buffer)
 	}
 	x, err = h.beginExchange(r, *buffer)
@@ -60,10 +59,10 @@ func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed str
 }
 
 // beginExchange decodes a body as the client sent it, and begins its exchange.
-func (h *handler) beginExchange(r *request, body []byte) (*exchange.Exchange, error) {
-	if encoding := r.header.Get("Content-Encoding"); !contentcoding.IsIdentity(encoding) {
+func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, error) {
+	if encoding := r.header.Get("Content-Encoding"); !body.IsIdentity(encoding) {
 		var err error
-		body, err = r.memory.ReadDecoded(bytes.NewReader(body), encoding, -1, int(h.settings.Limits.BodyBytes))
+		data, err = r.memory.ReadDecoded(bytes.NewReader(data), encoding, -1, int(h.settings.Limits.BodyBytes))
 		if err != nil {
 			return nil, err
 		}
@@ -71,7 +70,7 @@ func (h *handler) beginExchange(r *request, body []byte) (*exchange.Exchange, er
 	return h.exchanges.Begin(r.ctx, exchange.Input{
 		ID:         r.id,
 		Endpoint:   r.endpoint,
-		Body:       body,
+		Body:       data,
 		Upstream:   r.upstream,
 		Tenant:     r.caller.tenant,
 		Caller:     r.caller.id,
@@ -86,12 +85,12 @@ func (h *handler) unreadable(r *request, err error) *rewrite.Error {
 		return e
 	}
 	switch {
-	case errors.Is(err, inflight.ErrTooLarge):
+	case errors.Is(err, body.ErrTooLarge):
 		return &rewrite.Error{
 			Status: http.StatusRequestEntityTooLarge, Code: "body_too_large",
 			Message: fmt.Sprintf("the request's body is larger than limits.body_bytes (%s)", h.settings.Limits.BodyBytes),
 		}
-	case errors.Is(err, contentcoding.ErrUnknown):
+	case errors.Is(err, body.ErrUnknownEncoding):
 		return &rewrite.Error{
 			Status: http.StatusUnsupportedMediaType, Code: "unknown_encoding",
 			Message: fmt.Sprintf("the request's Content-Encoding is %.40q: %v", r.header.Get("Content-Encoding"), err),

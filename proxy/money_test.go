@@ -2,20 +2,13 @@ package proxy_test
 
 import (
 	"math"
-	"path/filepath"
-	"strings"
 	"testing"
-
-	"toolsift/internal/config"
-	"toolsift/internal/report"
 )
 
 func TestCostsInMoney(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, messagesDialect{}, false)
-	traceFile := filepath.Join(t.TempDir(), "trace")
 	s.configure(denying())
-	s.configure(func(c *config.Config) { c.Trace.File = traceFile })
 	s.name = "claude-sonnet-4-6-20260101"
 	// At $3 for a million tokens, these five kinds cost $3, $0.30, $3.75, $6 and $15.
 	s.script(s.messaging("m1", `"stop_reason":"end_turn"`, `{"input_tokens":1000000,"cache_read_input_tokens":1000000,"cache_creation_input_tokens":2000000,`+
@@ -28,11 +21,4 @@ func TestCostsInMoney(t *testing.T) {
 	s.expect(math.Abs(billed-28.05) < 1e-9, "billed $%v", billed)
 	s.expectNotIn(s.rig.adminGet("/metrics").body, s.name)
 	s.expectIn(s.rig.adminGet("/").body, "claude-sonnet-4-6-20260101", "for staff", "$", s.name)
-
-	_ = s.rig.stop()
-	summary, err := report.Build(traceFile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.expectIn(strings.Join(strings.Fields(summary.Text()), " "), "In money: ", "claude-sonnet-4-6-20260101 - staff 1 $", " $28.05 ", s.name+" - staff 1 ")
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
+	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/inflight"
 	"toolsift/internal/state"
-	"toolsift/internal/status"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/telemetry/status"
 )
 
 // monitor counts requests, and shows the counts on the admin listener.
@@ -24,7 +24,7 @@ type monitor struct {
 	draining atomic.Bool
 }
 
-func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *inflight.Budget, store *state.Store) *monitor {
+func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *body.Budget, store *state.Store) *monitor {
 	m := &monitor{status: status.New(settings.Mode == config.Shadow, store)}
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },

@@ -10,8 +10,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"toolsift/internal/body"
 	"toolsift/internal/exchange"
-	"toolsift/internal/inflight"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
@@ -51,7 +51,7 @@ type request struct {
 	// tenantHeader names a header that is for toolsift alone.
 	tenantHeader string
 
-	memory   *inflight.Claim
+	memory   *body.Claim
 	response *response
 	shadow   *shadow // It is set if the request is captured in shadow mode.
 	record   telemetry.Request

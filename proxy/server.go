@@ -16,10 +16,10 @@ import (
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 
+	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/exchange"
-	"toolsift/internal/inflight"
 	"toolsift/internal/policy"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
@@ -71,7 +71,7 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 
 	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(errStopping)
-	budget := inflight.NewBudget(settings.Limits.InFlightBytes, len(settings.Policy.Tenants) > 1)
+	budget := body.NewBudget(settings.Limits.InFlightBytes, len(settings.Policy.Tenants) > 1)
 	monitor := newMonitor(settings, upstreams.Names(), catalogs, budget, store)
 	h := &handler{
 		settings:  settings,

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"toolsift/internal/body"
 	"toolsift/internal/exchange"
-	"toolsift/internal/inflight"
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
@@ -27,7 +27,7 @@ type shadow struct {
 
 // boundedCopy keeps what is written to it, or nothing once that is too much.
 type boundedCopy struct {
-	memory *inflight.Claim
+	memory *body.Claim
 	limit  int
 	bytes  []byte
 	lost   bool

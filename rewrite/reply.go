@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolsift/internal/textcall"
+	"toolsift/rewrite/textcall"
 )
 
 // ReplyOptions shape a Reply.

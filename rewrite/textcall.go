@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolsift/internal/textcall"
+	"toolsift/rewrite/textcall"
 )
 
 // textCalls turns the calls that one round has written as text into the

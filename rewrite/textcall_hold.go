@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode"
 
-	"toolsift/internal/textcall"
+	"toolsift/rewrite/textcall"
 )
 
 // textHold keeps the events of one choice from the first whose text could be

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"toolsift/internal/textcall"
+	"toolsift/rewrite/textcall"
 )
 
 var anyTools = &textcall.Tools{Declares: func(string) bool { return true }, Types: func(_, _ string) []string { return nil }}

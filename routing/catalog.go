@@ -10,10 +10,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/bm25"
-	"toolsift/internal/learning"
-	"toolsift/internal/prerequisite"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/bm25"
+	"toolsift/routing/internal/prerequisite"
+	"toolsift/routing/learning"
+	"toolsift/routing/terms"
 )
 
 // Catalog is a list of tools, indexed for ranking. A tool is known by its

@@ -6,8 +6,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/intern"
-	"toolsift/internal/passage"
+	"toolsift/routing/internal/intern"
+	"toolsift/routing/internal/passage"
 )
 
 // entries finds the entry of a tool by its content. An entry lives for as long

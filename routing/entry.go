@@ -5,11 +5,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"toolsift/internal/bm25"
-	"toolsift/internal/learning"
-	"toolsift/internal/passage"
-	"toolsift/internal/prerequisite"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/bm25"
+	"toolsift/routing/internal/passage"
+	"toolsift/routing/internal/prerequisite"
+	"toolsift/routing/learning"
+	"toolsift/routing/terms"
 )
 
 // These limits say how many bytes of one tool are read for keywords, and for one of its vectors.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"toolsift/internal/bm25"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/bm25"
+	"toolsift/routing/terms"
 )
 
 // reason is why a tool was picked or dropped.

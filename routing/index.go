@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"toolsift/internal/terms"
+	"toolsift/routing/terms"
 )
 
 // maxGist is the most bytes that the index says about one tool, and a few to find the end of a word.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"toolsift/internal/bm25"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/bm25"
+	"toolsift/routing/terms"
 )
 
 // query returns the terms of text, the route keys in it and, more lightly, their synonyms.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/learning"
-	"toolsift/internal/vector"
+	"toolsift/routing/internal/vector"
+	"toolsift/routing/learning"
 )
 
 // maxLessonTools is how many calls of one reply, or of one request, are learnt from.

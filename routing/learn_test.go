@@ -10,10 +10,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/learning"
-	"toolsift/internal/terms"
-	"toolsift/internal/vector"
 	"toolsift/routing"
+	"toolsift/routing/internal/vector"
+	"toolsift/routing/learning"
+	"toolsift/routing/terms"
 )
 
 // bagOfWords is an embedder that gives each word a direction of its own.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"toolsift/internal/prerequisite"
+	"toolsift/routing/internal/prerequisite"
 )
 
 const (

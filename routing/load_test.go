@@ -13,8 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolsift/internal/vector"
 	"toolsift/routing"
+	"toolsift/routing/internal/vector"
 )
 
 // serial returns a hook for an embedder that serves one call at a time, each for the given time.

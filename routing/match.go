@@ -8,9 +8,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/prerequisite"
-	"toolsift/internal/terms"
-	"toolsift/internal/vector"
+	"toolsift/routing/internal/prerequisite"
+	"toolsift/routing/internal/vector"
+	"toolsift/routing/terms"
 )
 
 // These limits say how many bytes of a message are read.

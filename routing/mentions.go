@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/terms"
+	"toolsift/routing/terms"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"toolsift/internal/terms"
+	"toolsift/routing/terms"
 )
 
 // These limits say how much of a user message is matched part by part. Embedding takes most of a

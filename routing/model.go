@@ -10,7 +10,7 @@ import (
 	"time"
 	"weak"
 
-	"toolsift/internal/vector"
+	"toolsift/routing/internal/vector"
 )
 
 const (

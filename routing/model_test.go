@@ -15,9 +15,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolsift/internal/embed"
-	"toolsift/internal/embed/embedtest"
 	"toolsift/routing"
+	"toolsift/routing/embed"
+	"toolsift/routing/embed/embedtest"
 )
 
 // concepts is an embedder that knows two ideas, and counts its work.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/batch"
+	"toolsift/routing/internal/batch"
 )
 
 // outagePause is how long requests do without an embedder that is down.

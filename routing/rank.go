@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/terms"
-	"toolsift/internal/vector"
+	"toolsift/routing/internal/vector"
+	"toolsift/routing/terms"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/intern"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/intern"
+	"toolsift/routing/terms"
 )
 
 // These stand in for the zero values of Options.

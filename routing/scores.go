@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"toolsift/internal/vector"
+	"toolsift/routing/internal/vector"
 )
 
 // softmax turns logits into shares, in place. A logit of 0 or less is no

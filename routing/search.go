@@ -9,7 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"toolsift/internal/terms"
+	"toolsift/routing/terms"
 )
 
 const (

@@ -1,6 +1,6 @@
 package routing
 
-import "toolsift/internal/vector"
+import "toolsift/routing/internal/vector"
 
 // space is layer 3: a catalog's vectors at one moment. It is immutable.
 type space struct {

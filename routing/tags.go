@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/bm25"
-	"toolsift/internal/terms"
+	"toolsift/routing/internal/bm25"
+	"toolsift/routing/terms"
 )
 
 // These are the fields of entry.tags.

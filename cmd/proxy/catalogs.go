@@ -7,9 +7,9 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/embed"
 	"toolsift/internal/skills"
 	"toolsift/routing"
+	"toolsift/routing/embed"
 )
 
 // openCatalogs reads the skills, starts to load the embedding model, and joins

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/check"
-	"toolsift/internal/llm"
+	"toolsift/cmd/proxy/internal/check"
+	"toolsift/cmd/proxy/internal/llm"
 )
 
 func newCheckCommand() *cobra.Command {

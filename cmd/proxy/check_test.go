@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"toolsift/internal/llm/llmtest"
+	"toolsift/cmd/proxy/internal/llm/llmtest"
 )
 
 func talkingModel(llmtest.View) llmtest.Turn { return llmtest.Turn{Text: "Hello."} }

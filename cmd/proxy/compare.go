@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/compare"
+	"toolsift/cmd/proxy/internal/compare"
+	"toolsift/cmd/proxy/internal/llm"
 	"toolsift/internal/config"
-	"toolsift/internal/llm"
 )
 
 // compareFlags are the flags with which eval runs its cases on a model.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolsift/internal/llm/llmtest"
+	"toolsift/cmd/proxy/internal/llm/llmtest"
 )
 
 const testKey = "sk-not-a-real-key"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/demo"
+	"toolsift/cmd/proxy/internal/demo"
 	"toolsift/internal/telemetry"
 )
 

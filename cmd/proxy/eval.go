@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolsift/cmd/proxy/internal/eval"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/eval"
 )
 
 func newEvalCommand() *cobra.Command {

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolsift/cmd/proxy/internal/eval"
+	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/config"
-	"toolsift/internal/eval"
-	"toolsift/internal/explain"
 	"toolsift/internal/policy"
-	"toolsift/internal/textfile"
+	"toolsift/internal/text/textfile"
 	"toolsift/rewrite"
 )
 

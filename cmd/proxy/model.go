@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/embed"
+	"toolsift/routing/embed"
 )
 
 func newModelCommand() *cobra.Command {

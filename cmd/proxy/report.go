@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/report"
-	"toolsift/internal/trace"
+	"toolsift/cmd/proxy/internal/report"
+	"toolsift/internal/telemetry/trace"
 )
 
 type reportFlags struct {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolsift/cmd/proxy/internal/launch"
 	"toolsift/internal/config"
-	"toolsift/internal/launch"
-	"toolsift/internal/status"
+	"toolsift/internal/telemetry/status"
 )
 
 func newRunCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolsift/internal/config"
-	"toolsift/internal/spans"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/telemetry/spans"
 	"toolsift/proxy"
 )
 

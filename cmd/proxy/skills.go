@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/explain"
+	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/skills"
 	"toolsift/routing"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/eval"
+	"toolsift/cmd/proxy/internal/eval"
 )
 
 const (

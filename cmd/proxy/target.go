@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"toolsift/cmd/proxy/internal/llm"
 	"toolsift/internal/config"
-	"toolsift/internal/llm"
 )
 
 // addTargetFlags adds the flags of every command that calls a model itself.

@@ -7,16 +7,16 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"toolsift/internal/catalog/agent"
 	"toolsift/internal/config"
-	"toolsift/internal/glob"
 	"toolsift/internal/guard"
-	"toolsift/internal/learning"
-	"toolsift/internal/own"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
-	"toolsift/internal/trace"
+	"toolsift/internal/telemetry/trace"
+	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
 	"toolsift/routing"
+	"toolsift/routing/learning"
 )
 
 // Catalog is a tool list as one tenant may use it. It is immutable.
@@ -37,7 +37,7 @@ type Catalog struct {
 	Fixed, FixedBytes int
 	// Own gives the reason for each permitted tool that is the application's
 	// own, by its qualified name.
-	Own map[string]own.Reason
+	Own map[string]agent.Reason
 	// ClientSearch is the qualified name of the tool with which the client lets
 	// the model load further tools. It is empty if there is none.
 	ClientSearch string
@@ -79,7 +79,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	settings := s.settings.Routing
 	c := &Catalog{
 		Tools:    make([]routing.Tool, 0, len(toolset.Tools)),
-		Own:      map[string]own.Reason{},
+		Own:      map[string]agent.Reason{},
 		toolset:  toolset,
 		tenant:   tenant,
 		profiles: s.skills.Profiles(),
@@ -87,7 +87,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		byName:   make(map[toolName]int, len(toolset.Tools)),
 		guidance: map[int]string{},
 	}
-	for i, guess := range own.Guess(toolset.Tools) {
+	for i, guess := range agent.OwnTools(toolset.Tools) {
 		c.add(&toolset.Tools[i], guess, settings)
 	}
 	workflows := c.profiles.Apply(c.Tools)
@@ -109,7 +109,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	return c
 }
 
-func (c *Catalog) add(declared *rewrite.Tool, guess own.Reason, settings config.Routing) {
+func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, settings config.Routing) {
 	tool, p := c.describe(declared)
 	isOwn := c.noteOwn(tool, guess, p)
 	switch {

@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"toolsift/internal/unwrap"
+	"toolsift/internal/catalog/agent"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -19,7 +19,7 @@ var roles = [...]routing.Role{
 // words apart from what the application wrapped them in. The two lists may
 // differ in length.
 func (c *Catalog) Conversation(messages []rewrite.Message) []routing.Message {
-	messages = unwrap.Messages(messages)
+	messages = agent.Unwrap(messages)
 	conversation := make([]routing.Message, len(messages))
 	for i, m := range messages {
 		conversation[i] = routing.Message{Role: roles[m.Role], Text: m.Text, Opaque: m.Opaque}

@@ -1,24 +1,24 @@
 package catalog
 
 import (
-	"toolsift/internal/own"
+	"toolsift/internal/catalog/agent"
 	"toolsift/internal/profile"
 )
 
 // noteOwn records whether a tool is the application's own, and reports that.
 // What the operator says outranks the guess.
-func (c *Catalog) noteOwn(tool Tool, guess own.Reason, p profile.Profile) bool {
+func (c *Catalog) noteOwn(tool Tool, guess agent.Reason, p profile.Profile) bool {
 	reason := guess
 	if p.Own != nil && !*p.Own {
 		reason = ""
 	} else if p.Own != nil && guess == "" {
-		reason = own.Stated
+		reason = agent.Stated
 	}
 	if reason == "" || tool.Forbidden {
 		return false
 	}
 	name := QualifiedName(tool.Namespace, tool.Name)
-	if reason == own.ToolSearch && c.ClientSearch == "" {
+	if reason == agent.ToolSearch && c.ClientSearch == "" {
 		c.ClientSearch = name
 	}
 	if !tool.Fixed {
@@ -38,7 +38,7 @@ func (c *Catalog) LoadsOnDemand() bool {
 // serve a request which no routed tool matches.
 func (c *Catalog) HasOwnWorkTools() bool {
 	for _, reason := range c.Own {
-		if reason != own.EndsRun && reason != own.HandsOver {
+		if reason != agent.EndsRun && reason != agent.HandsOver {
 			return true
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"toolsift/internal/glob"
 	"toolsift/internal/state"
+	"toolsift/internal/text/glob"
 )
 
 var variableName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)

@@ -5,10 +5,10 @@ package config
 import (
 	"time"
 
-	"toolsift/internal/embed"
-	"toolsift/internal/money"
+	"toolsift/internal/model/money"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
+	"toolsift/routing/embed"
 )
 
 // Version is the version of the file format.

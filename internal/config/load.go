@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"toolsift/internal/state"
-	"toolsift/internal/strictyaml"
-	"toolsift/internal/textfile"
+	"toolsift/internal/text/strictyaml"
+	"toolsift/internal/text/textfile"
 )
 
 // Load returns the settings. Flags outrank TOOLSIFT_* variables, which outrank

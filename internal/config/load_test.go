@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"toolsift/internal/profile"
-	"toolsift/internal/strictyaml"
+	"toolsift/internal/text/strictyaml"
 )
 
 type values = map[string]string

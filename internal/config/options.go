@@ -3,9 +3,9 @@ package config
 import (
 	"os"
 
-	"toolsift/internal/embed"
 	"toolsift/rewrite"
 	"toolsift/routing"
+	"toolsift/routing/embed"
 )
 
 // RouterOptions returns what the settings say of ranking. The caller adds the

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/glob"
-	"toolsift/internal/money"
+	"toolsift/internal/model/money"
+	"toolsift/internal/text/glob"
 )
 
 var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/strictyaml"
+	"toolsift/internal/text/strictyaml"
 )
 
 // secondURL matches a URL that follows another in one value.

@@ -9,7 +9,7 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/plan"
-	"toolsift/internal/trace"
+	"toolsift/internal/telemetry/trace"
 	"toolsift/rewrite"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/agent"
 	"toolsift/internal/policy"
-	"toolsift/internal/unwrap"
 	"toolsift/rewrite"
 )
 
@@ -14,7 +14,7 @@ import (
 func confirmedCalls(messages []rewrite.Message) []policy.Call {
 	// Applications wrap the user's answer in reminders, and put system messages
 	// anywhere, also between a question and its answer.
-	messages = slices.DeleteFunc(unwrap.Messages(messages), func(m rewrite.Message) bool { return m.Role == rewrite.System })
+	messages = slices.DeleteFunc(agent.Unwrap(messages), func(m rewrite.Message) bool { return m.Role == rewrite.System })
 	answer := len(messages) - 1
 	for answer > 0 && messages[answer].Role != rewrite.User {
 		answer--

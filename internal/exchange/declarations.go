@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/glob"
+	"toolsift/internal/catalog/agent"
 	"toolsift/internal/guard"
-	"toolsift/internal/own"
 	"toolsift/internal/session"
+	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
 )
 
@@ -125,7 +125,7 @@ func (d declarations) resolve(call rewrite.Call) (catalog.Tool, bool) {
 	called := catalog.QualifiedName(call.Namespace, call.Name)
 	i, ok := names.Resolve(called)
 	if !ok {
-		i, ok = own.WithServer(tools, guard.BareName(called))
+		i, ok = agent.WithServer(tools, guard.BareName(called))
 	}
 	if !ok {
 		return catalog.Tool{}, false

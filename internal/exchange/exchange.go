@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"toolsift/internal/inflight"
+	"toolsift/internal/body"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
@@ -29,7 +29,7 @@ type Transport struct {
 	URL    *url.URL
 	Header http.Header
 	// Memory is the request's share of the bytes in flight.
-	Memory *inflight.Claim
+	Memory *body.Claim
 	// OpenStream begins a streamed reply, and returns where to write its body. It
 	// is called at most once, possibly from another goroutine.
 	OpenStream func(status int, header http.Header) io.Writer

@@ -3,8 +3,8 @@ package exchange
 import (
 	"time"
 
-	"toolsift/internal/learning"
 	"toolsift/internal/state"
+	"toolsift/routing/learning"
 )
 
 // learner keeps, for each caller, what the ranker has learnt from the model's

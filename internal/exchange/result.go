@@ -7,7 +7,7 @@ import (
 	"toolsift/internal/plan"
 	"toolsift/internal/session"
 	"toolsift/internal/telemetry"
-	"toolsift/internal/trace"
+	"toolsift/internal/telemetry/trace"
 	"toolsift/rewrite"
 )
 

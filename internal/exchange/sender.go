@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"toolsift/internal/body"
 	"toolsift/internal/config"
-	"toolsift/internal/contentcoding"
-	"toolsift/internal/inflight"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -88,7 +87,7 @@ func (s *sender) nextHeader() http.Header {
 }
 
 func (s *sender) readStream(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
-	events, err := contentcoding.Decode(response.Body, encoding)
+	events, err := body.Decode(response.Body, encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -103,17 +102,17 @@ func (s *sender) readStream(response *http.Response, encoding string, source rew
 
 func (s *sender) readBody(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
 	data, err := s.transport.Memory.ReadDecoded(response.Body, encoding, int(response.ContentLength), int(s.bodyLimit))
-	if errors.Is(err, inflight.ErrTooLarge) {
+	if errors.Is(err, body.ErrTooLarge) {
 		return nil, fmt.Errorf("its reply is larger than limits.body_bytes (%s)", s.bodyLimit)
 	}
 	if err != nil {
 		return nil, err
 	}
-	body := string(data)
+	text := string(data)
 	if !succeeded(response) {
-		return nil, &refusal{rewrite.ReadError(response.StatusCode, body), response.Header, body}
+		return nil, &refusal{rewrite.ReadError(response.StatusCode, text), response.Header, text}
 	}
-	return s.client.reply.ReadBody(body, source)
+	return s.client.reply.ReadBody(text, source)
 }
 
 // retract deletes what the client did not get of a turn from a history that the

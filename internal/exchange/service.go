@@ -17,7 +17,7 @@ import (
 	"toolsift/internal/session"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
-	"toolsift/internal/trace"
+	"toolsift/internal/telemetry/trace"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )

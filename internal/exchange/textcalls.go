@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/textcall"
 	"toolsift/rewrite"
+	"toolsift/rewrite/textcall"
 )
 
 // textCallTools describes the request's tools to the reader of calls that are

@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	"toolsift/internal/catalog"
+	"toolsift/internal/catalog/agent"
 	"toolsift/internal/plan"
-	"toolsift/internal/trace"
-	"toolsift/internal/unwrap"
+	"toolsift/internal/telemetry/trace"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -49,7 +49,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 			r.Repairs = append(r.Repairs, trace.Repair{Tool: call.Tool, Fault: string(fault.Kind), Parameter: fault.Parameter})
 		}
 	}
-	messages := unwrap.Messages(x.request.history.Messages)
+	messages := agent.Unwrap(x.request.history.Messages)
 	for _, m := range messages {
 		if role := tracedRoles[m.Role]; role != "" && m.Text != "" {
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})

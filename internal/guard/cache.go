@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
-	"toolsift/internal/schema"
+	"toolsift/internal/guard/schema"
 )
 
 func newCache[K ristretto.Key, V any](maxBytes int64) *ristretto.Cache[K, V] {

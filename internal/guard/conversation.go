@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // conversation answers whether and how a value was said. Each of its indexes is

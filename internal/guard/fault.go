@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"toolsift/internal/schema"
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // Kind is the sort of a fault. The set is closed, so it suits a metric's label.

@@ -3,7 +3,7 @@ package guard
 import (
 	"strings"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // ungrounded returns the scalars under the paths that neither occur in the

@@ -11,8 +11,8 @@ import (
 
 	"github.com/dgraph-io/ristretto/v2"
 
-	"toolsift/internal/schema"
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 const (

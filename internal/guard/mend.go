@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"toolsift/internal/schema"
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // Mend is a kind of local fix. The set is closed, so it suits a metric's label.

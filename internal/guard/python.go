@@ -3,7 +3,7 @@ package guard
 import (
 	"strings"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 var pythonWords = strings.NewReplacer("True", "true", "False", "false", "None", "null")

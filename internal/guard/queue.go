@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 const (

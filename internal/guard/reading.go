@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"toolsift/internal/schema"
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // reading is something that a value of the wrong type may stand for.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"toolsift/internal/schema"
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // Validation says how much of a tool's own schema is enforced. The zero value

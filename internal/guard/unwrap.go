@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/schema/jsontree"
+	"toolsift/internal/guard/schema/jsontree"
 )
 
 // maxEncodings is how many times the arguments may have been quoted as a whole.

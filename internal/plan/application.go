@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 )
 
 // application is what is known of one caller's use of one catalog, on one model

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 )
 
 // strategy is a way to choose a conversation's tools. Under each, a conversation

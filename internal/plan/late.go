@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"toolsift/internal/config"
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 	"toolsift/internal/session"
 	"toolsift/rewrite"
 	"toolsift/routing"

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 	"toolsift/internal/session"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 	"toolsift/internal/session"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/config"
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )

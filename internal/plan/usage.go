@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/ledger"
+	"toolsift/internal/plan/ledger"
 	"toolsift/internal/session"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/glob"
 	"toolsift/internal/profile"
+	"toolsift/internal/text/glob"
 )
 
 // Config is the `policy` section of the config.

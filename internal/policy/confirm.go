@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/guard"
+	"toolsift/internal/guard/schema/jsontree"
 	"toolsift/internal/profile"
-	"toolsift/internal/schema/jsontree"
 )
 
 // Call is a tool call in no particular wire format.

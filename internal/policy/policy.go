@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"strings"
 
-	"toolsift/internal/glob"
 	"toolsift/internal/profile"
+	"toolsift/internal/text/glob"
 )
 
 // ErrUnknownCaller is the error for a caller whom the operator has chosen to reject.

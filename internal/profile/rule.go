@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"toolsift/internal/glob"
 	"toolsift/internal/guard"
+	"toolsift/internal/text/glob"
 	"toolsift/routing"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/glob"
+	"toolsift/internal/text/glob"
 	"toolsift/routing"
 )
 

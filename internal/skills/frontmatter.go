@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"toolsift/internal/profile"
-	"toolsift/internal/strictyaml"
+	"toolsift/internal/text/strictyaml"
 )
 
 type frontMatter struct {

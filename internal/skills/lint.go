@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"toolsift/internal/config"
-	"toolsift/internal/glob"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
+	"toolsift/internal/text/glob"
 	"toolsift/routing"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/terms"
 	"toolsift/routing"
+	"toolsift/routing/terms"
 )
 
 // minOverlap is the share of two descriptions' words, weighted by rarity, that they

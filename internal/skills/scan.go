@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"toolsift/internal/textfile"
+	"toolsift/internal/text/textfile"
 )
 
 const (

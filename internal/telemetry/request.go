@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"toolsift/internal/guard"
-	"toolsift/internal/ledger"
-	"toolsift/internal/money"
+	"toolsift/internal/model/money"
 	"toolsift/internal/plan"
+	"toolsift/internal/plan/ledger"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )

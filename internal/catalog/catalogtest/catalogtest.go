@@ -8,9 +8,9 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/internal/embed"
 	"toolsift/internal/skills"
 	"toolsift/routing"
+	"toolsift/routing/embed"
 )
 
 // Open returns a store for the settings, which is closed when the test ends.

@@ -1,0 +1,110 @@
+// Package explain owns the account of one request's routing: which tools the
+// proxy would send, how each layer scored them, and why each was kept or dropped.
+package explain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"toolsift/internal/catalog"
+	"toolsift/internal/config"
+	"toolsift/internal/exchange"
+	"toolsift/internal/plan"
+	"toolsift/internal/text/textfile"
+	"toolsift/rewrite"
+	"toolsift/routing"
+)
+
+// Choice is what a proxy that has seen no traffic sends first for a request.
+type Choice struct {
+	*plan.Plan
+	// Explanation is nil if the catalog passes whole.
+	Explanation *routing.Explanation
+	// Sent are positions in the catalog.
+	Sent []int
+	// Tools and Bytes are what the upstream gets, with the fixed tools and the finder.
+	Tools, Bytes int
+
+	catalog *catalog.Catalog
+	request *rewrite.Request
+}
+
+// Choose plans a request, whose own tool list gives way to c.
+func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, request *rewrite.Request) Choice {
+	p := exchange.Preview(ctx, settings, c, request)
+	choice := Choice{Plan: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
+	for position, tool := range c.Tools {
+		if p.Has(position) {
+			choice.Sent = append(choice.Sent, position)
+			choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+tool.Size
+		}
+	}
+	if finder := p.Finder(); finder != nil {
+		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+finder.Bytes
+	}
+	if c.Ranker != nil {
+		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages))
+	}
+	return choice
+}
+
+// ReadTools reads a file of tool definitions in any shape that rewrite knows.
+func ReadTools(path string) (*rewrite.Toolset, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("%s:%d: malformed JSON: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
+	}
+	// Compact, as clients send them, so that sizes do not depend on layout.
+	toolset, err := rewrite.ReadTools(gjson.Get(text, "@ugly").Raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, tool := range toolset.Tools {
+		if kind := gjson.Get(tool.Definition, "type").Str; tool.Opaque && gjson.Get(tool.Definition, "function").IsObject() {
+			return nil, fmt.Errorf(`%s: the tool %q has the type %q; write "function"`, path, tool.Name, kind)
+		}
+	}
+	if !slices.ContainsFunc(toolset.Tools, func(t rewrite.Tool) bool { return !t.Fixed }) {
+		return nil, fmt.Errorf(`%s holds no tool like {"name":"...","description":"..."}`, path)
+	}
+	return toolset, nil
+}
+
+// ReadRequest reads a request body, whose protocol it tells from its shape.
+func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
+	limits := settings.Limits.Request()
+	protocol := protocolOf(gjson.Parse(body))
+	request, err := protocol.ReadRequest([]byte(body), limits, nil)
+	if err != nil || request.HasTools() {
+		return request, err
+	}
+	// rewrite reads the messages only of a request that has tools.
+	if body, err = sjson.SetRaw(body, "tools", `[{"name":"stand_in"}]`); err != nil {
+		return nil, err
+	}
+	if request, err = protocol.ReadRequest([]byte(body), limits, nil); err == nil {
+		request.Toolset = &rewrite.Toolset{}
+	}
+	return request, err
+}
+
+func protocolOf(body gjson.Result) rewrite.Protocol {
+	if body.Get("input").Exists() {
+		return rewrite.Responses
+	}
+	if body.Get("system").Exists() || body.Get("tools.#.input_schema|0").Exists() ||
+		body.Get(`messages.#.content.#(type%"tool_*")|0`).Exists() {
+		return rewrite.Messages
+	}
+	return rewrite.Chat
+}
