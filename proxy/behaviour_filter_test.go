@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 const aboutNothing = "Zebras yodel quixotically."
@@ -154,7 +155,7 @@ var filtering = behaviours{
 	},
 	"a fallback never passes the limit on tools, and routing off is never cut": func(s *scene) {
 		s.refusals, s.model.maxTools = true, 40
-		s.configure(func(c *config.Config) { c.Models = []config.Model{{Match: "*", MaxTools: new(40)}} })
+		s.configure(func(c *config.Config) { c.Models = []model.Rule{{Match: "*", MaxTools: new(40)}} })
 		s.script(failing(400, "Unknown dislike."))
 		s.expectIn(s.say(aboutWeather).body, "Unknown dislike.")
 		s.expect(len(s.model.refusals) == 0, "the fallback had too many tools")

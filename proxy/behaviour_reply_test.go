@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 const askUsage = `,"stream_options":{"include_usage":true}`
@@ -224,7 +225,7 @@ func (s *scene) signedTurns() int {
 var signing = behaviours{
 	"a model that is known to sign, and takes no late tools, gets every tool and keeps its reasoning": func(s *scene) {
 		s.name = "anthropic/claude-opus-5.5"
-		s.configure(func(c *config.Config) { c.Models = []config.Model{{Match: "*", LateTools: new(false)}} })
+		s.configure(func(c *config.Config) { c.Models = []model.Rule{{Match: "*", LateTools: new(false)}} })
 		s.converseSigned(s.restart)
 		for _, request := range s.asked() {
 			s.expect(slices.Equal(request.definitions, s.tools), "sent %q", request.tools)

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 const reasoningLost = "toolsift_reasoning_lost_total"
@@ -174,7 +175,7 @@ func TestLateTools(t *testing.T) {
 			v := s.withVendor()
 			s.name = "our-own-model"
 			s.configure(func(c *config.Config) {
-				c.Models = []config.Model{{Match: "our-*", LateTools: new(true), SignedReasoning: new(true)}}
+				c.Models = []model.Rule{{Match: "our-*", LateTools: new(true), SignedReasoning: new(true)}}
 			})
 			s.use(v, aboutWeather, "get_weather")
 			s.use(v, aboutEmail, "send_email")
@@ -182,7 +183,7 @@ func TestLateTools(t *testing.T) {
 		},
 		"a setting turns them off, and a model that signs then gets every tool": func(s *scene) {
 			v := s.withVendor()
-			s.configure(func(c *config.Config) { c.Models = []config.Model{{Match: "*", LateTools: new(false)}} })
+			s.configure(func(c *config.Config) { c.Models = []model.Rule{{Match: "*", LateTools: new(false)}} })
 			s.use(v, aboutWeather, "get_weather")
 			s.expectOwnTools(v)
 		},

@@ -102,9 +102,9 @@ func toolName(tool gjson.Result) string {
 	return cmp.Or(tool.Get("function.name").Str, tool.Get("custom.name").Str, tool.Get("name").Str, tool.Get("type").Str)
 }
 
-// model is a scripted upstream. It answers each request that a real one would
+// scriptedModel is a scripted upstream. It answers each request that a real one would
 // accept with the next turn of its script, and then repeats the last.
-type model struct {
+type scriptedModel struct {
 	dialect  dialect
 	signs    bool                  // its reasoning, over all that precedes it
 	maxTools int                   // 0 for no limit
@@ -120,15 +120,15 @@ type model struct {
 	reasoned map[string]bool    // ids of the calls that followed reasoning
 }
 
-func newModel(d dialect) *model {
+func newModel(d dialect) *scriptedModel {
 	halves := func(text string) []string {
 		runes := []rune(text)
 		return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 	}
-	return &model{dialect: d, deltas: halves, stored: map[string][]entry{}, follower: map[string]string{}, reasoned: map[string]bool{}}
+	return &scriptedModel{dialect: d, deltas: halves, stored: map[string][]entry{}, follower: map[string]string{}, reasoned: map[string]bool{}}
 }
 
-func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodDelete {
 		m.deleteItem(w, r.URL.Path)
 		return
@@ -153,7 +153,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m *model) answer(body string, header http.Header) (turn, []string) {
+func (m *scriptedModel) answer(body string, header http.Header) (turn, []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := m.dialect.hear(gjson.Parse(body))
@@ -191,7 +191,7 @@ func (m *model) answer(body string, header http.Header) (turn, []string) {
 }
 
 // store keeps what a Responses upstream keeps.
-func (m *model) store(h heard, response gjson.Result, conversation string) {
+func (m *scriptedModel) store(h heard, response gjson.Result, conversation string) {
 	output := hearItems(response.Get("output"))
 	for i, e := range output {
 		if e.thought && i+1 < len(output) {
@@ -204,7 +204,7 @@ func (m *model) store(h heard, response gjson.Result, conversation string) {
 	}
 }
 
-func (m *model) deleteItem(w http.ResponseWriter, target string) {
+func (m *scriptedModel) deleteItem(w http.ResponseWriter, target string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	conversation, item, _ := strings.Cut(strings.TrimPrefix(target, "/v1/conversations/"), "/items/")
@@ -215,7 +215,7 @@ func (m *model) deleteItem(w http.ResponseWriter, target string) {
 	}
 }
 
-func (m *model) checkTools(h heard) string {
+func (m *scriptedModel) checkTools(h heard) string {
 	request := gjson.Parse(h.body)
 	switch {
 	case !json.Valid([]byte(h.body)):
@@ -241,7 +241,7 @@ func (m *model) checkTools(h heard) string {
 
 var legalName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func (m *model) checkHistory(h heard) string {
+func (m *scriptedModel) checkHistory(h heard) string {
 	if id := gjson.Get(h.body, "previous_response_id").Str; id != "" && m.stored[id] == nil {
 		return "Previous response with id '" + id + "' not found."
 	}
@@ -303,7 +303,7 @@ func sign(h heard, n int) string {
 }
 
 // checkSignatures lets leading reasoning be removed, but none from the middle.
-func (m *model) checkSignatures(h heard) string {
+func (m *scriptedModel) checkSignatures(h heard) string {
 	for i, e := range h.entries {
 		for _, signature := range e.signatures {
 			if m.signs && !strings.HasPrefix(signature, sign(h, i)) {

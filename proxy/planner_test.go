@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 var (
@@ -322,7 +323,7 @@ func TestToolLimitIsLearntOrSet(t *testing.T) {
 		r := start(t, p, func(c *config.Config) {
 			c.Routing.Pinned = []string{"*"}
 			if configured {
-				c.Models = []config.Model{{Match: "*", MaxTools: &p.maxTools}}
+				c.Models = []model.Rule{{Match: "*", MaxTools: &p.maxTools}}
 			}
 		})
 		for n := range 3 {

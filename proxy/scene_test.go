@@ -95,7 +95,7 @@ type scene struct {
 	*testing.T
 	dialect
 	stream  bool
-	model   *model
+	model   *scriptedModel
 	options []option
 	skills  string // the folder
 	// refusals is set if the model may object to a request. Otherwise that

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 const aboutEmail = "Send an email to the recipient Ann."
@@ -15,7 +16,7 @@ func (s *scene) reason() string { return s.last.header.Get("X-Toolsift-Reason") 
 
 // withCache says that the upstream caches, which the scripted model's usage does not.
 func withCache(cache string) option {
-	return func(c *config.Config) { c.Models = []config.Model{{Match: "*", Cache: &cache}} }
+	return func(c *config.Config) { c.Models = []model.Rule{{Match: "*", Cache: &cache}} }
 }
 
 // keepsItsTools reports whether a conversation loses no tool as its subject changes.
@@ -35,7 +36,7 @@ func TestSessions(t *testing.T) {
 	loaded := tool{"zq_frobnicate", "Frobnicate a widget.", citySchema}
 	play(t, behaviours{
 		"a tool that the client adds is sent, and the conversation goes on": func(s *scene) {
-			s.configure(withCache(config.ConversationCache))
+			s.configure(withCache(model.ConversationCache))
 			s.say(aboutWeather)
 			before := s.latest().tools
 			s.tools = slices.Insert(s.tools, 0, s.define(loaded))
@@ -55,7 +56,7 @@ func TestSessions(t *testing.T) {
 			}
 		},
 		"a tool that the client removes is gone, and the conversation goes on": func(s *scene) {
-			s.configure(withCache(config.ConversationCache))
+			s.configure(withCache(model.ConversationCache))
 			s.say(aboutWeather)
 			s.say(aboutEmail)
 			s.tools = slices.Delete(s.tools, 1, 2)
@@ -71,7 +72,7 @@ func TestSessions(t *testing.T) {
 			s.expect(s.latest().has("archive_podcast") && len(s.latest().tools) < 40, "sent %q", s.latest().tools)
 		},
 		"a setting says that the upstream caches": func(s *scene) {
-			s.configure(withCache(config.ConversationCache))
+			s.configure(withCache(model.ConversationCache))
 			s.expect(s.keepsItsTools(), "the tools changed")
 		},
 		"without it, each request gets its own tools": func(s *scene) {
@@ -89,7 +90,7 @@ func (s *scene) fingerprinted(fingerprint string) {
 func TestServersThatCacheAreRecognised(t *testing.T) {
 	table := behaviours{
 		"a setting outranks the server's name": func(s *scene) {
-			s.configure(withCache(config.NoCache))
+			s.configure(withCache(model.NoCache))
 			s.fingerprinted("fp_ollama")
 			s.expect(!s.keepsItsTools(), "the tools were kept")
 		},

@@ -101,7 +101,7 @@ func TestCallsReadAlikeInRepliesAndHistories(t *testing.T) {
 			t.Fatal(err)
 		}
 		body := `{"output":[` + test.part + `],"content":[` + test.part + `],"choices":[{"message":` + message + `}]}`
-		round, err := request.NewReply(ReplyOptions{HeldBytes: 1 << 20}, nil).ReadBody(body, Source{})
+		round, err := request.NewReply(ReplyOptions{HeldBytes: 1 << 20}, nil).ReadBody(body, RoundOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

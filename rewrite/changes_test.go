@@ -173,10 +173,10 @@ func TestThreadContinuation(t *testing.T) {
 		t.Fatalf("%+v, %v", r, err)
 	}
 	for want, e := range map[string]Edit{
-		fmt.Sprintf(opening, "msg_2", `{"role":"user","content":[`+skipped+`,{"type":"text","text":"Hi"}]}`): {Previous: "msg_2", Unanswered: []Call{{ID: "a"}}},
+		fmt.Sprintf(opening, "msg_2", `{"role":"user","content":[`+skipped+`,{"type":"text","text":"Hi"}]}`): {Previous: "msg_2", CallsWithoutResult: []Call{{ID: "a"}}},
 		fmt.Sprintf(opening, "msg_1", `{"role":"user","content":[`+skipped+`]},`+
 			`{"role":"assistant","content":[{"type":"tool_use","id":"b","name":"earlier_call","input":{}}]},{"role":"user","content":"Hi"}`): {
-			Unanswered: []Call{{ID: "a"}}, Unasked: []string{"b"},
+			CallsWithoutResult: []Call{{ID: "a"}}, ResultsWithoutCall: []string{"b"},
 		},
 	} {
 		if got := r.Write(e).Body; got != want || !json.Valid([]byte(got)) {

@@ -11,14 +11,14 @@ import (
 // Complaint is what an upstream's error asks to have changed in the request.
 // The zero value asks for nothing that toolsift knows how to give.
 type Complaint struct {
-	MaxTools       int    // it takes no more tools than this
-	MaxDescription int    // it takes no more characters than this in a tool's description
-	Missing        string // the request, or the model's call, needs this tool declared
-	Usage          bool   // it does not take the request for usage
-	Signature      bool   // reasoning was signed over another tool set or history
-	Orphan         string // this reasoning item lacks the item that followed it
-	Unanswered     Call   // this stored call has no result
-	Unasked        string // the call with this id has a result, and is not stored
+	MaxTools          int    // it takes no more tools than this
+	MaxDescription    int    // it takes no more characters than this in a tool's description
+	Missing           string // the request, or the model's call, needs this tool declared
+	Usage             bool   // it does not take the request for usage
+	Signature         bool   // reasoning was signed over another tool set or history
+	Orphan            string // this reasoning item lacks the item that followed it
+	CallWithoutResult Call   // this stored call has no result
+	ResultWithoutCall string // the call with this id has a result, and is not stored
 }
 
 var (
@@ -58,10 +58,10 @@ func (e *Error) Complaint() Complaint {
 		Missing: capture(missingTool, message),
 		Usage:   strings.Contains(e.upstream, "stream_options"),
 		// https://platform.claude.com/docs/en/build-with-claude/preserved-thinking
-		Signature:  strings.Contains(message, "bound to a different conversation"),
-		Orphan:     capture(orphanItem, message),
-		Unasked:    capture(unaskedCall, message),
-		Unanswered: Call{ID: capture(unansweredCall, message), FreeText: strings.Contains(message, "custom tool call")},
+		Signature:         strings.Contains(message, "bound to a different conversation"),
+		Orphan:            capture(orphanItem, message),
+		ResultWithoutCall: capture(unaskedCall, message),
+		CallWithoutResult: Call{ID: capture(unansweredCall, message), FreeText: strings.Contains(message, "custom tool call")},
 	}
 	switch {
 	case toolDescription.MatchString(message):

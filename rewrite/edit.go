@@ -13,9 +13,9 @@ type Edit struct {
 	Keep []bool
 	// Describe adds text to the descriptions of tools, by position.
 	Describe map[int]string
-	// Lead is declared ahead of the client's tools, where a provider's cache
+	// SearchTool is declared ahead of the client's tools, where a provider's cache
 	// keeps it whatever follows.
-	Lead *Definition
+	SearchTool *Definition
 	// Late, if set, holds some of the kept tools back from the start of the prompt.
 	Late *LateTools
 	// Forbidden removes tools from Inline, and every reference to them from the
@@ -43,15 +43,15 @@ type Edit struct {
 	Notes map[string]string
 	// Previous, if set, replaces Request.Previous.
 	Previous string
-	// Unanswered are the calls in the Previous reply that the client never saw.
+	// CallsWithoutResult are the calls in the Previous reply that the client never saw.
 	// Each gets a result saying that it did not run.
-	Unanswered []Call
-	// Unasked are the ids of calls that the history has results for, and the
+	CallsWithoutResult []Call
+	// ResultsWithoutCall are the ids of calls that the history has results for, and the
 	// Previous reply lacks. Each gets a stand-in.
-	Unasked []string
+	ResultsWithoutCall []string
 }
 
-// These are the result of an Unanswered call, and the name of an Unasked one.
+// These are the result that a call without one is given, and the name of the call that a lone result is given.
 const (
 	notRun      = "This call was not run."
 	standInName = "earlier_call"
@@ -119,8 +119,8 @@ func (r *Request) Write(e Edit) Outgoing {
 
 func (r *Request) writeTools(o *object, e Edit) {
 	lead := ""
-	if e.Lead != nil {
-		lead = formats[r.Protocol].define(r, e.Lead)
+	if e.SearchTool != nil {
+		lead = formats[r.Protocol].define(r, e.SearchTool)
 	}
 	e.Keep = r.listedTools(e)
 	if list := r.Toolset.subset(e, lead); list != "" {

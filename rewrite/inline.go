@@ -80,7 +80,7 @@ func (d *inlineReader) refer(key toolKey, withdraw bool) {
 	tool, known := d.latest[key]
 	// The part of the conversation that only the upstream holds may have defined
 	// or withdrawn the tool.
-	continues := d.request.Previous != "" || d.request.Shared
+	continues := d.request.Previous != "" || d.request.UpstreamHistory
 	if !continues && (!known || tool.Withdrawn == withdraw) {
 		return
 	}

@@ -84,10 +84,10 @@ func (messages) writeRequest(r *Request, body *object, e Edit) {
 // them agree with the reply that the upstream has stored.
 func withStoredCalls(list string, e Edit) string {
 	var results, calls []string
-	for _, call := range e.Unanswered {
+	for _, call := range e.CallsWithoutResult {
 		results = append(results, `{"type":"tool_result","tool_use_id":`+quote(call.ID)+`,"content":`+quote(notRun)+`}`)
 	}
-	for _, id := range e.Unasked {
+	for _, id := range e.ResultsWithoutCall {
 		calls = append(calls, `{"type":"tool_use","id":`+quote(id)+`,"name":`+quote(standInName)+`,"input":{}}`)
 	}
 	if len(calls) > 0 {

@@ -29,8 +29,8 @@ type ReplyOptions struct {
 	TextCalls *textcall.Tools
 }
 
-// Source says what a round is the answer to.
-type Source struct {
+// RoundOptions says what a round is the answer to.
+type RoundOptions struct {
 	// Edited is that of the Outgoing request.
 	Edited []string
 	// Choice is the one that a hidden round answers for.
@@ -48,7 +48,7 @@ type Source struct {
 type Reply struct {
 	request *Request
 	options ReplyOptions
-	source  Source // of the latest round
+	source  RoundOptions // of the latest round
 	rounds  []*Round
 	thread  Thread
 	// textCalls is that of the latest round. It is nil if text stays text.
@@ -81,11 +81,11 @@ type splicer interface {
 // Thread is what a later request needs in order to continue from a reply that
 // the upstream has stored.
 type Thread struct {
-	IDs        []string // by which the client may name the reply; the last is the upstream's
-	Unanswered []Call   // that the client did not get
-	Unasked    []string // ids of the calls that the client got, and the upstream has as text
-	Orphans    []string // reasoning items that the client got without their calls
-	NoteID     string   // of the item that holds the turn's Note, which the upstream lacks
+	IDs                []string // by which the client may name the reply; the last is the upstream's
+	CallsWithoutResult []Call   // that the client did not get
+	ResultsWithoutCall []string // ids of the calls that the client got, and the upstream has as text
+	Orphans            []string // reasoning items that the client got without their calls
+	NoteID             string   // of the item that holds the turn's Note, which the upstream lacks
 }
 
 // NewReply starts the reply to r. If it is streamed, it is written to client.
@@ -94,7 +94,7 @@ func (r *Request) NewReply(options ReplyOptions, client io.Writer) *Reply {
 }
 
 // ReadBody reads a round that was not streamed.
-func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
+func (r *Reply) ReadBody(body string, source RoundOptions) (*Round, error) {
 	if r.splicer != nil {
 		return nil, brokenReply("the upstream stopped streaming between rounds")
 	}
@@ -125,7 +125,7 @@ func (r *Reply) ReadBody(body string, source Source) (*Round, error) {
 // ReadStream reads a streamed round, and writes what need not be held to the
 // client as it arrives. An error of the stream or the client is returned as it
 // is; any other is an *Error.
-func (r *Reply) ReadStream(stream io.Reader, source Source) (*Round, error) {
+func (r *Reply) ReadStream(stream io.Reader, source RoundOptions) (*Round, error) {
 	if r.splicer == nil && len(r.rounds) > 0 {
 		return nil, brokenReply("the upstream began to stream between rounds")
 	}
@@ -168,7 +168,7 @@ func (r *Reply) preventRetry(err error) {
 	}
 }
 
-func (r *Reply) startRound(source Source) {
+func (r *Reply) startRound(source RoundOptions) {
 	r.source = source
 	r.budget.held = 0
 	r.textCalls = r.request.newTextCalls(r.options)
@@ -341,12 +341,12 @@ func (r *Reply) noteStored(t *Turn, clientID, upstreamID string) {
 	r.thread.IDs = append(r.thread.IDs, upstreamID)
 	for _, call := range t.withheld() {
 		if !call.FromText {
-			r.thread.Unanswered = append(r.thread.Unanswered, call)
+			r.thread.CallsWithoutResult = append(r.thread.CallsWithoutResult, call)
 		}
 	}
 	for _, call := range t.Calls {
 		if call.FromText {
-			r.thread.Unasked = append(r.thread.Unasked, call.ID)
+			r.thread.ResultsWithoutCall = append(r.thread.ResultsWithoutCall, call.ID)
 		}
 	}
 }

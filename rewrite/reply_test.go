@@ -111,7 +111,7 @@ func newExchange(t testing.TB, p Protocol, streamed bool) *exchange {
 	return x
 }
 
-func (x *exchange) read(reply string, source Source) (*Round, error) {
+func (x *exchange) read(reply string, source RoundOptions) (*Round, error) {
 	if x.streamed {
 		return x.ReadStream(strings.NewReader(reply), source)
 	}
@@ -140,7 +140,7 @@ func signatures(turns []*Turn) (calls []string) {
 // JSON, and the client must get just the calls that were left in the turns.
 func checkReply(t *testing.T, p Protocol, reply string, streamed bool, choices uint8) {
 	const hidden, signed, mend, drop = 1, 2, 4, 8
-	x, source := newExchange(t, p, streamed), Source{Signed: choices&signed != 0, Edited: []string{"tools"}}
+	x, source := newExchange(t, p, streamed), RoundOptions{Signed: choices&signed != 0, Edited: []string{"tools"}}
 	round, err := x.read(reply, source)
 	if err != nil || len(round.Turns) == 0 {
 		return
@@ -172,7 +172,7 @@ func checkReply(t *testing.T, p Protocol, reply string, streamed bool, choices u
 		}
 	}
 	delivered := x.deliver(turns)
-	again, err := newExchange(t, p, streamed).read(delivered, Source{})
+	again, err := newExchange(t, p, streamed).read(delivered, RoundOptions{})
 	if err != nil || !slices.Equal(signatures(again.Turns), signatures(turns)) {
 		t.Errorf("want %s (choices %04b) from\n%s\nbut the client got (%v):\n%s", signatures(turns), choices, reply, err, delivered)
 	}
@@ -242,7 +242,7 @@ func BenchmarkSplice(b *testing.B) {
 			b.Run(fmt.Sprint(p, "/", calls), func(b *testing.B) {
 				for b.Loop() {
 					x := newExchange(b, p, true)
-					round, err := x.read(stream, Source{})
+					round, err := x.read(stream, RoundOptions{})
 					if err != nil {
 						b.Fatal(err)
 					}

@@ -49,11 +49,11 @@ type Request struct {
 	Previous string
 	// ItemIDs are the ids of the history's items that may be reasoning.
 	ItemIDs []string
-	// Shared is set if the upstream itself appends the reply to a history that
+	// UpstreamHistory is set if the upstream itself appends the reply to a history that
 	// the client reads later, where a hidden round would show.
-	Shared bool
-	// Detached is set if the client fetches the reply by another request.
-	Detached bool
+	UpstreamHistory bool
+	// Background is set if the client fetches the reply by another request.
+	Background bool
 
 	body     *object
 	maxTools int

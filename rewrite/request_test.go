@@ -50,7 +50,7 @@ func TestComplaints(t *testing.T) {
 		"Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 129 instead.":                            {MaxTools: 128},
 		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                                                     {},
 		"attempted to call tool 'functions.put' which was not in request.tools":                                                                            {Missing: "put"},
-		"No tool output found for custom tool call call_1.":                                                                                                {Unanswered: Call{ID: "call_1", FreeText: true}},
+		"No tool output found for custom tool call call_1.":                                                                                                {CallWithoutResult: Call{ID: "call_1", FreeText: true}},
 		"Item 'rs_1' of type 'reasoning' was provided without its required following item.":                                                                {Orphan: "rs_1"},
 		"Maximum tools limit reached. 407 tools have been provided but the maximum is 350.":                                                                {MaxTools: 350},
 		"'tools' : maximum number of items is 128":                                                                                                         {MaxTools: 128},
@@ -62,8 +62,8 @@ func TestComplaints(t *testing.T) {
 		"Invalid 'tools[2].function.description': string too long. Expected a string with maximum length 1024, but got a string with length 4394 instead.": {MaxDescription: 1024},
 		"tools.0.custom.description: String should have at most 4096 characters":                                                                           {MaxDescription: 4096},
 		"Invalid 'tools[2].function.parameters.properties.q.description': maximum length 200.":                                                             {},
-		"messages.0: `tool_use` ids were found without `tool_result` blocks immediately after: toolu_1. Each must have one.":                               {Unanswered: Call{ID: "toolu_1"}},
-		"messages.0.content.0: unexpected `tool_use_id` found in `tool_result` blocks: toolu_2. Each must have one.":                                       {Unasked: "toolu_2"},
+		"messages.0: `tool_use` ids were found without `tool_result` blocks immediately after: toolu_1. Each must have one.":                               {CallWithoutResult: Call{ID: "toolu_1"}},
+		"messages.0.content.0: unexpected `tool_use_id` found in `tool_result` blocks: toolu_2. Each must have one.":                                       {ResultWithoutCall: "toolu_2"},
 		"The block is bound to a different conversation.":                                                                                                  {Signature: true},
 	} {
 		for _, body := range []string{`{"error":{"message":` + quote(message) + `}}`, `[{"error":` + quote(message) + `}]`} {
@@ -132,8 +132,8 @@ func checkRequest(t *testing.T, r *Request, body string, members map[string]json
 		}
 	}
 	out := r.Write(Edit{
-		Keep: keep, Describe: map[int]string{1: "more"}, Lead: Define("lead", "", "{}"), Instruction: "Mind.", AskUsage: true,
-		Forbidden: func(Tool) bool { return true }, DropReasoning: 2, DropItems: map[string]bool{"r": true}, Unanswered: []Call{{ID: "1"}},
+		Keep: keep, Describe: map[int]string{1: "more"}, SearchTool: Define("lead", "", "{}"), Instruction: "Mind.", AskUsage: true,
+		Forbidden: func(Tool) bool { return true }, DropReasoning: 2, DropItems: map[string]bool{"r": true}, CallsWithoutResult: []Call{{ID: "1"}},
 	})
 	if !json.Valid([]byte(out.Body)) {
 		t.Fatalf("%s wrote %s", r.Protocol, out.Body)

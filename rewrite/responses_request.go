@@ -14,8 +14,8 @@ func (responses) readRequest(r *Request, changes changeFilter) {
 	r.MaxOutput = int(r.body.get("max_output_tokens").Int())
 	r.readChoice(r.body.get("tool_choice"))
 	r.Previous = r.body.get("previous_response_id").Str
-	r.Shared = r.body.get("conversation").Type != gjson.Null
-	r.Detached = r.body.get("background").Bool()
+	r.UpstreamHistory = r.body.get("conversation").Type != gjson.Null
+	r.Background = r.body.get("background").Bool()
 	if instructions := r.body.get("instructions"); instructions.Str != "" {
 		r.Messages, r.Instructions = []Message{{Role: System, Text: instructions.Str}}, 1
 	}
@@ -101,7 +101,7 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 	if e.Previous != "" && e.Previous != r.Previous {
 		body.set("previous_response_id", quote(e.Previous))
 	}
-	if len(e.Unanswered)+len(e.Hidden) > 0 {
+	if len(e.CallsWithoutResult)+len(e.Hidden) > 0 {
 		body.set("input", r.extendInput(body.get("input"), e))
 	}
 	body.update("input", func(list string) string {
@@ -114,7 +114,7 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 		if e.Late != nil {
 			list = r.restoreNamespaces(list, e)
 		}
-		if len(e.DropItems)+len(e.Notes)+len(e.Unasked) == 0 {
+		if len(e.DropItems)+len(e.Notes)+len(e.ResultsWithoutCall) == 0 {
 			return list
 		}
 		return mapArray(list, func(item gjson.Result) string { return editItem(item, e) })
@@ -134,8 +134,8 @@ func inputList(input gjson.Result) string {
 
 // extendInput returns input as a list with e's items added.
 func (r *Request) extendInput(input gjson.Result, e Edit) string {
-	results := make([]string, len(e.Unanswered))
-	for i, call := range e.Unanswered {
+	results := make([]string, len(e.CallsWithoutResult))
+	for i, call := range e.CallsWithoutResult {
 		results[i] = resultItem(call, notRun)
 	}
 	return r.withHiddenTurns(prepend(inputList(input), results...), e)
@@ -149,7 +149,7 @@ func editItem(item gjson.Result, e Edit) string {
 		return ""
 	case isNote:
 		return `{"role":"assistant","content":` + quote(note) + `}`
-	case slices.Contains(e.Unasked, item.Get("call_id").Str):
+	case slices.Contains(e.ResultsWithoutCall, item.Get("call_id").Str):
 		call := Call{ID: item.Get("call_id").Str, Name: standInName, Arguments: "{}"}
 		call.FreeText = item.Get("type").Str == "custom_tool_call_output"
 		call.wire = `{"type":` + quote(strings.TrimSuffix(item.Get("type").Str, "_output")) + `}`

@@ -7,7 +7,7 @@ import (
 )
 
 // Retractions returns the paths, relative to the request's own, whose deletion
-// takes out of a Shared history what t put there and the client did not get.
+// takes out of a UpstreamHistory history what t put there and the client did not get.
 // With all set, the client got nothing of t. A call that stays unanswered blocks
 // the conversation: https://community.openai.com/t/how-to-handle-hanging-connection-conditions/1361157.
 func (r *Request) Retractions(t *Turn, all bool) []string {

@@ -42,7 +42,7 @@ func TestBusyUpstreamsGetTheirStatus(t *testing.T) {
 		{Responses, `{"type":"error","code":"rate_limit_exceeded"}`, 429},
 		{Responses, `{"type":"response.failed","response":{"error":{"code":"server_is_overloaded"}}}`, 529},
 	} {
-		_, err := newExchange(t, test.protocol, true).read(dataFrames(test.event), Source{})
+		_, err := newExchange(t, test.protocol, true).read(dataFrames(test.event), RoundOptions{})
 		if e, ok := errors.AsType[*Error](err); !ok || e.Status != test.want {
 			t.Errorf("%s: got %#v, want status %d", test.event, err, test.want)
 		}
@@ -70,7 +70,7 @@ func TestKeptTextIsBoundedForTheWholeReply(t *testing.T) {
 	for p, stream := range events {
 		x := newExchange(t, p, true)
 		x.Reply = x.request.NewReply(ReplyOptions{HeldBytes: limit, EventBytes: 4 * limit}, &x.client)
-		round, err := x.read(dataFrames(stream...), Source{})
+		round, err := x.read(dataFrames(stream...), RoundOptions{})
 		if p == Responses {
 			if err == nil || !strings.Contains(err.Error(), "limits.body_bytes") {
 				t.Errorf("%s: got %v, though no last event could repeat these items", p, err)
@@ -96,7 +96,7 @@ func TestKeptTextIsBoundedForTheWholeReply(t *testing.T) {
 func TestFragmentsOfAnUnknownCallAreJoined(t *testing.T) {
 	chunk := func(fragment string) string { return `{"choices":[{"delta":{"tool_calls":[` + fragment + `]}}]}` }
 	round, err := newExchange(t, Chat, true).read(dataFrames(
-		chunk(`{"index":0,"id":"c","type":"robot","robot":{"go":"le"}}`), chunk(`{"index":0,"robot":{"go":"ft","speed":2}}`), "[DONE]"), Source{})
+		chunk(`{"index":0,"id":"c","type":"robot","robot":{"go":"le"}}`), chunk(`{"index":0,"robot":{"go":"ft","speed":2}}`), "[DONE]"), RoundOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ func (r *Request) newTextCalls(options ReplyOptions) *textCalls {
 		return nil
 	}
 	// In a history that only the upstream writes, the result would answer no call.
-	if r.Shared || r.Protocol == Messages && r.stored() {
+	if r.UpstreamHistory || r.Protocol == Messages && r.stored() {
 		return nil
 	}
 	return &textCalls{request: r, tools: options.TextCalls, heldBytes: options.HeldBytes}

@@ -59,12 +59,12 @@ func newRecoveringExchange(t testing.TB, p Protocol, streamed bool) *exchange {
 // recovered returns the text and the calls that the client gets of a reply.
 func recovered(t *testing.T, p Protocol, reply string, streamed bool) []string {
 	x := newRecoveringExchange(t, p, streamed)
-	round, err := x.read(reply, Source{})
+	round, err := x.read(reply, RoundOptions{})
 	if err != nil {
 		t.Fatal(err, reply)
 	}
 	delivered := x.deliver(round.Turns)
-	again, err := newExchange(t, p, streamed).read(delivered, Source{})
+	again, err := newExchange(t, p, streamed).read(delivered, RoundOptions{})
 	if err != nil || again.Turns[0].Text != round.Turns[0].Text {
 		t.Fatalf("the turn has the text %q, and the client got (%v) %s", round.Turns[0].Text, err, delivered)
 	}
@@ -122,7 +122,7 @@ func TestGarbledTextCalls(t *testing.T) {
 			reply = garble(random, reply)
 		}
 		x := newRecoveringExchange(t, p, streamed)
-		round, err := x.read(reply, Source{})
+		round, err := x.read(reply, RoundOptions{})
 		if err != nil || len(round.Turns) == 0 {
 			continue
 		}
@@ -130,7 +130,7 @@ func TestGarbledTextCalls(t *testing.T) {
 			turn.Calls = slices.DeleteFunc(turn.Calls, func(c Call) bool { return !json.Valid([]byte(c.Arguments)) || random.IntN(4) == 0 })
 		}
 		delivered := x.deliver(round.Turns)
-		again, err := newExchange(t, p, streamed).read(delivered, Source{})
+		again, err := newExchange(t, p, streamed).read(delivered, RoundOptions{})
 		if err != nil || !slices.Equal(signatures(again.Turns), signatures(round.Turns)) {
 			t.Fatalf("seed %d: want %s from\n%s\nbut the client got (%v):\n%s", seed, signatures(round.Turns), reply, err, delivered)
 		}
@@ -147,7 +147,7 @@ func BenchmarkPlainText(b *testing.B) {
 			b.Run(fmt.Sprint(p, "/text_calls=", tools != nil), func(b *testing.B) {
 				for b.Loop() {
 					reply := request.NewReply(ReplyOptions{HeldBytes: 16 << 20, EventBytes: 16 << 20, TextCalls: tools}, io.Discard)
-					if _, err := reply.ReadStream(strings.NewReader(stream), Source{}); err != nil {
+					if _, err := reply.ReadStream(strings.NewReader(stream), RoundOptions{}); err != nil {
 						b.Fatal(err)
 					}
 				}

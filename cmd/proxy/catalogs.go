@@ -28,5 +28,5 @@ func openCatalogs(cmd *cobra.Command, settings config.Config) (*catalog.Store, e
 		embedding.Progress = progressWriter(cmd)
 		ranking.Open = func(ctx context.Context) (routing.Embedder, error) { return embed.Open(ctx, embedding) }
 	}
-	return catalog.NewStore(settings, registry, routing.NewRouter(ranking)), nil
+	return catalog.NewStore(settings.CatalogOptions(), registry, routing.NewRouter(ranking)), nil
 }

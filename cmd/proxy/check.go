@@ -39,7 +39,7 @@ It makes a few requests with invented tools. Your key, from the environment, pay
 
 			fmt.Fprintf(cmd.ErrOrStderr(), "Checking %s.\nThis makes at most %d requests, of up to about %d input tokens each.\n\n",
 				target, check.MaxRequests(target.Protocol), check.TokensPerRequest)
-			report, err := check.Run(cmd.Context(), client, settings.Terms(target.Model))
+			report, err := check.Run(cmd.Context(), client, settings.Spec(target.Model))
 			if report == nil {
 				return err
 			}

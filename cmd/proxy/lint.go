@@ -40,7 +40,7 @@ func lint(cmd *cobra.Command, strict bool) error {
 		return errors.New("nothing to check: give --config, --skills or --tools")
 	}
 	counts := map[string]int{}
-	for _, finding := range skills.Lint(settings, tools) {
+	for _, finding := range skills.Lint(skills.Setup{Skills: settings.Skills, Tools: settings.Tools, Pinned: settings.Routing.Pinned, Tenants: settings.Policy.Tenants}, tools) {
 		level := "warning"
 		if finding.Error {
 			level = "error"

@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"toolsift/internal/config"
+	"github.com/dustin/go-humanize"
+
 	"toolsift/rewrite"
 )
 
@@ -30,8 +31,8 @@ type Budget struct {
 
 // NewBudget returns a budget of so many bytes. shared says that there will be
 // several callers. Otherwise the budget finds that out when the second one comes.
-func NewBudget(limit config.Size, shared bool) *Budget {
-	return &Budget{limit: int(limit), byCaller: map[string]int{}, shared: shared}
+func NewBudget(limit int, shared bool) *Budget {
+	return &Budget{limit: limit, byCaller: map[string]int{}, shared: shared}
 }
 
 // Used returns the bytes that are claimed.
@@ -102,5 +103,5 @@ func (c *Claim) add(bytes int) {
 }
 
 func overloaded(format string, limit int) error {
-	return &rewrite.Error{Status: http.StatusServiceUnavailable, Code: "overloaded", Message: fmt.Sprintf(format, config.Size(limit))}
+	return &rewrite.Error{Status: http.StatusServiceUnavailable, Code: "overloaded", Message: fmt.Sprintf(format, humanize.IBytes(uint64(limit)))}
 }

@@ -15,7 +15,7 @@ func body(prefix string, extra ...string) string {
 	return `{"tools":` + list(extra...) + `}`
 }
 
-func (s *Store) usedBytes() int { return s.settings.Limits.CatalogBytes() - s.cache.free }
+func (s *Store) usedBytes() int { return s.options.CacheBytes - s.cache.free }
 
 func TestTenantsWithTheSameRightsPayOnce(t *testing.T) {
 	s := open(t)

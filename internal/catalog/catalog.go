@@ -1,18 +1,15 @@
 package catalog
 
 import (
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/catalog/agent"
-	"toolsift/internal/config"
 	"toolsift/internal/guard"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
-	"toolsift/internal/telemetry/trace"
 	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
 	"toolsift/routing"
@@ -42,18 +39,17 @@ type Catalog struct {
 	// the model load further tools. It is empty if there is none.
 	ClientSearch string
 
-	toolset   *rewrite.Toolset
-	tenant    *policy.Tenant
-	profiles  *profile.Set
-	declared  []Tool           // as toolset has them
-	byName    map[toolName]int // into declared
-	pinned    []int
-	workflows []workflow
-	guidance  map[int]string // by position in toolset
-	names     func() *guard.Names
-	keys      func() toolKeys
-	finder    func() *Finder
-	traced    func() *trace.Catalog
+	toolset    *rewrite.Toolset
+	tenant     *policy.Tenant
+	profiles   *profile.Set
+	declared   []Tool           // as toolset has them
+	byName     map[toolName]int // into declared
+	pinned     []int
+	workflows  []workflow
+	guidance   map[int]string // by position in toolset
+	names      func() *guard.Names
+	keys       func() toolKeys
+	searchTool func() *SearchTool
 }
 
 // Tool is a declared tool, with what the operator says of it.
@@ -76,7 +72,6 @@ func QualifiedName(namespace, name string) string {
 }
 
 func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
-	settings := s.settings.Routing
 	c := &Catalog{
 		Tools:    make([]routing.Tool, 0, len(toolset.Tools)),
 		Own:      map[string]agent.Reason{},
@@ -88,28 +83,25 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		guidance: map[int]string{},
 	}
 	for i, guess := range agent.OwnTools(toolset.Tools) {
-		c.add(&toolset.Tools[i], guess, settings)
+		c.add(&toolset.Tools[i], guess, s.options)
 	}
 	workflows := c.profiles.Apply(c.Tools)
 	c.addWorkflows(workflows)
-	if len(c.Tools) > settings.SmallCatalog && !c.LoadsOnDemand() {
+	if len(c.Tools) > s.options.SmallCatalog && !c.LoadsOnDemand() {
 		c.Ranker = s.router.Catalog(c.Tools, workflows)
 	}
-	c.traced = sync.OnceValue(func() *trace.Catalog {
-		return &trace.Catalog{ID: strconv.FormatUint(c.ID, 16), Tools: c.Tools}
-	})
 	c.names = sync.OnceValue(c.newNames)
 	c.keys = sync.OnceValue(c.newKeys)
-	c.finder = sync.OnceValue(func() *Finder {
-		if c.Ranker == nil || s.settings.Limits.Searches == 0 {
+	c.searchTool = sync.OnceValue(func() *SearchTool {
+		if c.Ranker == nil || !s.options.Searchable {
 			return nil
 		}
-		return c.newFinder(settings.IndexTokens)
+		return c.newSearchTool(s.options.IndexTokens)
 	})
 	return c
 }
 
-func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, settings config.Routing) {
+func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, options Options) {
 	tool, p := c.describe(declared)
 	isOwn := c.noteOwn(tool, guess, p)
 	switch {
@@ -124,11 +116,11 @@ func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, settings confi
 		})
 		c.Bytes += len(tool.Definition)
 		c.ID = xxh3.HashStringSeed(tool.Name, xxh3.HashStringSeed(tool.Namespace, c.ID))
-		if isOwn || glob.MatchTool(settings.Pinned, tool.Namespace, tool.Name) {
+		if isOwn || glob.MatchTool(options.Pinned, tool.Namespace, tool.Name) {
 			c.pinned = append(c.pinned, tool.Position)
 		}
 	}
-	if settings.Guidance && !tool.Forbidden && !tool.Fixed && p.Guidance() != "" {
+	if options.Guidance && !tool.Forbidden && !tool.Fixed && p.Guidance() != "" {
 		c.guidance[len(c.declared)] = p.Guidance()
 	}
 	if _, taken := c.byName[toolName{tool.Namespace, tool.Name}]; !taken {
@@ -188,9 +180,6 @@ func (c *Catalog) Toolset() *rewrite.Toolset { return c.toolset }
 
 // Guidance returns the text for a rewrite.Edit to add to descriptions.
 func (c *Catalog) Guidance() map[int]string { return c.guidance }
-
-// Traced returns the catalog as a trace refers to it.
-func (c *Catalog) Traced() *trace.Catalog { return c.traced() }
 
 // Name returns the qualified name of one of Tools.
 func (c *Catalog) Name(position int) string {

@@ -11,5 +11,7 @@ func (c *Catalog) Listed() []int {
 	return listed
 }
 
-// RestoreFinder returns a Finder as it was once defined.
-func RestoreFinder(name, description string) *Finder { return defineFinder(name, description) }
+// RestoreSearchTool returns a SearchTool as it was once defined.
+func RestoreSearchTool(name, description string) *SearchTool {
+	return defineSearchTool(name, description)
+}

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"toolsift/internal/config"
 	"toolsift/internal/policy"
 	"toolsift/internal/skills"
 	"toolsift/rewrite"
@@ -21,21 +20,36 @@ import (
 // knownLengths is how many lengths of tool lists Recognise tries.
 const knownLengths = 1024
 
+// Options are the operator's settings for catalogs.
+type Options struct {
+	// SmallCatalog is the most tools that pass whole, unranked.
+	SmallCatalog int
+	// Pinned are globs of the tools that are always sent.
+	Pinned []string
+	// Guidance adds what the skills say to the tools' descriptions.
+	Guidance bool
+	// Searchable offers the model a search tool, whose index has at most IndexTokens.
+	Searchable  bool
+	IndexTokens int
+	// CacheBytes bounds the catalogs that are kept.
+	CacheBytes int
+}
+
 // Store makes catalogs and keeps those in use. It is safe for concurrent use.
 type Store struct {
-	settings config.Config
-	skills   *skills.Registry
-	router   *routing.Router
-	cache    *cache
-	builds   singleflight.Group
+	options Options
+	skills  *skills.Registry
+	router  *routing.Router
+	cache   *cache
+	builds  singleflight.Group
 
 	mu      sync.RWMutex
 	lengths []int // These are the lengths of the lists seen last, oldest first.
 }
 
 // NewStore returns an empty Store. It closes router when it is closed itself.
-func NewStore(settings config.Config, registry *skills.Registry, router *routing.Router) *Store {
-	return &Store{settings: settings, skills: registry, router: router, cache: newCache(settings.Limits.CatalogBytes())}
+func NewStore(options Options, registry *skills.Registry, router *routing.Router) *Store {
+	return &Store{options: options, skills: registry, router: router, cache: newCache(options.CacheBytes)}
 }
 
 // Watch reloads the skills as they change, until ctx is done.

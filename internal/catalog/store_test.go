@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"toolsift/internal/config"
 	"toolsift/internal/policy"
 	"toolsift/internal/skills"
 	"toolsift/rewrite"
@@ -16,12 +15,12 @@ import (
 
 func open(t *testing.T) *Store {
 	t.Helper()
-	settings, logger := config.Default(), slog.New(slog.DiscardHandler)
+	logger := slog.New(slog.DiscardHandler)
 	registry, err := skills.Open("", nil, logger)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := NewStore(settings, registry, routing.NewRouter(routing.Options{Logger: logger}))
+	s := NewStore(Options{SmallCatalog: 12, Searchable: true, IndexTokens: 4000, CacheBytes: 128 << 20}, registry, routing.NewRouter(routing.Options{Logger: logger}))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -31,7 +30,7 @@ func list(names ...string) string {
 }
 
 func parse(s *Store, body []byte, tenant *policy.Tenant) (*rewrite.Request, error) {
-	return rewrite.Messages.ReadRequest(body, s.settings.Limits.Request(), func(rest []byte) *rewrite.Toolset {
+	return rewrite.Messages.ReadRequest(body, rewrite.Limits{Depth: 512, Tools: 10_000}, func(rest []byte) *rewrite.Toolset {
 		if known := s.Recognise(rest, tenant); known != nil {
 			return known.Toolset()
 		}

@@ -5,7 +5,7 @@ package config
 import (
 	"time"
 
-	"toolsift/internal/model/money"
+	"toolsift/internal/model"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 	"toolsift/routing/embed"
@@ -30,7 +30,7 @@ type Config struct {
 	Embeddings Embeddings     `yaml:"embeddings"`
 	Guard      Guard          `yaml:"guard"`
 	Replies    Replies        `yaml:"replies"`
-	Models     []Model        `yaml:"models"`
+	Models     []model.Rule   `yaml:"models"`
 	Tools      []profile.Rule `yaml:"tools"`
 	Policy     policy.Config  `yaml:"policy"`
 	Trace      Trace          `yaml:"trace"`
@@ -121,50 +121,6 @@ const (
 	LastInput = "last"
 	SumInput  = "sum"
 )
-
-// Model is what the operator says of the models whose names match a glob.
-// A nil field says nothing.
-type Model struct {
-	Match               string   `yaml:"match"`
-	InputPrice          *float64 `yaml:"input_price" min:"0" max:"1000000000"`
-	Currency            string   `yaml:"currency"`
-	CacheReadPrice      *float64 `yaml:"cache_read_price" min:"0" max:"1"`
-	CacheWritePrice     *float64 `yaml:"cache_write_price" min:"0" max:"100"`
-	CacheWriteHourPrice *float64 `yaml:"cache_write_hour_price" min:"0" max:"100"`
-	OutputPrice         *float64 `yaml:"output_price" min:"0" max:"1000"`
-	MaxTools            *int     `yaml:"max_tools" min:"1" max:"1000000"`
-	SignedReasoning     *bool    `yaml:"signed_reasoning"`
-	LateTools           *bool    `yaml:"late_tools"`
-	Cache               *string  `yaml:"cache" oneof:"none conversation shared"`
-}
-
-// Values of Model.Cache, which says how an upstream caches prompts if its usage does not.
-const (
-	NoCache           = "none"
-	ConversationCache = "conversation" // A conversation reuses its own prompts.
-	SharedCache       = "shared"       // It also reuses those of other conversations.
-)
-
-// Terms are the settings that hold for one model. Prices are multiples of the
-// price of an ordinary input token.
-type Terms struct {
-	// Price is that of an ordinary input token in money, if it is known.
-	Price money.Price
-
-	CacheReadPrice      float64
-	CacheWritePrice     float64
-	CacheWriteHourPrice float64 // It is the price of a write that lasts an hour.
-	OutputPrice         float64
-	MaxTools            int    // 0 if unknown
-	SignedReasoning     bool   // its reasoning is signed over the tool set
-	MaxDescription      int    // in characters; 0 unless the upstream's errors have shown it
-	Cache               string // a value of Model.Cache; empty if unknown
-	LateTools           LateTools
-	FailsLateTools      bool // the upstream has refused or dropped them
-}
-
-// LateTools says on which protocols a model takes tools inside a conversation.
-type LateTools struct{ Messages, Responses bool }
 
 // Trace says where routing decisions are recorded.
 type Trace struct {

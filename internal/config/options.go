@@ -3,10 +3,33 @@ package config
 import (
 	"os"
 
+	"toolsift/internal/catalog"
+	"toolsift/internal/model"
+	"toolsift/internal/plan"
 	"toolsift/rewrite"
 	"toolsift/routing"
 	"toolsift/routing/embed"
 )
+
+// Spec returns what holds for a model.
+func (c Config) Spec(name string) model.Spec { return model.Lookup(name, c.Models) }
+
+// PlanOptions returns what the settings say of planning.
+func (c Config) PlanOptions() plan.Options {
+	return plan.Options{Enabled: c.Routing.Planner, TokenBudget: c.Routing.TokenBudget, AllOnNoMatch: c.Routing.OnNoMatch == SendEverything}
+}
+
+// CatalogOptions returns what the settings say of catalogs.
+func (c Config) CatalogOptions() catalog.Options {
+	return catalog.Options{
+		SmallCatalog: c.Routing.SmallCatalog,
+		Pinned:       c.Routing.Pinned,
+		Guidance:     c.Routing.Guidance,
+		Searchable:   c.Limits.Searches > 0,
+		IndexTokens:  c.Routing.IndexTokens,
+		CacheBytes:   c.Limits.CatalogBytes(),
+	}
+}
 
 // RouterOptions returns what the settings say of ranking. The caller adds the
 // logger and the embedder.

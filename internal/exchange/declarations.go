@@ -159,16 +159,16 @@ func (d declarations) undeclared(call rewrite.Call) catalog.Tool {
 	return d.catalog.Describe(rewrite.Tool{Namespace: call.Namespace, Name: call.Name, Opaque: true})
 }
 
-// takesFindersName reports whether a tool inside the conversation has the name of
+// takesSearchToolName reports whether a tool inside the conversation has the name of
 // toolsift's search tool, which avoids only the names in the tool list.
-func (d declarations) takesFindersName() bool {
+func (d declarations) takesSearchToolName() bool {
 	if len(d.inline) == 0 {
-		return false // Asking for the finder would build its index.
+		return false // Asking for the search tool would build its index.
 	}
-	finder := d.catalog.Finder()
-	if finder == nil {
+	searchTool := d.catalog.SearchTool()
+	if searchTool == nil {
 		return false
 	}
-	_, taken := d.inline[toolName{name: finder.Name}]
+	_, taken := d.inline[toolName{name: searchTool.Name}]
 	return taken
 }

@@ -20,7 +20,7 @@ type editor struct {
 	gate     *gate
 	// A request that is only forwarded has no quirks, and a plan only if it has late tools.
 	plan   *plan.Plan
-	quirks *upstream.Lessons
+	quirks *upstream.LearntQuirks
 
 	// history is what must change for the upstream to accept the conversation.
 	// Recovery adds to it.
@@ -55,7 +55,7 @@ func (e *editor) write(hidden []rewrite.Answer) rewrite.Outgoing {
 
 // sends reports whether a tool is kept. With late tools each is, and the layout says where.
 func (e *editor) sends(tool int) bool {
-	return e.unrouted || e.plan.Layout() != nil || e.plan.Has(tool)
+	return e.unrouted || e.plan.Layout() != nil || e.plan.InNextRound(tool)
 }
 
 // dropsMismatched reports whether the upstream must be told to ignore stale
@@ -69,8 +69,8 @@ func (e *editor) dropsMismatched() bool {
 func addLateTools(edit *rewrite.Edit, layout *plan.Layout) {
 	edit.Late = layout.Tools()
 	edit.Describe, edit.Instruction = layout.Preamble.Guidance, layout.Preamble.Instruction
-	if finder := layout.Preamble.Finder; finder != nil {
-		edit.Lead = finder.Definition
+	if searchTool := layout.Preamble.SearchTool; searchTool != nil {
+		edit.SearchTool = searchTool.Definition
 	}
 }
 
@@ -78,12 +78,12 @@ func addLateTools(edit *rewrite.Edit, layout *plan.Layout) {
 func (e *editor) addRouting(edit *rewrite.Edit) {
 	tools := e.request.catalog
 	edit.AskUsage = !e.quirks.RefusesUsage
-	if finder := e.plan.Finder(); finder != nil {
-		edit.Lead = finder.Definition
+	if searchTool := e.plan.SearchTool(); searchTool != nil {
+		edit.SearchTool = searchTool.Definition
 	}
 	if e.plan.MayAddText() {
 		edit.Describe = tools.Guidance()
-		edit.Instruction = tools.Instruction(e.plan.Has)
+		edit.Instruction = tools.Instruction(e.plan.InNextRound)
 	}
 	unmatched := e.plan.Ranking.Evidence == routing.NoMatch && !tools.HasOwnWorkTools()
 	if unmatched && e.settings.OnNoMatch == config.OutOfScope && !e.request.wire.MustCall && len(edit.Hidden) == 0 {

@@ -40,7 +40,7 @@ type Transport struct {
 // tools is guarded too, since the upstream may have tools for it from elsewhere.
 func (x *Exchange) Guarded() bool {
 	r := x.request
-	return r.generates && !r.wire.Detached && (!r.tools.empty() || r.catalog.Restricted())
+	return r.generates && !r.wire.Background && (!r.tools.empty() || r.catalog.Restricted())
 }
 
 // Streamed reports whether the client has asked for a stream.
@@ -51,7 +51,7 @@ func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
 // differ from the client's.
 func (x *Exchange) Forward() rewrite.Outgoing {
 	editor := editor{request: x.request, gate: x.gate, history: x.request.history.Edit, unrouted: true}
-	input := planRequest(x.request, x.gate, x.service.settings.Terms(x.request.wire.Model))
+	input := planRequest(x.request, x.gate, x.service.settings.Spec(x.request.wire.Model))
 	switch {
 	case !x.request.generates:
 		editor.plan = x.service.planner.Replay(input)
@@ -74,8 +74,8 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 	}()
 
 	quirks := x.service.openQuirks(x.request)
-	x.record.Price = quirks.Terms().Price
-	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Terms())
+	x.record.Price = quirks.Spec().Price
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
 	result, err := x.newRounds(p, quirks, transport, client).run(ctx)
 	if err != nil {
 		x.conclude(result)

@@ -23,7 +23,7 @@ type gate struct {
 }
 
 func newGate(r *request) *gate {
-	g := &gate{request: r, canAsk: !r.generates || !r.wire.Shared && !r.wire.Detached}
+	g := &gate{request: r, canAsk: !r.generates || !r.wire.UpstreamHistory && !r.wire.Background}
 	if r.catalog.Restricted() {
 		g.confirmed = confirmedCalls(r.history.Messages)
 	}

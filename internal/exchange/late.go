@@ -3,7 +3,7 @@ package exchange
 import (
 	"slices"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/plan"
 	"toolsift/internal/session"
 	"toolsift/internal/telemetry"
@@ -13,11 +13,11 @@ import (
 
 // openJournal returns the journal of the request's conversation, or nil if its
 // model takes no late tools on its protocol.
-func (r *request) openJournal(terms config.Terms) *session.Journal {
+func (r *request) openJournal(spec model.Spec) *session.Journal {
 	protocol := r.wire.Protocol
-	takes := protocol == rewrite.Messages && terms.LateTools.Messages || protocol == rewrite.Responses && terms.LateTools.Responses
+	takes := protocol == rewrite.Messages && spec.LateTools.Messages || protocol == rewrite.Responses && spec.LateTools.Responses
 	// In a shared history the client would read the insertions.
-	if !takes || r.wire.Shared || len(r.wire.Toolset.Tools) == 0 {
+	if !takes || r.wire.UpstreamHistory || len(r.wire.Toolset.Tools) == 0 {
 		return nil
 	}
 	return r.session.OpenJournal(r.catalog.ID, r.shadow)
@@ -25,11 +25,11 @@ func (r *request) openJournal(terms config.Terms) *session.Journal {
 
 // mayOpenLate reports whether the request and its upstream allow a conversation
 // to begin with late tools.
-func (r *request) mayOpenLate(terms config.Terms) bool {
+func (r *request) mayOpenLate(spec model.Spec) bool {
 	addsItsOwn := slices.ContainsFunc(r.history.Inline, func(tool rewrite.Tool) bool { return tool.Withdrawn || !tool.Fixed })
 	// Messages declares the deferred tools too, and the search tool beside them.
-	tooMany := r.wire.Protocol == rewrite.Messages && terms.MaxTools > 0 && len(r.wire.Toolset.Tools) >= terms.MaxTools
-	return !terms.FailsLateTools && !addsItsOwn && !tooMany && r.wire.Previous == ""
+	tooMany := r.wire.Protocol == rewrite.Messages && spec.MaxTools > 0 && len(r.wire.Toolset.Tools) >= spec.MaxTools
+	return !spec.FailsLateTools && !addsItsOwn && !tooMany && r.wire.Previous == ""
 }
 
 // hideNamespace takes from the call of a routed tool the namespace that OpenAI
@@ -49,7 +49,7 @@ type lateMonitor struct {
 	request *request
 	record  *telemetry.Request
 	plan    *plan.Plan
-	quirks  *upstream.Lessons
+	quirks  *upstream.LearntQuirks
 	editor  *editor
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/plan"
 	"toolsift/internal/session"
 	"toolsift/internal/state"
@@ -15,13 +16,13 @@ import (
 )
 
 // openQuirks returns what is known of the request's model on its upstream.
-func (s *Service) openQuirks(r *request) *upstream.Lessons {
-	return s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Terms(r.wire.Model))
+func (s *Service) openQuirks(r *request) *upstream.LearntQuirks {
+	return s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Spec(r.wire.Model))
 }
 
 // makePlan chooses the tools of the first round. If routing fails, that is all of them.
-func (s *Service) makePlan(ctx context.Context, r *request, g *gate, terms config.Terms) (p *plan.Plan) {
-	input := planRequest(r, g, terms)
+func (s *Service) makePlan(ctx context.Context, r *request, g *gate, spec model.Spec) (p *plan.Plan) {
+	input := planRequest(r, g, spec)
 	input.Catalog = r.catalog.With(s.learner.recall(r))
 	input.Breakpoints = r.wire.HasBreakpoints()
 	defer func() {
@@ -35,17 +36,17 @@ func (s *Service) makePlan(ctx context.Context, r *request, g *gate, terms confi
 }
 
 // planRequest returns what the planner needs to know of a request.
-func planRequest(r *request, g *gate, terms config.Terms) plan.Request {
+func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 	input := plan.Request{
 		Session:   r.session,
 		Model:     r.wire.Model,
-		Terms:     terms,
+		Spec:      spec,
 		Catalog:   r.catalog,
 		Named:     slices.Concat(r.wire.Named, r.wire.Allowed),
 		MustCall:  r.wire.MustCall,
 		Shadow:    r.shadow,
-		Journal:   r.openJournal(terms),
-		OpensLate: r.mayOpenLate(terms),
+		Journal:   r.openJournal(spec),
+		OpensLate: r.mayOpenLate(spec),
 	}
 	for _, call := range g.confirmed {
 		input.Named = append(input.Named, call.Name)
@@ -55,7 +56,7 @@ func planRequest(r *request, g *gate, terms config.Terms) plan.Request {
 		input.Whole = plan.RoutingOff
 	case r.managesOwnTools():
 		input.Whole = plan.ClientSearch
-	case r.tools.takesFindersName():
+	case r.tools.takesSearchToolName():
 		// Without toolsift's search tool, a tool that was dropped would be lost.
 		input.Whole = plan.NameTaken
 	}
@@ -69,5 +70,5 @@ func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog
 	r := &request{wire: wire, catalog: tools, generates: true, session: session.NewStore(store).Open(session.Scope{}, wire)}
 	r.history = r.session.History
 	r.tools = newDeclarations(r, settings.Guard.Undeclared)
-	return plan.New(settings.Routing, store).Plan(ctx, planRequest(r, newGate(r), settings.Terms(wire.Model)))
+	return plan.New(settings.PlanOptions(), store).Plan(ctx, planRequest(r, newGate(r), settings.Spec(wire.Model)))
 }

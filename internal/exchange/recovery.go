@@ -15,7 +15,7 @@ import (
 type recovery struct {
 	request *request
 	plan    *plan.Plan
-	quirks  *upstream.Lessons
+	quirks  *upstream.LearntQuirks
 	editor  *editor
 	late    *lateMonitor
 }
@@ -56,7 +56,7 @@ func (r *recovery) recoverFrom(ctx context.Context, err error, last rewrite.Outg
 // history. It first restores the client's own tools, and then drops the reasoning.
 // A conversation with late tools keeps them, since its reasoning never had the client's own.
 func (r *recovery) recoverSignature(ctx context.Context, last rewrite.Outgoing, hidden []rewrite.Answer) string {
-	if !r.quirks.Terms().SignedReasoning {
+	if !r.quirks.Spec().SignedReasoning {
 		r.quirks.SignsReasoning = true
 		if r.plan.Layout() == nil {
 			r.plan.SendAll(plan.Signed)
@@ -85,11 +85,11 @@ func (r *recovery) recoverStoredHistory(complaint rewrite.Complaint) string {
 		edit.DropItems[complaint.Orphan] = true
 		r.request.session.SaveOrphans(complaint.Orphan)
 		return "orphaned_reasoning"
-	case complaint.Unanswered.ID != "" && forgotten && !slices.Contains(edit.Unanswered, complaint.Unanswered):
-		edit.Unanswered = append(slices.Clip(edit.Unanswered), complaint.Unanswered)
+	case complaint.CallWithoutResult.ID != "" && forgotten && !slices.Contains(edit.CallsWithoutResult, complaint.CallWithoutResult):
+		edit.CallsWithoutResult = append(slices.Clip(edit.CallsWithoutResult), complaint.CallWithoutResult)
 		return "withheld_call"
-	case complaint.Unasked != "" && forgotten && !slices.Contains(edit.Unasked, complaint.Unasked):
-		edit.Unasked = append(edit.Unasked, complaint.Unasked)
+	case complaint.ResultWithoutCall != "" && forgotten && !slices.Contains(edit.ResultsWithoutCall, complaint.ResultWithoutCall):
+		edit.ResultsWithoutCall = append(edit.ResultsWithoutCall, complaint.ResultWithoutCall)
 		return "forgotten_call"
 	}
 	return ""

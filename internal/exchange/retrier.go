@@ -18,7 +18,7 @@ const maxRecoveries = 16
 type retrier struct {
 	record   *telemetry.Request
 	plan     *plan.Plan
-	quirks   *upstream.Lessons
+	quirks   *upstream.LearntQuirks
 	editor   *editor
 	sender   *sender
 	recovery *recovery
@@ -32,13 +32,13 @@ type retrier struct {
 // sendWithRecovery returns the model's answer to the conversation and its hidden turns.
 func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose) (*rewrite.Round, error) {
 	for recoveries := 0; ; recoveries++ {
-		source := rewrite.Source{Signed: r.quirks.Terms().SignedReasoning}
+		options := rewrite.RoundOptions{Signed: r.quirks.Spec().SignedReasoning}
 		if len(hidden) > 0 {
-			source.Choice = hidden[0].Turn.Choice
+			options.Choice = hidden[0].Turn.Choice
 		}
 		out := r.editor.write(hidden)
 		start := time.Now()
-		round, err := r.sender.sendOnce(ctx, out, source)
+		round, err := r.sender.sendOnce(ctx, out, options)
 		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
 		if err == nil {
 			r.noteAnswer(round)

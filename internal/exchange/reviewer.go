@@ -79,7 +79,7 @@ func (r *reviewer) reviewLack(turn *rewrite.Turn) []int {
 	if ranker == nil || len(turn.Calls) > 0 || turn.Cut {
 		return nil
 	}
-	lacked := slices.DeleteFunc(ranker.Lacked(turn.Text), r.plan.Has)
+	lacked := slices.DeleteFunc(ranker.Lacked(turn.Text), r.plan.InNextRound)
 	r.lacked = append(r.lacked, lacked...)
 	return lacked
 }
@@ -87,7 +87,7 @@ func (r *reviewer) reviewLack(turn *rewrite.Turn) []int {
 // reviewCall checks one call, mends it in place, and notes it in the record.
 func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	r.request.hideNamespace(call)
-	if _, declared := r.request.tools.find(*call); !declared && !call.Unknown && r.callsFinder(call.Name) {
+	if _, declared := r.request.tools.find(*call); !declared && !call.Unknown && r.callsSearchTool(call.Name) {
 		return r.reviewSearch(call)
 	}
 	var mends []guard.Mend
@@ -120,18 +120,18 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	return v
 }
 
-func (r *reviewer) callsFinder(name string) bool {
-	finder := r.request.catalog.Finder()
-	if finder == nil {
+func (r *reviewer) callsSearchTool(name string) bool {
+	searchTool := r.request.catalog.SearchTool()
+	if searchTool == nil {
 		return false
 	}
-	_, ok := guard.NewNames([]string{finder.Name}).Resolve(name)
+	_, ok := guard.NewNames([]string{searchTool.Name}).Resolve(name)
 	return ok
 }
 
 func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
-	call.Name = r.request.catalog.Finder().Name
-	if r.plan.Finder() != nil {
+	call.Name = r.request.catalog.SearchTool().Name
+	if r.plan.SearchTool() != nil {
 		return verdict{search: true}
 	}
 	fault := guard.Fault{Kind: unknownTool, Message: "There is nothing more to search: use the declared tools."}
@@ -200,7 +200,7 @@ func (r *reviewer) note(v verdict, mends []guard.Mend) {
 		call.Repeat = r.seen[call.Tool]
 		r.seen[call.Tool] = true
 		routed := v.tool.Position >= 0
-		call.Missed = routed && !r.plan.Had(v.tool.Position)
+		call.Missed = routed && !r.plan.InFirstRound(v.tool.Position)
 		if routed && !call.Repeat {
 			r.called = append(r.called, v.tool.Position)
 		}

@@ -20,7 +20,7 @@ type rounds struct {
 	request  *request
 	record   *telemetry.Request
 	plan     *plan.Plan
-	quirks   *upstream.Lessons
+	quirks   *upstream.LearntQuirks
 	gate     *gate
 	sender   *sender
 	retrier  *retrier
@@ -32,7 +32,7 @@ type rounds struct {
 	choices int // choices is the number of turns in the first round.
 }
 
-func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.Lessons, transport Transport, client *client) *rounds {
+func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
 	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, history: x.request.history.Edit}
 	editor.unrouted = x.request.tools.empty()
@@ -117,7 +117,7 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 // client, until it has a turn to deliver. outputTokens is the length of turn.
 func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens int) (*rewrite.Turn, error) {
 	limits := r.settings.Limits
-	if r.request.wire.Shared {
+	if r.request.wire.UpstreamHistory {
 		// The upstream would add a hidden round to a history that the client reads.
 		limits.Repairs = 0
 	}
@@ -158,7 +158,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 
 // canDropTurn reports whether a turn can be dropped as if it had never been made.
 func (r *rounds) canDropTurn() bool {
-	return r.choices == 1 && !r.client.reply.Streamed() && !r.request.wire.Shared && !r.quirks.Terms().SignedReasoning
+	return r.choices == 1 && !r.client.reply.Streamed() && !r.request.wire.UpstreamHistory && !r.quirks.Spec().SignedReasoning
 }
 
 // release leaves in a turn, which no hidden round follows, what the client may

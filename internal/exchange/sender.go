@@ -47,9 +47,9 @@ func isInvalidRequest(err error) bool {
 
 // sendOnce makes one upstream request. If the reply is a stream, its text goes
 // to the client as it arrives.
-func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, source rewrite.Source) (*rewrite.Round, error) {
+func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rewrite.RoundOptions) (*rewrite.Round, error) {
 	s.last = out
-	source.Edited = out.Edited
+	options.Edited = out.Edited
 	s.transport.Memory.AllowOverdraft()
 	if s.request.sharesTools {
 		s.transport.Memory.ShrinkTo(len(out.Body))
@@ -67,9 +67,9 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, source rewr
 	s.client.noteHead(response.StatusCode, response.Header)
 	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json")
 	if succeeded(response) && s.request.wire.Stream && !isJSON {
-		return s.readStream(response, encoding, source)
+		return s.readStream(response, encoding, options)
 	}
-	return s.readBody(response, encoding, source)
+	return s.readBody(response, encoding, options)
 }
 
 func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
@@ -86,21 +86,21 @@ func (s *sender) nextHeader() http.Header {
 	return header
 }
 
-func (s *sender) readStream(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
+func (s *sender) readStream(response *http.Response, encoding string, options rewrite.RoundOptions) (*rewrite.Round, error) {
 	events, err := body.Decode(response.Body, encoding)
 	if err != nil {
 		return nil, err
 	}
 	defer events.Close()
 	s.client.expectStream()
-	round, err := s.client.reply.ReadStream(events, source)
+	round, err := s.client.reply.ReadStream(events, options)
 	if err == nil {
 		upstream.Drain(response)
 	}
 	return round, err
 }
 
-func (s *sender) readBody(response *http.Response, encoding string, source rewrite.Source) (*rewrite.Round, error) {
+func (s *sender) readBody(response *http.Response, encoding string, options rewrite.RoundOptions) (*rewrite.Round, error) {
 	data, err := s.transport.Memory.ReadDecoded(response.Body, encoding, int(response.ContentLength), int(s.bodyLimit))
 	if errors.Is(err, body.ErrTooLarge) {
 		return nil, fmt.Errorf("its reply is larger than limits.body_bytes (%s)", s.bodyLimit)
@@ -112,14 +112,14 @@ func (s *sender) readBody(response *http.Response, encoding string, source rewri
 	if !succeeded(response) {
 		return nil, &refusal{rewrite.ReadError(response.StatusCode, text), response.Header, text}
 	}
-	return s.client.reply.ReadBody(text, source)
+	return s.client.reply.ReadBody(text, options)
 }
 
 // retract deletes what the client did not get of a turn from a history that the
 // upstream keeps. A call that stayed there unanswered would block every later
 // request. With all set, the client got nothing of the turn.
 func (s *sender) retract(ctx context.Context, turn *rewrite.Turn, all bool) {
-	if !s.request.wire.Shared {
+	if !s.request.wire.UpstreamHistory {
 		return
 	}
 	for _, path := range slices.Backward(s.request.wire.Retractions(turn, all)) {

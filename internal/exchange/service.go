@@ -45,7 +45,7 @@ func NewService(settings config.Config, catalogs *catalog.Store, store *state.St
 		settings: settings,
 		logger:   logger,
 		catalogs: catalogs,
-		planner:  plan.New(settings.Routing, store),
+		planner:  plan.New(settings.PlanOptions(), store),
 		learner:  newLearner(settings.Routing.Learn, store),
 		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
 		sessions: session.NewStore(store),

@@ -13,8 +13,8 @@ import (
 // had, and records what toolsift would have done. body is that reply, decoded.
 func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
 	quirks := x.service.openQuirks(x.request)
-	x.record.Price = quirks.Terms().Price
-	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Terms())
+	x.record.Price = quirks.Spec().Price
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
 	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 
 	limit := int(x.service.settings.Limits.BodyBytes)
@@ -22,9 +22,9 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 	var round *rewrite.Round
 	var err error
 	if streamed {
-		round, err = reply.ReadStream(bytes.NewReader(body), rewrite.Source{})
+		round, err = reply.ReadStream(bytes.NewReader(body), rewrite.RoundOptions{})
 	} else {
-		round, err = reply.ReadBody(string(body), rewrite.Source{})
+		round, err = reply.ReadBody(string(body), rewrite.RoundOptions{})
 	}
 	if err != nil {
 		return err

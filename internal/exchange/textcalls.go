@@ -24,12 +24,12 @@ func (r *reviewer) textCallTools(ctx context.Context, enabled bool) *textcall.To
 	return &textcall.Tools{
 		Declares: func(name string) bool {
 			_, declared := find(name)
-			return declared || r.callsFinder(name)
+			return declared || r.callsSearchTool(name)
 		},
 		Types: func(name, key string) []string {
 			tool, declared := find(name)
-			if !declared && r.callsFinder(name) {
-				tool.Rules.Schema = catalog.FinderSchema
+			if !declared && r.callsSearchTool(name) {
+				tool.Rules.Schema = catalog.SearchToolSchema
 			}
 			return r.guard.Types(ctx, tool.Rules, key)
 		},

@@ -19,7 +19,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 	report := x.record
 	r := trace.Record{
 		Time: report.Start, ID: report.ID, Tenant: report.Tenant, Model: report.Model, Protocol: report.Protocol, Mode: x.service.settings.Mode,
-		Catalog:      x.request.catalog.Traced(),
+		Catalog:      &trace.Catalog{ID: strconv.FormatUint(x.request.catalog.ID, 16), Tools: x.request.catalog.Tools},
 		Conversation: strconv.FormatUint(x.request.session.Conversation.ID, 16),
 		Candidates:   traceCandidates(x.request.catalog, p.Ranking, called),
 		Plan:         string(report.Reason),

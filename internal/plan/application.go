@@ -55,12 +55,12 @@ func (a *application) bytes() int {
 func (a *application) countStep(opens bool, historyBytes int) {
 	if opens {
 		for s := range strategies {
-			a.Inputs[s] = a.Inputs[s].Times(memory)
-			a.Growths[s] *= memory
+			a.Inputs[s] = a.Inputs[s].Times(decayPerConversation)
+			a.Growths[s] *= decayPerConversation
 		}
-		a.Conversations = memory*a.Conversations + 1
-		a.Steps *= memory
-		a.HistoryBytes *= memory
+		a.Conversations = decayPerConversation*a.Conversations + 1
+		a.Steps *= decayPerConversation
+		a.HistoryBytes *= decayPerConversation
 	}
 	a.Steps++
 	a.HistoryBytes += float64(historyBytes)

@@ -44,7 +44,7 @@ type chooser struct {
 }
 
 func newChooser(s *step, app *application) *chooser {
-	c := &chooser{step: s, lists: &s.lists, app: app, usage: app.usageFor(s), prices: app.Cache.Prices(s.Terms, s.now)}
+	c := &chooser{step: s, lists: &s.lists, app: app, usage: app.usageFor(s), prices: app.Cache.Prices(s.Spec, s.now)}
 	if c.usage.Coverage.Ratio(0, 1) >= minCoverage {
 		called := c.usage.called(s.Catalog)
 		if called.count <= maxWorkingTools && c.lists.definitionBytes(called) <= s.workingBytes {

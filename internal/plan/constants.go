@@ -74,9 +74,9 @@ const (
 
 // How strategies are compared.
 const (
-	// memory is what an application's figures are multiplied by when a
+	// decayPerConversation is what an application's figures are multiplied by when a
 	// conversation opens, so that they speak of about the last fifty.
-	memory = 0.98
+	decayPerConversation = 0.98
 	// switchMargin discounts the bill of the strategy in use. A change of
 	// strategy writes a new prefix, so a narrow lead is not followed.
 	switchMargin = 0.97

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"toolsift/internal/config"
 	"toolsift/internal/plan/ledger"
 	"toolsift/internal/session"
 	"toolsift/rewrite"
@@ -32,7 +31,7 @@ func mayOpenLate(r Request) bool {
 // otherwise stays as it is, since a new opening would forfeit its cache, and the
 // reasoning of a model that signs it.
 func opensLate(r Request) bool {
-	return mayOpenLate(r) && !r.Journal.Found && !r.Session.Continues && (!r.Terms.SignedReasoning || !r.Journal.HasReasoning())
+	return mayOpenLate(r) && !r.Journal.Found && !r.Session.Continues && (!r.Spec.SignedReasoning || !r.Journal.HasReasoning())
 }
 
 // startLate plans the first round with late tools: in the layout of the journal,
@@ -89,13 +88,13 @@ func (p *Planner) Replay(r Request) *Plan {
 }
 
 // chooseLate notes in l the tools that a step wants and, if it opens, those to
-// open with, as the operator's settings ask.
+// open with, as the operator's options ask.
 func (p *Planner) chooseLate(l *Layout, s *step, app *application, opens bool) {
 	var opening toolSet
 	switch {
-	case s.ranking.Evidence == routing.NoMatch && p.settings.OnNoMatch == config.SendEverything:
+	case s.ranking.Evidence == routing.NoMatch && p.options.AllOnNoMatch:
 		l.wanted, opening = s.lists.all().list(), s.lists.all()
-	case !p.settings.Planner:
+	case !p.options.Enabled:
 		l.wanted, opening = s.ranking.Picked, s.picked()
 	default:
 		c := newLateChooser(s, app)
@@ -107,8 +106,8 @@ func (p *Planner) chooseLate(l *Layout, s *step, app *application, opens bool) {
 	if !opens {
 		return
 	}
-	// Some tool must be in view from the start, and it is usually the Finder.
-	if !l.takesTools || l.Preamble.Finder == nil {
+	// Some tool must be in view from the start, and it is usually the SearchTool.
+	if !l.takesTools || l.Preamble.SearchTool == nil {
 		opening = opening.with(l.wanted, s.likeliest(1))
 	}
 	if !s.lists.fits(opening) {
@@ -137,7 +136,7 @@ func (p *Plan) OpenLate(ctx context.Context) {
 // signs its reasoning gets them all, so that the list need not change again.
 func (p *Plan) LeaveLate() {
 	p.layout, p.Reason = nil, Grown
-	if p.step.Terms.SignedReasoning {
+	if p.step.Spec.SignedReasoning {
 		p.SendAll(Signed)
 	}
 }
@@ -151,7 +150,7 @@ func (p *Plan) UnbindsReasoning() bool {
 // HasBoundReasoning reports whether a request has reasoning that is bound to a prompt with late tools.
 func HasBoundReasoning(r Request) bool {
 	j := r.Journal
-	return j != nil && j.Found && !j.Previous.Closed && !j.Previous.Opening.All && r.Terms.SignedReasoning && j.HasReasoning()
+	return j != nil && j.Found && !j.Previous.Closed && !j.Previous.Opening.All && r.Spec.SignedReasoning && j.HasReasoning()
 }
 
 // DroppedMismatched reports whether the conversation's previous request told the

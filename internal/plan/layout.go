@@ -101,8 +101,8 @@ func (l *Layout) load(tools []int, hiddenTurns int) toolSet {
 // openingBytes returns the size of the part of the tool list that the model reads.
 func (l *Layout) openingBytes() int {
 	size := l.lists.catalog.FixedBytes + l.lists.definitionBytes(l.opening)
-	if l.Preamble.Finder != nil && !l.opening.whole() {
-		size += l.Preamble.Finder.Bytes
+	if l.Preamble.SearchTool != nil && !l.opening.whole() {
+		size += l.Preamble.SearchTool.Bytes
 	}
 	return size
 }
@@ -110,7 +110,7 @@ func (l *Layout) openingBytes() int {
 // IsLate reports whether a tool is missing from the opening.
 func (l *Layout) IsLate(tool int) bool { return !l.opening.has(tool) }
 
-// Tools returns the layout in the terms of the client's tool list.
+// Tools returns the layout in the spec of the client's tool list.
 func (l *Layout) Tools() *rewrite.LateTools {
 	c := l.lists.catalog
 	listed := c.Listed()

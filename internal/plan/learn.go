@@ -182,7 +182,7 @@ func (l *learner) scorePicks(rate *ledger.Rate, tools toolSet) {
 			hits++
 		}
 	}
-	rate.Add(hits, s.missRisk(tools), memory)
+	rate.Add(hits, s.missRisk(tools), decayPerConversation)
 }
 
 // bill returns the step's entry in the ledger. planned is the modelled input of its plan.

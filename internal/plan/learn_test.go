@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/state"
 	"toolsift/routing"
 )
@@ -26,7 +26,7 @@ func singleRequests(s *simulation, _ *rand.Rand) {
 func TestTheCachesTTLIsLearnt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const pause = 20 * time.Minute
-		s := newSimulation(t, 30, 1000, provider{cache: config.SharedCache})
+		s := newSimulation(t, 30, 1000, provider{cache: model.SharedCache})
 		for _, phase := range []struct {
 			ttl     time.Duration
 			maxBill float64
@@ -44,7 +44,7 @@ func TestTheCachesTTLIsLearnt(t *testing.T) {
 
 func TestTheLedgerOwnsTheChangeToEveryTool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, 30, 1000, provider{cache: config.SharedCache, ttl: 5 * time.Minute})
+		s := newSimulation(t, 30, 1000, provider{cache: model.SharedCache, ttl: 5 * time.Minute})
 		s.play(60, time.Minute, singleRequests)
 		if math.Abs(s.estimate()-1) > 0.02 {
 			t.Errorf("the direct bill is estimated at %.2f of itself", s.estimate())
@@ -59,7 +59,7 @@ func TestTheLedgerOwnsTheChangeToEveryTool(t *testing.T) {
 
 func TestASlowRequestDoesNotTurnTheClockBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, 150, 2000, provider{cache: config.SharedCache, ttl: 5 * time.Minute})
+		s := newSimulation(t, 150, 2000, provider{cache: model.SharedCache, ttl: 5 * time.Minute})
 		slow := s.open("")
 		slow.say(routing.Ranking{Picked: []int{0}, Confident: 1})
 		plan := slow.plan()
@@ -75,7 +75,7 @@ func TestASlowRequestDoesNotTurnTheClockBack(t *testing.T) {
 }
 
 func TestACacheThatIsNotReportedIsUsedAndCounted(t *testing.T) {
-	for cache, maxBill := range map[string]float64{config.ConversationCache: 0.82, config.SharedCache: 1.05} {
+	for cache, maxBill := range map[string]float64{model.ConversationCache: 0.82, model.SharedCache: 1.05} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSimulation(t, 150, 700, provider{cache: cache, ttl: 5 * time.Minute, silent: true})
 			s.play(60, 5*time.Second, assistant(24_000))
@@ -88,7 +88,7 @@ func TestACacheThatIsNotReportedIsUsedAndCounted(t *testing.T) {
 
 func TestAConversationIsResumedAfterWeeks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, catalogTools, 700, provider{cache: config.SharedCache, ttl: 5 * time.Minute})
+		s := newSimulation(t, catalogTools, 700, provider{cache: model.SharedCache, ttl: 5 * time.Minute})
 		folder := t.TempDir()
 		store := openStore(t, folder)
 		s.start(store)
@@ -120,7 +120,7 @@ func TestRestartsChangeNothing(t *testing.T) {
 	var bills [2]float64
 	for restarts := range 2 {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSimulation(t, 150, 700, provider{cache: config.SharedCache, ttl: 5 * time.Minute})
+			s := newSimulation(t, 150, 700, provider{cache: model.SharedCache, ttl: 5 * time.Minute})
 			folder, store := t.TempDir(), state.Memory()
 			defer func() { store.Close() }()
 			requests := 0

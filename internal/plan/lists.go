@@ -22,18 +22,18 @@ func (l *toolLists) none() toolSet { return emptySet(len(l.catalog.Tools)) }
 
 func (l *toolLists) all() toolSet { return fullSet(len(l.catalog.Tools)) }
 
-// finder returns the search tool that goes with s, or nil.
-func (l *toolLists) finder(s toolSet) *catalog.Finder {
+// searchTool returns the search tool that goes with s, or nil.
+func (l *toolLists) searchTool(s toolSet) *catalog.SearchTool {
 	if s.whole() || l.searchEnded {
 		return nil
 	}
-	return l.catalog.FinderWithin(l.maxDescription)
+	return l.catalog.SearchToolWithin(l.maxDescription)
 }
 
 // count returns the length of the list that sends s.
 func (l *toolLists) count(s toolSet) int {
 	n := s.count + l.catalog.Fixed
-	if l.finder(s) != nil {
+	if l.searchTool(s) != nil {
 		n++
 	}
 	return n
@@ -44,8 +44,8 @@ func (l *toolLists) fits(s toolSet) bool { return l.maxTools == 0 || l.count(s) 
 // bytes returns the size of the list that sends s.
 func (l *toolLists) bytes(s toolSet) int {
 	size := l.catalog.FixedBytes + l.definitionBytes(s)
-	if finder := l.finder(s); finder != nil {
-		size += finder.Bytes
+	if searchTool := l.searchTool(s); searchTool != nil {
+		size += searchTool.Bytes
 	}
 	return size
 }

@@ -30,11 +30,11 @@ type Plan struct {
 	layout *Layout
 }
 
-// Has reports whether the next round sends a tool.
-func (p *Plan) Has(tool int) bool { return p.tools.has(tool) }
+// InNextRound reports whether the next round sends a tool.
+func (p *Plan) InNextRound(tool int) bool { return p.tools.has(tool) }
 
-// Had reports whether the first round sent a tool.
-func (p *Plan) Had(tool int) bool { return p.first.has(tool) }
+// InFirstRound reports whether the first round sent a tool.
+func (p *Plan) InFirstRound(tool int) bool { return p.first.has(tool) }
 
 // Subset returns the tools of the first round, or nil if it had them all.
 func (p *Plan) Subset() []int {
@@ -47,11 +47,11 @@ func (p *Plan) Subset() []int {
 // Count is the number of the client's tools in the next round.
 func (p *Plan) Count() int { return p.tools.count + p.step.Catalog.Fixed }
 
-// Declared is the length of the next round's tool list, with the Finder.
+// Declared is the length of the next round's tool list, with the SearchTool.
 func (p *Plan) Declared() int { return p.step.lists.count(p.tools) }
 
-// Finder returns the search tool of the next round, or nil if it has none.
-func (p *Plan) Finder() *catalog.Finder { return p.step.lists.finder(p.tools) }
+// SearchTool returns the search tool of the next round, or nil if it has none.
+func (p *Plan) SearchTool() *catalog.SearchTool { return p.step.lists.searchTool(p.tools) }
 
 // MayAddText reports whether the operator's guidance may be added to the request.
 func (p *Plan) MayAddText() bool { return !p.uncut || p.Reason == Small }
@@ -91,11 +91,11 @@ func (p *Plan) LimitTools(n int) bool {
 	return p.send(p.tools)
 }
 
-// LimitDescription keeps the Finder's description within n characters from the
+// LimitDescription keeps the SearchTool's description within n characters from the
 // next round on. It reports whether that changes anything.
 func (p *Plan) LimitDescription(n int) bool {
-	before := p.Finder()
-	if before == nil || p.step.Catalog.FinderWithin(n).Bytes >= before.Bytes {
+	before := p.SearchTool()
+	if before == nil || p.step.Catalog.SearchToolWithin(n).Bytes >= before.Bytes {
 		return false
 	}
 	if p.layout != nil && (p.step.Journal.Found || len(p.rounds) > 0) {

@@ -22,16 +22,26 @@ import (
 	"time"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/session"
 	"toolsift/internal/state"
 	"toolsift/routing"
 )
 
+// Options are the operator's settings for a Planner.
+type Options struct {
+	// Enabled lets the planner weigh the cache. Without it, each request gets the ranker's pick.
+	Enabled bool
+	// TokenBudget bounds the definitions of a working set.
+	TokenBudget int
+	// AllOnNoMatch sends every tool with a request that matches none.
+	AllOnNoMatch bool
+}
+
 // Planner is safe for concurrent use. What it learns from one caller never
 // shapes a plan for another.
 type Planner struct {
-	settings     config.Routing
+	options      Options
 	applications *state.Table[application]
 	// rank is the catalog's ranker. A simulation scripts it, so that its figures
 	// depend on the planner alone.
@@ -41,19 +51,19 @@ type Planner struct {
 type rankFunc = func(*routing.Catalog, context.Context, []routing.Message) routing.Ranking
 
 // New returns a Planner that keeps what it learns in store.
-func New(settings config.Routing, store *state.Store) *Planner {
+func New(options Options, store *state.Store) *Planner {
 	applications := state.NewTable(store, state.Schema[application]{
 		Name: "applications", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 8 << 20, Size: (*application).bytes,
 	})
-	return &Planner{settings: settings, applications: applications, rank: (*routing.Catalog).Rank}
+	return &Planner{options: options, applications: applications, rank: (*routing.Catalog).Rank}
 }
 
 // Request is what a plan is made for.
 type Request struct {
 	Session *session.Session
 	Model   string
-	// Terms are the model's prices and limits, whether configured or learnt.
-	Terms   config.Terms
+	// Spec are the model's prices and limits, whether configured or learnt.
+	Spec    model.Spec
 	Catalog *catalog.Catalog
 	// Named tools must be sent.
 	Named    []string
@@ -119,7 +129,7 @@ func (p *Planner) resume(r Request) *Plan {
 		added, ok = p.addedTools(r, c)
 		return ok
 	})
-	s := newStep(r, p.settings, now)
+	s := newStep(r, p.options, now)
 	if r.Session.Continues {
 		s.added = added
 	}
@@ -156,7 +166,7 @@ func reasonToSendAll(r Request) Reason {
 		return r.Whole
 	case r.Session.History.Partial && !r.Session.Continues:
 		return Unseen
-	case r.Terms.SignedReasoning:
+	case r.Spec.SignedReasoning:
 		return Signed
 	case r.Session.Previous.Unfiltered:
 		return Refused
@@ -166,14 +176,14 @@ func reasonToSendAll(r Request) Reason {
 	return ""
 }
 
-// choose returns the tools for a ranked step, as the operator's settings ask.
+// choose returns the tools for a ranked step, as the operator's options ask.
 func (p *Planner) choose(s *step) choice {
 	unmatched := s.ranking.Evidence == routing.NoMatch
 	var c choice
 	switch {
-	case unmatched && p.settings.OnNoMatch == config.SendEverything:
+	case unmatched && p.options.AllOnNoMatch:
 		return choice{tools: s.lists.all(), reason: NoMatch}
-	case p.settings.Planner:
+	case p.options.Enabled:
 		p.viewApplication(s, func(app *application) { c = newChooser(s, app).choose() })
 	default:
 		c = choice{tools: s.picked(), reason: Ranked}

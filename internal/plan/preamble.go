@@ -12,7 +12,7 @@ import (
 // Preamble is the text that toolsift adds to the opening of a conversation with
 // late tools. It is the same in every request of that conversation.
 type Preamble struct {
-	Finder *catalog.Finder // It is nil if searching is off.
+	SearchTool *catalog.SearchTool // It is nil if searching is off.
 	// Guidance is by the place of a tool in the client's list.
 	Guidance    map[int]string
 	Instruction string
@@ -24,10 +24,10 @@ type Preamble struct {
 // tells of every workflow, since any of their steps may be loaded later.
 func currentPreamble(l *toolLists) Preamble {
 	c := l.catalog
-	p := Preamble{Finder: c.FinderWithin(l.maxDescription), Guidance: c.Guidance(), Instruction: c.Instruction(func(int) bool { return true })}
+	p := Preamble{SearchTool: c.SearchToolWithin(l.maxDescription), Guidance: c.Guidance(), Instruction: c.Instruction(func(int) bool { return true })}
 	p.id = xxh3.HashStringSeed(p.Instruction, c.ID)
-	if p.Finder != nil {
-		p.id = xxh3.HashStringSeed(p.Finder.Description, xxh3.HashStringSeed(p.Finder.Name, p.id))
+	if p.SearchTool != nil {
+		p.id = xxh3.HashStringSeed(p.SearchTool.Description, xxh3.HashStringSeed(p.SearchTool.Name, p.id))
 	}
 	for place, text := range p.Guidance {
 		p.id += xxh3.HashStringSeed(text, uint64(place)) //nolint:gosec // A place is not negative.
@@ -38,8 +38,8 @@ func currentPreamble(l *toolLists) Preamble {
 // stored returns p in the form that outlives the catalog.
 func (p Preamble) stored(l *toolLists) session.Preamble {
 	stored := session.Preamble{Instruction: p.Instruction, Guidance: map[string]string{}, Tools: l.catalog.Keys(l.all().list())}
-	if p.Finder != nil {
-		stored.FinderName, stored.FinderDescription = p.Finder.Name, p.Finder.Description
+	if p.SearchTool != nil {
+		stored.FinderName, stored.FinderDescription = p.SearchTool.Name, p.SearchTool.Description
 	}
 	for place, text := range p.Guidance {
 		stored.Guidance[strings.Clone(listedName(l.catalog, place))] = text
@@ -56,10 +56,10 @@ func earlierPreamble(id uint64, j *session.Journal, c *catalog.Catalog) (Preambl
 	}
 	p := Preamble{Guidance: map[int]string{}, Instruction: stored.Instruction, id: id}
 	if stored.FinderName != "" {
-		if finder := c.Finder(); finder == nil || finder.Name != stored.FinderName {
+		if searchTool := c.SearchTool(); searchTool == nil || searchTool.Name != stored.FinderName {
 			return Preamble{}, false // Its calls would no longer be answered.
 		}
-		p.Finder = catalog.RestoreFinder(stored.FinderName, stored.FinderDescription)
+		p.SearchTool = catalog.RestoreSearchTool(stored.FinderName, stored.FinderDescription)
 	}
 	for place := range c.Toolset().Tools {
 		if text := stored.Guidance[listedName(c, place)]; text != "" {

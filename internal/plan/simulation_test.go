@@ -12,9 +12,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/catalog"
-	"toolsift/internal/catalog/catalogtest"
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/session"
+	"toolsift/internal/skills"
 	"toolsift/internal/state"
 	"toolsift/rewrite"
 	"toolsift/routing"
@@ -23,7 +23,7 @@ import (
 // provider bills a token for four bytes, and caches prefixes as providers
 // describe it: 0.1 for a read of 1,024 tokens or more, and 1.25 for the rest.
 type provider struct {
-	cache string // a value of config.Model.Cache
+	cache string // a value of model.Rule.Cache
 	ttl   time.Duration
 	// silent is set if usage has no cache figures. Writes then cost nothing extra.
 	silent bool
@@ -40,7 +40,7 @@ type block struct {
 
 func (p *provider) charge(conversation int, blocks []block) rewrite.Usage {
 	var prefix uint64
-	if p.cache == config.ConversationCache {
+	if p.cache == model.ConversationCache {
 		prefix = uint64(conversation)
 	}
 	if p.used == nil {
@@ -50,12 +50,12 @@ func (p *provider) charge(conversation int, blocks []block) rewrite.Usage {
 	for _, b := range blocks {
 		prefix = prefix*1099511628211 + b.id
 		tokens += b.bytes / 4
-		if p.cache != config.NoCache && tokens >= 1024 && time.Since(p.used[prefix]) < p.ttl {
+		if p.cache != model.NoCache && tokens >= 1024 && time.Since(p.used[prefix]) < p.ttl {
 			cached = tokens
 		}
 		p.used[prefix] = time.Now()
 	}
-	if p.cache == config.NoCache || p.silent {
+	if p.cache == model.NoCache || p.silent {
 		p.cost += 0.1*float64(cached) + float64(tokens-cached)
 		return rewrite.Usage{Input: tokens}
 	}
@@ -67,7 +67,7 @@ func (p *provider) charge(conversation int, blocks []block) rewrite.Usage {
 // bubble. Its ranker is scripted. Its model searches for a tool that it lacks, and finds it.
 type simulation struct {
 	t        *testing.T
-	settings config.Config
+	spec     model.Spec
 	catalog  *catalog.Catalog
 	planner  *Planner
 	sessions *session.Store
@@ -87,10 +87,9 @@ type simulation struct {
 }
 
 func newSimulation(t *testing.T, toolCount, toolBytes int, p provider) *simulation {
-	s := &simulation{t: t, settings: config.Default(), billed: p, direct: p}
-	s.settings.Embeddings.Enabled = false
+	s := &simulation{t: t, spec: model.Lookup("m", nil), billed: p, direct: p}
 	if p.silent {
-		s.settings.Models = []config.Model{{Match: "*", Cache: &p.cache}}
+		s.spec.Cache = p.cache
 	}
 	tools := make([]string, toolCount)
 	for i := range tools {
@@ -100,14 +99,22 @@ func newSimulation(t *testing.T, toolCount, toolBytes int, p provider) *simulati
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.catalog = catalogtest.Open(t, s.settings, slog.New(slog.DiscardHandler)).Of(toolset, nil)
+	logger := slog.New(slog.DiscardHandler)
+	registry, err := skills.Open("", nil, logger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := catalog.Options{SmallCatalog: 12, Searchable: true, IndexTokens: 4000, CacheBytes: 64 << 20}
+	catalogs := catalog.NewStore(options, registry, routing.NewRouter(routing.Options{TokenBudget: 6000, CacheBytes: 1 << 20, Logger: logger}))
+	t.Cleanup(catalogs.Close)
+	s.catalog = catalogs.Of(toolset, nil)
 	s.start(state.Memory())
 	return s
 }
 
 // start replaces the planner with one that knows only what store holds.
 func (s *simulation) start(store *state.Store) {
-	s.planner, s.sessions = New(s.settings.Routing, store), session.NewStore(store)
+	s.planner, s.sessions = New(Options{Enabled: true, TokenBudget: 6000}, store), session.NewStore(store)
 	s.planner.rank = func(*routing.Catalog, context.Context, []routing.Message) routing.Ranking { return s.ranking }
 }
 
@@ -170,7 +177,7 @@ func (c *talk) plan() *Plan {
 	wire := &rewrite.Request{Model: "m", Messages: c.messages, Steps: append(slices.Clip(c.steps), c.nextStep(""))}
 	request := Request{
 		Session: s.sessions.Open(session.Scope{Caller: "caller"}, wire),
-		Model:   "m", Terms: s.settings.Terms("m"), Catalog: s.catalog,
+		Model:   "m", Spec: s.spec, Catalog: s.catalog,
 	}
 	if s.late {
 		request.Journal, request.OpensLate = request.Session.OpenJournal(s.catalog.ID, false), true
@@ -224,7 +231,7 @@ func (c *talk) reply(p *Plan, reply rewrite.Message) {
 	}
 	for _, tool := range called {
 		s.needed++
-		if !p.Has(tool) {
+		if !p.InNextRound(tool) {
 			s.missed++
 		}
 	}

@@ -8,13 +8,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"toolsift/internal/config"
 	"toolsift/internal/plan/ledger"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
 
-// step is one request of a conversation, in the terms of its catalog. With the
+// step is one request of a conversation, in the spec of its catalog. With the
 // application's record, it is all that a choice depends on.
 type step struct {
 	Request
@@ -40,13 +39,13 @@ type step struct {
 	ranking  routing.Ranking
 }
 
-func newStep(r Request, settings config.Routing, now time.Time) *step {
+func newStep(r Request, options Options, now time.Time) *step {
 	system, salt := r.Session.Outline.System, r.Session.Salt()
 	s := &step{
 		Request:      r,
 		now:          now,
-		lists:        toolLists{catalog: r.Catalog, maxTools: r.Terms.MaxTools, maxDescription: r.Terms.MaxDescription},
-		workingBytes: bytesPerToken * settings.TokenBudget,
+		lists:        toolLists{catalog: r.Catalog, maxTools: r.Spec.MaxTools, maxDescription: r.Spec.MaxDescription},
+		workingBytes: bytesPerToken * options.TokenBudget,
 		application:  r.Catalog.ID,
 		prompt:       xxh3.HashStringSeed(system, salt),
 		sketch:       sync.OnceValue(func() sketch { return newSketch(system, salt) }),
@@ -158,7 +157,7 @@ func (s *step) forLedger(knownPrompt bool) ledger.Step {
 	outline, previous := s.Session.Outline, s.Session.Previous
 	described := ledger.Step{
 		Now:          s.now,
-		Terms:        s.Terms,
+		Spec:         s.Spec,
 		HistoryBytes: outline.Bytes,
 		TextOnly:     !outline.Opaque && !s.Session.History.Partial,
 		Opening:      outline.Opening,

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/routing"
 )
 
@@ -134,7 +134,7 @@ type figures struct {
 	bill, recall   float64
 }
 
-const noCache, conversationCache, sharedCache = config.NoCache, config.ConversationCache, config.SharedCache
+const noCache, conversationCache, sharedCache = model.NoCache, model.ConversationCache, model.SharedCache
 
 // pin plays the traffic of each row. The figures are exact, since the traffic is
 // seeded and the ranker scripted. Each mechanism of the planner improves some of

@@ -96,15 +96,15 @@ func (s *Session) MayHaveUnseenTools() bool {
 // recallChain completes the history of a request that continues a stored reply.
 func (s *Session) recallChain() {
 	r, h := s.request, &s.History
-	if r.Previous == "" || r.Shared {
+	if r.Previous == "" || r.UpstreamHistory {
 		return
 	}
 	if reply, ok := s.store.replies.Get(s.Scope.Caller, s.key(r.Previous)); ok {
 		s.reply = &reply
 		h.Edit.Previous = reply.UpstreamID
-		h.Edit.Unasked = slices.Clone(reply.Unasked)
+		h.Edit.ResultsWithoutCall = slices.Clone(reply.Unasked)
 		for _, call := range reply.Unanswered {
-			h.Edit.Unanswered = append(h.Edit.Unanswered, call.call())
+			h.Edit.CallsWithoutResult = append(h.Edit.CallsWithoutResult, call.call())
 		}
 	}
 
@@ -147,13 +147,13 @@ func (s *Session) saveChain(reply Reply) {
 	inheritsNeed := s.reply != nil && s.reply.NeedsText
 	stored := storedReply{
 		UpstreamID:   strings.Clone(thread.IDs[len(thread.IDs)-1]),
-		Unasked:      thread.Unasked,
+		Unasked:      thread.ResultsWithoutCall,
 		HistoryBytes: s.Outline.Bytes - sizeOf(r.Messages[:r.Instructions]...) + sizeOf(reply.Message),
 		NeedsText:    len(s.History.Inline) > 0 || s.History.Partial && (inheritsNeed || !s.Continues),
 		Model:        strings.Clone(r.Model),
 		Conversation: s.Conversation,
 	}
-	for _, call := range thread.Unanswered {
+	for _, call := range thread.CallsWithoutResult {
 		stored.Unanswered = append(stored.Unanswered, newStoredCall(call))
 	}
 	text := newLink(r, reply.Message)

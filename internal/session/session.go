@@ -131,7 +131,7 @@ type Session struct {
 // Open returns the session of a request, with its History.
 func (s *Store) Open(scope Scope, r *rewrite.Request) *Session {
 	session := &Session{Scope: scope, store: s, request: r}
-	session.History = History{Messages: r.Messages, Inline: r.Inline, Partial: r.Shared}
+	session.History = History{Messages: r.Messages, Inline: r.Inline, Partial: r.UpstreamHistory}
 	session.recallItems()
 	session.recallChain()
 	return session

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"toolsift/internal/config"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 	"toolsift/internal/text/glob"
@@ -20,9 +19,17 @@ type Finding struct {
 	Message string // Message starts with the file, setting or tool.
 }
 
+// Setup is what a config says of tools.
+type Setup struct {
+	Skills  string
+	Tools   []profile.Rule
+	Pinned  []string
+	Tenants []policy.Tenant
+}
+
 // Lint checks the skills, rules and pins of a config against each other and
 // against an application's tools. Without tools it checks what it can.
-func Lint(c config.Config, tools []routing.Tool) []Finding {
+func Lint(c Setup, tools []routing.Tool) []Finding {
 	l := linter{config: c, tools: tools, declared: profile.NewNames(tools), library: &library{}}
 	if c.Skills != "" {
 		var errs []error
@@ -44,7 +51,7 @@ func Lint(c config.Config, tools []routing.Tool) []Finding {
 
 type linter struct {
 	*library
-	config   config.Config
+	config   Setup
 	tools    []routing.Tool
 	declared profile.Names
 	findings []Finding
@@ -92,10 +99,10 @@ func (l *linter) checkConfig() {
 		l.checkUsed(where, matches(rule.Match))
 		l.checkTraits(where, "", rule.Traits)
 	}
-	for _, pin := range l.config.Routing.Pinned {
+	for _, pin := range l.config.Pinned {
 		l.checkUsed(fmt.Sprintf("routing.pinned: stale pin %q", pin), matches(pin))
 	}
-	for _, tenant := range l.config.Policy.Tenants {
+	for _, tenant := range l.config.Tenants {
 		for _, pattern := range slices.Concat(tenant.Allow, tenant.Deny) {
 			l.checkUsed(fmt.Sprintf("policy: %q of the tenant %s", pattern, tenant.Name), matches(pattern))
 		}
@@ -113,8 +120,8 @@ func (l *linter) checkTraits(where, namespace string, traits profile.Traits) {
 		l.checkPointer(where, namespace, "requires", name)
 	}
 	for _, name := range traits.Scope {
-		if !slices.ContainsFunc(l.config.Policy.Tenants, func(t policy.Tenant) bool { return strings.EqualFold(t.Name, name) }) {
-			l.report(len(l.config.Policy.Tenants) > 0, "%s: scope names %q, which is no tenant of the config", where, name)
+		if !slices.ContainsFunc(l.config.Tenants, func(t policy.Tenant) bool { return strings.EqualFold(t.Name, name) }) {
+			l.report(len(l.config.Tenants) > 0, "%s: scope names %q, which is no tenant of the config", where, name)
 		}
 	}
 }

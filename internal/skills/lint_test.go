@@ -5,17 +5,16 @@ import (
 	"strings"
 	"testing"
 
-	"toolsift/internal/config"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
 	"toolsift/routing"
 )
 
 func TestLint(t *testing.T) {
-	c := config.Default()
-	c.Routing.Pinned = []string{"pay", "old_*"}
+	var c Setup
+	c.Pinned = []string{"pay", "old_*"}
 	c.Tools = []profile.Rule{{Match: "nothing"}}
-	c.Policy.Tenants = []policy.Tenant{{Name: "ops", Deny: []string{"delet_*"}}}
+	c.Tenants = []policy.Tenant{{Name: "ops", Deny: []string{"delet_*"}}}
 	c.Skills = files{
 		"pay/SKILL.md":    front("version: 2", "requires: [blank, ghost]", "scope: [OPS, opps]", "grounded: [To.iban, amonut]") + "## Do not use when\n- refunds: use `refund`\n## Usage\nx",
 		"flow/SKILL.md":   front("steps: [pay@1, phantom]"),
@@ -68,7 +67,7 @@ func TestLintOfOneTool(t *testing.T) {
 		{"a", `{"type":"object","title":"string","additionalProperties":{"type":"string"},"x-ui":{"type":"form"}}`, ""},
 		{"a", `{"type":"array"}`, "always an object"},
 	} {
-		got := Lint(config.Config{}, []routing.Tool{{Name: c.name, Description: "Does it.", Schema: c.schema}})
+		got := Lint(Setup{}, []routing.Tool{{Name: c.name, Description: "Does it.", Schema: c.schema}})
 		if len(got) != min(len(c.want), 1) || got != nil && !strings.Contains(got[0].Message, c.want) {
 			t.Errorf("%s %s: got %+v, want %q", c.name, c.schema, got, c.want)
 		}
@@ -83,7 +82,7 @@ func TestAFamilyIsOfferedOnlyForOneToolTwice(t *testing.T) {
 		{"get_user", "getUser_v2"}:             true,
 	} {
 		const description = "Manage the cached addresses of a site"
-		got := Lint(config.Config{}, []routing.Tool{{Name: names[0], Description: description}, {Name: names[1], Description: description}})
+		got := Lint(Setup{}, []routing.Tool{{Name: names[0], Description: description}, {Name: names[1], Description: description}})
 		if len(got) != 1 || strings.Contains(got[0].Message, "family") != offered {
 			t.Errorf("%s: got %+v", names, got)
 		}
@@ -91,7 +90,7 @@ func TestAFamilyIsOfferedOnlyForOneToolTwice(t *testing.T) {
 }
 
 func TestWithoutToolsAPointerIsOnlySuspect(t *testing.T) {
-	got := Lint(config.Config{Skills: files{"a/SKILL.md": front("requires: b")}.write(t, t.TempDir())}, nil)
+	got := Lint(Setup{Skills: files{"a/SKILL.md": front("requires: b")}.write(t, t.TempDir())}, nil)
 	if len(got) != 1 || got[0].Error {
 		t.Errorf("got %+v", got)
 	}

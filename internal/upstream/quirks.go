@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/state"
 )
 
@@ -25,7 +25,7 @@ type Quirks struct {
 	SignsReasoning bool
 	// FailsLateTools is set if it refuses tools inside a conversation, or drops them.
 	FailsLateTools bool
-	// Cache is how its server is known to cache prompts, in the words of config.Terms.
+	// Cache is how its server is known to cache prompts, in the words of model.Spec.
 	Cache string
 }
 
@@ -48,20 +48,20 @@ func NewQuirkStore(store *state.Store) *QuirkStore {
 	})}
 }
 
-// Lessons is the Quirks of a model as one request knows them. The request sets
+// LearntQuirks is the Quirks of a model as one request knows them. The request sets
 // a field when an error suggests it, and that outlives the request only if the
 // next try succeeds. It belongs to the request's goroutine.
-type Lessons struct {
+type LearntQuirks struct {
 	Quirks
 
 	confirmed   Quirks
-	configured  config.Terms
+	configured  model.Spec
 	store       *QuirkStore
 	caller, key string
 }
 
 // Open returns what is known of a model, for which the operator has set configured.
-func (s *QuirkStore) Open(caller, upstream, model string, configured config.Terms) *Lessons {
+func (s *QuirkStore) Open(caller, upstream, model string, configured model.Spec) *LearntQuirks {
 	key := upstream + "\x00" + model
 	record, _ := s.records.Get(caller, key)
 	known := record.Quirks
@@ -69,11 +69,11 @@ func (s *QuirkStore) Open(caller, upstream, model string, configured config.Term
 		known.MaxTools, known.MaxDescription, known.RefusesUsage = 0, 0, false
 		known.FailsLateTools = false
 	}
-	return &Lessons{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
+	return &LearntQuirks{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
 }
 
-// Terms returns the operator's settings for the model, completed by its quirks.
-func (l *Lessons) Terms() config.Terms {
+// Spec returns the operator's settings for the model, completed by its quirks.
+func (l *LearntQuirks) Spec() model.Spec {
 	t := l.configured
 	if l.MaxTools > 0 && (t.MaxTools == 0 || l.MaxTools < t.MaxTools) {
 		t.MaxTools = l.MaxTools
@@ -86,7 +86,7 @@ func (l *Lessons) Terms() config.Terms {
 
 // Confirm keeps the lessons, now that the upstream has answered. fingerprint is
 // the reply's system_fingerprint, if it has one.
-func (l *Lessons) Confirm(fingerprint string) {
+func (l *LearntQuirks) Confirm(fingerprint string) {
 	if fingerprint != "" {
 		l.Cache = CacheOfServer(fingerprint)
 	}
@@ -97,7 +97,7 @@ func (l *Lessons) Confirm(fingerprint string) {
 }
 
 // Discard drops the lessons that no answer has confirmed.
-func (l *Lessons) Discard() { l.Quirks = l.confirmed }
+func (l *LearntQuirks) Discard() { l.Quirks = l.confirmed }
 
 // CacheOfServer recognises the servers that cache prompts without saying so in their usage.
 func CacheOfServer(fingerprint string) string {
@@ -105,11 +105,11 @@ func CacheOfServer(fingerprint string) string {
 	case strings.HasPrefix(fingerprint, "vllm-"):
 		// vLLM caches every prefix by default, and reports that only with
 		// --enable-prompt-tokens-details: https://github.com/gpustack/gpustack/issues/5189.
-		return config.SharedCache
+		return model.SharedCache
 	case fingerprint == "fp_ollama":
 		// The fingerprint is in https://github.com/ollama/ollama/blob/main/openai/openai.go.
 		// Ollama serves few prompts at once, so only a conversation's own is counted on.
-		return config.ConversationCache
+		return model.ConversationCache
 	}
 	return ""
 }

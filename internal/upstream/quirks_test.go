@@ -5,15 +5,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/state"
 )
 
 func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := NewQuirkStore(state.Memory())
-		open := func() *Lessons { return store.Open("ann", "azure", "m", config.Terms{MaxTools: 200}) }
-		expect := func(when string, lessons *Lessons, want Quirks) {
+		open := func() *LearntQuirks { return store.Open("ann", "azure", "m", model.Spec{MaxTools: 200}) }
+		expect := func(when string, lessons *LearntQuirks, want Quirks) {
 			t.Helper()
 			if lessons.Quirks != want {
 				t.Errorf("%s: got %+v, want %+v", when, lessons.Quirks, want)
@@ -31,12 +31,12 @@ func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
 		lessons.Quirks = learnt
 		lessons.Confirm("")
 		expect("once confirmed", open(), learnt)
-		if got, want := open().Terms(), (config.Terms{MaxTools: 128, MaxDescription: 1024, SignedReasoning: true}); got != want {
-			t.Errorf("the terms are %+v, want %+v", got, want)
+		if got, want := open().Spec(), (model.Spec{MaxTools: 128, MaxDescription: 1024, SignedReasoning: true}); got != want {
+			t.Errorf("the spec are %+v, want %+v", got, want)
 		}
-		expect("for another caller", store.Open("bo", "azure", "m", config.Terms{}), Quirks{})
-		expect("for another upstream", store.Open("ann", "openai", "m", config.Terms{}), Quirks{})
-		expect("for another model", store.Open("ann", "azure", "n", config.Terms{}), Quirks{})
+		expect("for another caller", store.Open("bo", "azure", "m", model.Spec{}), Quirks{})
+		expect("for another upstream", store.Open("ann", "openai", "m", model.Spec{}), Quirks{})
+		expect("for another model", store.Open("ann", "azure", "n", model.Spec{}), Quirks{})
 
 		time.Sleep(2 * limitTTL)
 		expect("hours later", open(), Quirks{SignsReasoning: true})

@@ -27,7 +27,7 @@ func Open(t testing.TB, settings config.Config, logger *slog.Logger) *catalog.St
 			return embed.Open(ctx, settings.Embeddings.Options())
 		}
 	}
-	store := catalog.NewStore(settings, registry, routing.NewRouter(options))
+	store := catalog.NewStore(settings.CatalogOptions(), registry, routing.NewRouter(options))
 	t.Cleanup(store.Close)
 	return store
 }

@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/rewrite"
 )
 
@@ -39,9 +39,9 @@ func (c *Cache) Bill(step Step, rounds []Round, firstInput Input) Bill {
 		b.Billed.CacheWrite += usage.CacheWrite
 		b.Billed.Output += usage.Output
 
-		charge := Charge{float64(usage.Input), cost(usage, step.Terms)}
+		charge := Charge{float64(usage.Input), cost(usage, step.Spec)}
 		if !c.Reported {
-			charge.Cost -= unreportedDiscount(step.Terms, rounds[:i+1], firstInput)
+			charge.Cost -= unreportedDiscount(step.Spec, rounds[:i+1], firstInput)
 		}
 		b.With.InputTokens += charge.InputTokens
 		b.With.Cost += charge.Cost
@@ -65,14 +65,14 @@ func (c *Cache) Estimate(step Step, rounds []Round, toolBytes int, in Input) Cha
 	tokensPerByte := tokens / float64(max(toolBytes+step.HistoryBytes, 1))
 	return Charge{
 		InputTokens: tokensPerByte * in.total(),
-		Cost:        tokensPerByte*c.Prices(step.Terms, step.Now).Of(in) + step.Terms.OutputPrice*float64(last.Usage.Output),
+		Cost:        tokensPerByte*c.Prices(step.Spec, step.Now).Of(in) + step.Spec.OutputPrice*float64(last.Usage.Output),
 	}
 }
 
-func cost(u rewrite.Usage, terms config.Terms) float64 {
+func cost(u rewrite.Usage, spec model.Spec) float64 {
 	plain := max(u.Input-u.CacheRead-u.CacheWrite, 0)
-	return float64(plain) + terms.CacheReadPrice*float64(u.CacheRead) +
-		writePrice(terms, hourShare(u))*float64(u.CacheWrite) + terms.OutputPrice*float64(u.Output)
+	return float64(plain) + spec.CacheReadPrice*float64(u.CacheRead) +
+		writePrice(spec, hourShare(u))*float64(u.CacheWrite) + spec.OutputPrice*float64(u.Output)
 }
 
 // hourShare returns the share of a round's cache writes that last an hour.
@@ -81,15 +81,15 @@ func hourShare(u rewrite.Usage) float64 {
 }
 
 // writePrice returns the mean price of cache writes, of which a share lasts an hour.
-func writePrice(terms config.Terms, hourShare float64) float64 {
-	return hourShare*terms.CacheWriteHourPrice + (1-hourShare)*terms.CacheWritePrice
+func writePrice(spec model.Spec, hourShare float64) float64 {
+	return hourShare*spec.CacheWriteHourPrice + (1-hourShare)*spec.CacheWritePrice
 }
 
 // unreportedDiscount estimates what a cache that is not reported saved on the
 // last of rounds. Without it, the estimate of the direct request would enjoy
 // that cache and the real request would not.
-func unreportedDiscount(terms config.Terms, rounds []Round, firstInput Input) float64 {
-	prices, round := unreportedPrices(terms), rounds[len(rounds)-1]
+func unreportedDiscount(spec model.Spec, rounds []Round, firstInput Input) float64 {
+	prices, round := unreportedPrices(spec), rounds[len(rounds)-1]
 	if len(rounds) == 1 {
 		return float64(round.Usage.Input) * (firstInput.total() - prices.Of(firstInput)) / max(firstInput.total(), 1)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/rewrite"
 )
 
@@ -62,8 +62,8 @@ type Round struct {
 
 // Step is what the ledger needs to know of a client's request, besides its tools.
 type Step struct {
-	Now   time.Time
-	Terms config.Terms
+	Now  time.Time
+	Spec model.Spec
 	// HistoryBytes is the size of the messages, and SystemBytes that of the
 	// system prompt among them, if the provider has seen it in another conversation.
 	HistoryBytes, SystemBytes int

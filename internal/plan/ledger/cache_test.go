@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/rewrite"
 )
 
 func TestCacheIsLearntFromUsage(t *testing.T) {
-	now, terms := time.Now(), config.Default().Terms("m")
+	now, spec := time.Now(), model.Lookup("m", nil)
 	const short, long = 4 * 2000, 4 * 8000 // bytes
 	for _, test := range []struct {
 		name        string
@@ -31,7 +31,7 @@ func TestCacheIsLearntFromUsage(t *testing.T) {
 		for range 3 {
 			c.learnReuse(&c.Within, test.repeated, Step{Now: now, Breakpoints: test.breakpoints}, rewrite.Usage{Input: 9000, CacheRead: test.cached})
 		}
-		if got := c.Prices(terms, now.Add(test.later)).Cached(); got != test.want {
+		if got := c.Prices(spec, now.Add(test.later)).Cached(); got != test.want {
 			t.Errorf("after %s, a cache is expected: %t", test.name, got)
 		}
 	}

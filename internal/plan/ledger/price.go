@@ -3,7 +3,7 @@ package ledger
 import (
 	"time"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 // Input is bytes of prompt, by what they repeat. It is priced late, so that a
@@ -36,30 +36,30 @@ func (p Prices) Of(in Input) float64 {
 func (p Prices) Cached() bool { return p.Within < p.Written || p.Across < p.Written }
 
 // Prices returns what input is expected to cost now.
-func (c *Cache) Prices(terms config.Terms, now time.Time) Prices {
+func (c *Cache) Prices(spec model.Spec, now time.Time) Prices {
 	if !c.Reported {
-		return unreportedPrices(terms)
+		return unreportedPrices(spec)
 	}
 	write := 1.0
 	if c.BillsWrites {
-		write = writePrice(terms, c.HourShare)
+		write = writePrice(spec, c.HourShare)
 	}
 	within, across := c.Within.hitChance(now), c.Across.hitChance(now)
 	// A provider that does not cache within a conversation does not cache at all.
 	if within == 0 && c.Within.At.After(c.Across.At) {
 		across = 0
 	}
-	expected := func(chance float64) float64 { return chance*terms.CacheReadPrice + (1-chance)*write }
+	expected := func(chance float64) float64 { return chance*spec.CacheReadPrice + (1-chance)*write }
 	return Prices{write, expected(within), expected(across)}
 }
 
 // unreportedPrices are those of an upstream whose usage has no cache figures.
-func unreportedPrices(terms config.Terms) Prices {
-	switch terms.Cache {
-	case config.SharedCache:
-		return Prices{1, terms.CacheReadPrice, terms.CacheReadPrice}
-	case config.ConversationCache:
-		return Prices{1, terms.CacheReadPrice, 1}
+func unreportedPrices(spec model.Spec) Prices {
+	switch spec.Cache {
+	case model.SharedCache:
+		return Prices{1, spec.CacheReadPrice, spec.CacheReadPrice}
+	case model.ConversationCache:
+		return Prices{1, spec.CacheReadPrice, 1}
 	}
 	return Prices{1, 1, 1}
 }

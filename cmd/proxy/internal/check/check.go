@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"toolsift/cmd/proxy/internal/llm"
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/rewrite"
 )
 
@@ -27,7 +27,7 @@ func MaxRequests(protocol rewrite.Protocol) int {
 
 // Run checks the client's model, for which toolsift now assumes the given terms.
 // If it has to stop early, it returns the error beside the findings so far, if any.
-func Run(ctx context.Context, client *llm.Client, assumed config.Terms) (*Report, error) {
+func Run(ctx context.Context, client *llm.Client, assumed model.Spec) (*Report, error) {
 	p := &prober{client: client, script: newScript(), reasons: client.Protocol != rewrite.Chat}
 	cache, err := p.checkCache(ctx)
 	if err != nil {

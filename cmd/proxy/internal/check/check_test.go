@@ -50,7 +50,7 @@ func run(t *testing.T, upstream *llmtest.Upstream, protocol rewrite.Protocol, mo
 	defer client.Close()
 	client.Now = upstream.Now
 	before := upstream.Requests()
-	report, err := Run(t.Context(), client, settings.Terms(model))
+	report, err := Run(t.Context(), client, settings.Spec(model))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,7 +116,7 @@ func TestAnInterruptedCheckKeepsItsFindingsAndDoesNotBlameTheUpstream(t *testing
 		t.Fatal(err)
 	}
 	defer client.Close()
-	r, err := Run(ctx, client, settings.Terms(alias))
+	r, err := Run(ctx, client, settings.Spec(alias))
 	if err == nil || !strings.HasPrefix(err.Error(), "interrupted") || r == nil || !r.Stopped || r.Cache.Caches.Answer != Yes {
 		t.Errorf("got %+v and %v", r, err)
 	}

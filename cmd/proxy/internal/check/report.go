@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"toolsift/internal/config"
+	"toolsift/internal/model"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
@@ -71,11 +71,11 @@ type Settings struct {
 }
 
 // neededSettings returns the settings in which the findings contradict what toolsift assumes.
-func (r *Report) neededSettings(assumed config.Terms, fingerprint string) Settings {
+func (r *Report) neededSettings(assumed model.Spec, fingerprint string) Settings {
 	var s Settings
 	knowsCache := assumed.Cache != "" || upstream.CacheOfServer(fingerprint) != ""
 	if r.Cache.Caches.Answer == Yes && r.Cache.Reported.Answer == No && !knowsCache {
-		s.Cache = config.SharedCache
+		s.Cache = model.SharedCache
 	}
 	if r.Late == nil {
 		return s

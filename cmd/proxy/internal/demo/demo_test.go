@@ -33,7 +33,7 @@ func TestEachSceneShowsWhatItsTitleSays(t *testing.T) {
 	if last := len(repaired) - 1; last == 0 || !strings.Contains(repaired[last-1].call.Arguments, `"force"`) || !strings.Contains(repaired[last].told, `"force"`) {
 		t.Errorf("the model was not told of its invented parameter: %+v", repaired)
 	}
-	if first := recovered[0]; first.call.Name != finder || !slices.Contains(first.tools, finder) {
+	if first := recovered[0]; first.call.Name != searchTool || !slices.Contains(first.tools, searchTool) {
 		t.Errorf("the model did not have to search: %+v", first)
 	}
 }
@@ -55,13 +55,13 @@ func TestTheTourFitsAScreenAndSaysWhatIsScripted(t *testing.T) {
 }
 
 func TestTheNarrationFollowsTheRounds(t *testing.T) {
-	search, wrong, right := call{finder, `{"query":"b"}`}, call{"b", `{"x":1}`}, call{"b", "{}"}
+	search, wrong, right := call{searchTool, `{"query":"b"}`}, call{"b", `{"x":1}`}, call{"b", "{}"}
 	takes := []take{{
 		scene: scene{title: "Title", user: "Hello"}, declared: 9, tokens: 1000, delivered: right,
 		rounds: []round{
-			{tokens: 400, tools: []string{finder, "a"}, call: search},
-			{tokens: 400, tools: []string{finder, "a", "b", "c"}, call: wrong},
-			{tokens: 400, tools: []string{finder, "a", "b", "c"}, told: "No x.\n" + strings.Repeat("Try again. ", 50), call: right},
+			{tokens: 400, tools: []string{searchTool, "a"}, call: search},
+			{tokens: 400, tools: []string{searchTool, "a", "b", "c"}, call: wrong},
+			{tokens: 400, tools: []string{searchTool, "a", "b", "c"}, told: "No x.\n" + strings.Repeat("Try again. ", 50), call: right},
 		},
 	}}
 	want := `1. Title

@@ -58,12 +58,12 @@ func (n *narrator) tell(t take) {
 	n.line("user", plain, t.user)
 	var had []string
 	for i, r := range t.rounds {
-		added := slices.DeleteFunc(slices.Clone(r.tools), func(name string) bool { return name == finder || slices.Contains(had, name) })
+		added := slices.DeleteFunc(slices.Clone(r.tools), func(name string) bool { return name == searchTool || slices.Contains(had, name) })
 		had = r.tools
 		switch {
 		case i == 0:
 			n.tools(fmt.Sprintf("sends %d of %d tools:", len(added), t.declared), added)
-		case t.rounds[i-1].call.Name == finder:
+		case t.rounds[i-1].call.Name == searchTool:
 			n.tools(fmt.Sprintf("answers the search itself, and adds %d:", len(added)), added)
 		default:
 			n.line("toolsift", plain, "holds the call back, and tells the model:")

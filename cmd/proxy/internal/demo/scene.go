@@ -39,12 +39,12 @@ var scenes = []scene{
 	},
 }
 
-const finder = "find_tools"
+const searchTool = "find_tools"
 
 // next returns the model's call, given the tools that it has and the rounds before.
 func (s scene) next(tools []string, before []round) call {
 	if !slices.Contains(tools, s.tool) {
-		return call{finder, `{"query":"` + s.search + `"}`}
+		return call{searchTool, `{"query":"` + s.search + `"}`}
 	}
 	attempt := 0
 	for _, r := range before {

@@ -41,7 +41,7 @@ func Run(ctx context.Context, dir string, options Options) (*Report, error) {
 		nearest.addNearest(c, s, choice)
 		if options.Settings.Routing.Learn && c.Ranker != nil {
 			taught := explain.Choose(ctx, options.Settings, c.With(record), s.request)
-			learnt.add(c, s, taught.Has, taught.Tools, taught.Bytes)
+			learnt.add(c, s, taught.InNextRound, taught.Tools, taught.Bytes)
 			record = s.teach(c, record)
 		}
 	})
@@ -96,7 +96,7 @@ func (r run) each(ctx context.Context, result *Result, settings config.Config, v
 			return ctx.Err()
 		}
 		choice := explain.Choose(ctx, settings, c, s.request)
-		result.add(c, s, choice.Has, choice.Tools, choice.Bytes)
+		result.add(c, s, choice.InNextRound, choice.Tools, choice.Bytes)
 		if visit != nil {
 			visit(c, s, choice)
 		}

@@ -123,7 +123,7 @@ func (r *Report) add(c *catalog.Catalog, s step, choice explain.Choice) {
 		r.addCosines(s, scores)
 	}
 	for _, tool := range s.needs {
-		if tool.Position >= 0 && !choice.Has(tool.Position) {
+		if tool.Position >= 0 && !choice.InNextRound(tool.Position) {
 			v := e.Verdict(tool.Position)
 			layer := string(explain.Loss{
 				KeywordRank: v.Keyword.Rank, EmbeddingRank: v.Embedding.Rank, Picked: v.Picked,

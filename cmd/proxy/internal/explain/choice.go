@@ -29,7 +29,7 @@ type Choice struct {
 	Explanation *routing.Explanation
 	// Sent are positions in the catalog.
 	Sent []int
-	// Tools and Bytes are what the upstream gets, with the fixed tools and the finder.
+	// Tools and Bytes are what the upstream gets, with the fixed tools and the search tool.
 	Tools, Bytes int
 
 	catalog *catalog.Catalog
@@ -41,13 +41,13 @@ func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, req
 	p := exchange.Preview(ctx, settings, c, request)
 	choice := Choice{Plan: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
 	for position, tool := range c.Tools {
-		if p.Has(position) {
+		if p.InNextRound(position) {
 			choice.Sent = append(choice.Sent, position)
 			choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+tool.Size
 		}
 	}
-	if finder := p.Finder(); finder != nil {
-		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+finder.Bytes
+	if searchTool := p.SearchTool(); searchTool != nil {
+		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+searchTool.Bytes
 	}
 	if c.Ranker != nil {
 		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages))

@@ -27,8 +27,8 @@ func (c Choice) Write(w io.Writer, all bool) error {
 	var out bytes.Buffer
 	unrouted := c.catalog.Fixed + len(c.catalog.Inline(c.request.Inline))
 	fmt.Fprintf(&out, "Sends %d of %d tools", unrouted+len(c.Sent), unrouted+len(c.catalog.Tools))
-	if c.Finder() != nil {
-		fmt.Fprintf(&out, " and %s", c.catalog.Finder().Name)
+	if c.SearchTool() != nil {
+		fmt.Fprintf(&out, " and %s", c.catalog.SearchTool().Name)
 	}
 	fmt.Fprintf(&out, ", %d of %d bytes (%s).\n", c.Bytes, c.catalog.Bytes+c.catalog.FixedBytes, c.Reason)
 	c.writeAlwaysSent(&out)
@@ -75,7 +75,7 @@ func (c Choice) writeTable(out io.Writer, all bool) {
 	dropped, hidden := 0, 0
 	for _, s := range c.standings() {
 		mark := "+"
-		if !c.Has(s.Tool) {
+		if !c.InNextRound(s.Tool) {
 			mark, dropped = "-", dropped+1
 			if !all && !nearTop(s.Keyword) && !nearTop(s.Embedding) && (dropped > runnersUp || s.Likelihood == 0) {
 				hidden++
@@ -96,7 +96,7 @@ func (c Choice) writeTable(out io.Writer, all bool) {
 func (c Choice) standings() []routing.Candidate {
 	var sent, dropped []routing.Candidate
 	for tool := range c.catalog.Tools {
-		if s := c.Explanation.Scores(tool); c.Has(tool) {
+		if s := c.Explanation.Scores(tool); c.InNextRound(tool) {
 			sent = append(sent, s)
 		} else {
 			dropped = append(dropped, s)
@@ -113,7 +113,7 @@ func (c Choice) why(v routing.Verdict) string {
 		return slices.Contains(c.catalog.Required(named, conversation), v.Tool)
 	}
 	switch {
-	case v.Picked == c.Has(v.Tool):
+	case v.Picked == c.InNextRound(v.Tool):
 		return v.Reason
 	case v.Picked:
 		return "the upstream takes no more tools"

@@ -113,7 +113,7 @@ func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (wholeResponse,
 
 func (c *Client) read(request *rewrite.Request, body string, answer Answer) (Answer, error) {
 	reply := request.NewReply(rewrite.ReplyOptions{HeldBytes: int(c.limits.HeldBytes)}, nil)
-	round, err := reply.ReadBody(body, rewrite.Source{})
+	round, err := reply.ReadBody(body, rewrite.RoundOptions{})
 	if err != nil || len(round.Turns) == 0 {
 		return answer, c.explain(rewrite.ReadError(http.StatusOK, body))
 	}

@@ -54,7 +54,7 @@ func ChooseProtocol(name, baseURL, model string) (rewrite.Protocol, error) {
 		return rewrite.Responses, nil
 	case strings.Contains(strings.ToLower(model), "claude"):
 		return rewrite.Messages, nil
-	case config.Default().Terms(model).LateTools.Responses:
+	case config.Default().Spec(model).LateTools.Responses:
 		return rewrite.Responses, nil
 	}
 	return rewrite.Chat, nil

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	finderDescription = "More tools exist than are declared here. If none of the declared tools fits, call this " +
+	searchToolDescription = "More tools exist than are declared here. If none of the declared tools fits, call this " +
 		"to load others, by names from the list below or by a query. Always search before you say that you cannot do something.\n"
-	// FinderSchema describes the arguments of the search tool.
-	FinderSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
+	// SearchToolSchema describes the arguments of the search tool.
+	SearchToolSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
 		`"names":{"type":"array","items":{"type":"string"}}}}`
 
 	// The index is sent with every request, so it gets a small share of what the
@@ -25,63 +25,63 @@ const (
 	minIndexTokens = 400
 )
 
-// Finder is the tool that toolsift adds and answers. Its bytes depend only on
+// SearchTool is the tool that toolsift adds and answers. Its bytes depend only on
 // the catalog.
-type Finder struct {
+type SearchTool struct {
 	Name        string
 	Description string
 	Definition  *rewrite.Definition
 	Bytes       int
 
-	shortened atomic.Pointer[shortFinder]
+	shortened atomic.Pointer[shortSearchTool]
 }
 
-// shortFinder is the Finder for an upstream that limits descriptions.
-type shortFinder struct {
+// shortSearchTool is the SearchTool for an upstream that limits descriptions.
+type shortSearchTool struct {
 	maxDescription int
-	finder         *Finder
+	searchTool     *SearchTool
 }
 
-// Finder returns nil if searching is off or the catalog passes whole.
-func (c *Catalog) Finder() *Finder { return c.finder() }
+// SearchTool returns nil if searching is off or the catalog passes whole.
+func (c *Catalog) SearchTool() *SearchTool { return c.searchTool() }
 
-// FinderWithin returns the Finder with a description of at most maxDescription
+// SearchToolWithin returns the SearchTool with a description of at most maxDescription
 // characters, or with its whole description if that is 0. Its index gives way first.
-func (c *Catalog) FinderWithin(maxDescription int) *Finder {
-	whole := c.Finder()
+func (c *Catalog) SearchToolWithin(maxDescription int) *SearchTool {
+	whole := c.SearchTool()
 	if whole == nil || maxDescription == 0 || len(whole.Description) <= maxDescription {
 		return whole
 	}
 	if short := whole.shortened.Load(); short != nil && short.maxDescription == maxDescription {
-		return short.finder
+		return short.searchTool
 	}
-	description := finderDescription[:min(len(finderDescription), maxDescription)]
+	description := searchToolDescription[:min(len(searchToolDescription), maxDescription)]
 	description += c.Ranker.Index((maxDescription - len(description)) / 4)
-	finder := defineFinder(whole.Name, description)
-	whole.shortened.Store(&shortFinder{maxDescription, finder})
-	return finder
+	searchTool := defineSearchTool(whole.Name, description)
+	whole.shortened.Store(&shortSearchTool{maxDescription, searchTool})
+	return searchTool
 }
 
-func (c *Catalog) newFinder(maxTokens int) *Finder {
+func (c *Catalog) newSearchTool(maxTokens int) *SearchTool {
 	name := "find_tools"
 	taken := func(tool Tool) bool { return strings.EqualFold(tool.Name, name) }
 	for n := 2; slices.ContainsFunc(c.declared, taken); n++ {
 		name = "find_tools_" + strconv.Itoa(n)
 	}
 	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/4)))
-	return defineFinder(name, finderDescription+c.Ranker.Index(budget))
+	return defineSearchTool(name, searchToolDescription+c.Ranker.Index(budget))
 }
 
-func defineFinder(name, description string) *Finder {
-	return &Finder{
+func defineSearchTool(name, description string) *SearchTool {
+	return &SearchTool{
 		Name:        name,
-		Definition:  rewrite.Define(name, description, FinderSchema),
-		Bytes:       len(description) + len(FinderSchema),
+		Definition:  rewrite.Define(name, description, SearchToolSchema),
+		Bytes:       len(description) + len(SearchToolSchema),
 		Description: description,
 	}
 }
 
-// SearchResult is the answer to a call of the Finder.
+// SearchResult is the answer to a call of the SearchTool.
 type SearchResult struct {
 	Query string
 	// Found are positions in Tools, the best first.
@@ -90,7 +90,7 @@ type SearchResult struct {
 	Unknown []string
 }
 
-// Search answers a call to the Finder. It makes what it can of any arguments,
+// Search answers a call to the SearchTool. It makes what it can of any arguments,
 // since a search costs less than asking for better ones.
 func (c *Catalog) Search(ctx context.Context, arguments string) SearchResult {
 	const mostNames = 64

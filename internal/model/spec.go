@@ -1,10 +1,9 @@
-package config
+// Package model owns what is known of a model before any request: from its name,
+// from the list of prices and from the operator.
+package model
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,28 +11,32 @@ import (
 	"toolsift/internal/text/glob"
 )
 
-var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)
+// Spec is what holds for one model. Prices are multiples of the
+// price of an ordinary input token.
+type Spec struct {
+	// Price is that of an ordinary input token in money, if it is known.
+	Price money.Price
 
-// Validate reports what makes the entry unusable.
-func (m Model) Validate() error {
-	if err := glob.Check(m.Match); err != nil {
-		return fmt.Errorf("match: %w", err)
-	}
-	switch {
-	case m.Currency == "":
-	case m.InputPrice == nil:
-		return errors.New("currency needs an input_price in the same entry; list prices are in USD")
-	case !currencyCode.MatchString(m.Currency):
-		return fmt.Errorf("currency: %q is not a three-letter code such as EUR", m.Currency)
-	}
-	return nil
+	CacheReadPrice      float64
+	CacheWritePrice     float64
+	CacheWriteHourPrice float64 // It is the price of a write that lasts an hour.
+	OutputPrice         float64
+	MaxTools            int    // 0 if unknown
+	SignedReasoning     bool   // its reasoning is signed over the tool set
+	MaxDescription      int    // in characters; 0 unless the upstream's errors have shown it
+	Cache               string // a value of Rule.Cache; empty if unknown
+	LateTools           LateTools
+	FailsLateTools      bool // the upstream has refused or dropped them
 }
 
-// Terms returns the settings for a model. Each comes from the first entry of
-// Models that matches and states it, or else from the list of prices.
-func (c Config) Terms(model string) Terms {
+// LateTools says on which protocols a model takes tools inside a conversation.
+type LateTools struct{ Messages, Responses bool }
+
+// Lookup returns the spec of a model. Each field comes from the first rule that
+// matches and states it, or else from the name and the list of prices.
+func Lookup(model string, rules []Rule) Spec {
 	name := parseModelName(model)
-	t := Terms{
+	t := Spec{
 		CacheReadPrice: 0.1, CacheWritePrice: 1.25, CacheWriteHourPrice: 2, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
 		LateTools: LateTools{Messages: name.takesLateToolsOnMessages(), Responses: name.takesLateToolsOnResponses()},
 	}
@@ -44,7 +47,7 @@ func (c Config) Terms(model string) Terms {
 		t.OutputPrice = list.Output / list.Input
 	}
 	listed := t.Price.Model
-	for _, m := range slices.Backward(c.Models) {
+	for _, m := range slices.Backward(rules) {
 		if glob.Match(m.Match, model) {
 			if m.InputPrice != nil {
 				t.Price = money.Price{Model: cmp.Or(listed, m.Match), PerMillion: *m.InputPrice, Currency: strings.ToUpper(cmp.Or(m.Currency, money.Dollars))}

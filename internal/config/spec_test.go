@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"toolsift/internal/model"
 )
 
 func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
@@ -19,7 +21,7 @@ func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
 		"local-llama":     "{local-* 0.5 EUR} 0.1 1.25 4 0 false ",
 		"unknown":         "{ 0 } 0.1 1.25 4 0 false ",
 	} {
-		terms := c.Terms(model)
+		terms := c.Spec(model)
 		got := fmt.Sprintln(terms.Price, terms.CacheReadPrice, terms.CacheWritePrice, terms.OutputPrice, terms.MaxTools, terms.SignedReasoning, terms.Cache)
 		if got != want+"\n" {
 			t.Errorf("%s: got %q, want %q", model, got, want)
@@ -28,7 +30,7 @@ func TestTheFirstMatchingEntryWinsForEachTerm(t *testing.T) {
 }
 
 func TestACurrencyNeedsAPriceAndACode(t *testing.T) {
-	for want, m := range map[string]Model{
+	for want, m := range map[string]model.Rule{
 		"needs an input_price": {Match: "*", Currency: "EUR"},
 		"three-letter":         {Match: "*", Currency: "€", InputPrice: new(1.0)},
 	} {
@@ -63,20 +65,20 @@ func TestWhichModelsSignTheirReasoning(t *testing.T) {
 		"gpt-oss:20":                                   false,
 		"gpt-5.5":                                      false,
 	} {
-		if got := Default().Terms(model).SignedReasoning; got != want {
+		if got := Default().Spec(model).SignedReasoning; got != want {
 			t.Errorf("%s: got %v", model, got)
 		}
 	}
 }
 
 func TestWhichModelsTakeLateTools(t *testing.T) {
-	for want, models := range map[LateTools][]string{
+	for want, models := range map[model.LateTools][]string{
 		{Messages: true}:  {"claude-opus-4-8", "claude-opus-5", "claude-haiku-5-5@20261001", "claude-sonnet-5-6", "claude-fable-5", "claude-mythos-5-2"},
 		{Responses: true}: {"gpt-5.4-mini-2026-03-17", "openai/gpt-5.6-sol", "gpt-6-astra", "GPT-6.2"},
 		{}:                {"claude-opus-4-7", "claude-sonnet-5", "claude-haiku-4-5", "gpt-5-2025-08-07", "gpt-4o", "gpt-35-turbo", "gpt-oss-120b", "gpt", "qwen3"},
 	} {
 		for _, model := range models {
-			if got := Default().Terms(model).LateTools; got != want {
+			if got := Default().Spec(model).LateTools; got != want {
 				t.Errorf("%s: got %+v", model, got)
 			}
 		}
@@ -85,8 +87,8 @@ func TestWhichModelsTakeLateTools(t *testing.T) {
 
 func BenchmarkTerms(b *testing.B) {
 	c := Default()
-	c.Models = []Model{{Match: "gpt-*"}, {Match: "*sonnet*"}}
+	c.Models = []model.Rule{{Match: "gpt-*"}, {Match: "*sonnet*"}}
 	for b.Loop() {
-		c.Terms("us.anthropic.claude-sonnet-5-5-20261001-v1:0")
+		c.Spec("us.anthropic.claude-sonnet-5-5-20261001-v1:0")
 	}
 }
