@@ -43,13 +43,6 @@ type Server struct {
 	Observers []func(*telemetry.Request)
 }
 
-// Serve is short for the Serve method of a Server that has no observers,
-// and that keeps its state in memory.
-func Serve(ctx context.Context, settings config.Config, catalogs *catalog.Store, logger *slog.Logger, traffic, admin net.Listener) error {
-	server := Server{Settings: settings, Catalogs: catalogs, Logger: logger}
-	return server.Serve(ctx, traffic, admin)
-}
-
 // Serve runs the proxy on traffic, and its admin routes on admin, until ctx is
 // done. It then lets open requests finish, up to the drain limit, and returns
 // nil. It closes both listeners.

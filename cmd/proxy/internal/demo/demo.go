@@ -6,6 +6,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,11 @@ import (
 	"toolsift/internal/config"
 	"toolsift/proxy"
 )
+
+// exampleTools is the catalog of an imagined company's assistant.
+//
+//go:embed tools.json
+var exampleTools []byte
 
 // take is a scene as it went.
 type take struct {
@@ -67,12 +73,12 @@ func perform(ctx context.Context, catalogs *catalog.Store) ([]take, error) {
 
 	settings := Settings()
 	settings.Upstream = "http://" + api.Addr().String() + "/v1"
-	logger := slog.New(slog.DiscardHandler)
+	sidecar := proxy.Server{Settings: settings, Catalogs: catalogs, Logger: slog.New(slog.DiscardHandler)}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return proxy.Serve(ctx, settings, catalogs, logger, traffic, admin) })
+	group.Go(func() error { return sidecar.Serve(ctx, traffic, admin) })
 	var takes []take
 	group.Go(func() error {
 		defer stop()
@@ -92,7 +98,10 @@ func perform(ctx context.Context, catalogs *catalog.Store) ([]take, error) {
 
 // ask is the application: it sends every tool, and knows nothing of toolsift.
 func ask(ctx context.Context, baseURL string, s scene) (take, error) {
-	tools := exampleTools()
+	var tools []json.RawMessage
+	if err := json.Unmarshal(exampleTools, &tools); err != nil {
+		return take{}, err
+	}
 	payload, err := json.Marshal(request{"scripted", []message{{Role: "user", Content: s.user}}, tools})
 	if err != nil {
 		return take{}, err

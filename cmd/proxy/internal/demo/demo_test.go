@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/catalog"
 	"toolsift/internal/catalog/catalogtest"
 )
@@ -88,11 +90,11 @@ func TestTheNarrationFollowsTheRounds(t *testing.T) {
 
 func TestTheCatalogHasOverAHundredDistinctTools(t *testing.T) {
 	names := map[string]bool{}
-	for _, tool := range exampleTools() {
-		if names[tool.Function.Name] {
-			t.Errorf("%s is there twice", tool.Function.Name)
+	for _, name := range gjson.GetBytes(exampleTools, "#.function.name").Array() {
+		if names[name.Str] {
+			t.Errorf("%s is there twice", name.Str)
 		}
-		names[tool.Function.Name] = true
+		names[name.Str] = true
 	}
 	if len(names) <= 100 {
 		t.Errorf("%d tools", len(names))

@@ -7,14 +7,16 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
 // The parts of Chat Completions that the demo speaks.
 type (
 	request struct {
-		Model    string    `json:"model"`
-		Messages []message `json:"messages"`
-		Tools    []tool    `json:"tools"`
+		Model    string            `json:"model"`
+		Messages []message         `json:"messages"`
+		Tools    []json.RawMessage `json:"tools"`
 	}
 	completion struct {
 		Choices []completionChoice `json:"choices"`
@@ -85,7 +87,7 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (u *upstream) play(s scene, received request, size int) (round, int) {
 	r := round{tokens: tokens(size), told: received.Messages[len(received.Messages)-1].Content}
 	for _, t := range received.Tools {
-		r.tools = append(r.tools, t.Function.Name)
+		r.tools = append(r.tools, gjson.GetBytes(t, "function.name").Str)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()

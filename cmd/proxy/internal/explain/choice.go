@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
@@ -82,20 +81,7 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 
 // ReadRequest reads a request body, whose protocol it tells from its shape.
 func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
-	limits := settings.Limits.Request()
-	protocol := protocolOf(gjson.Parse(body))
-	request, err := protocol.ReadRequest([]byte(body), limits, nil)
-	if err != nil || request.HasTools() {
-		return request, err
-	}
-	// rewrite reads the messages only of a request that has tools.
-	if body, err = sjson.SetRaw(body, "tools", `[{"name":"stand_in"}]`); err != nil {
-		return nil, err
-	}
-	if request, err = protocol.ReadRequest([]byte(body), limits, nil); err == nil {
-		request.Toolset = &rewrite.Toolset{}
-	}
-	return request, err
+	return protocolOf(gjson.Parse(body)).ReadRequest([]byte(body), settings.Limits.Request(), nil)
 }
 
 func protocolOf(body gjson.Result) rewrite.Protocol {
