@@ -171,7 +171,17 @@ func TestAStalledDiskDoesNotBlock(t *testing.T) {
 	}
 }
 
-func TestNoPathMeansNoTrace(t *testing.T) { record(t, "", true, 1<<20, sample) }
+func TestNoPathMeansNoTrace(t *testing.T) {
+	folder := t.TempDir()
+	t.Chdir(folder)
+	record(t, "", true, 1<<20, sample)
+	if files, err := os.ReadDir(folder); err != nil || len(files) > 0 {
+		t.Errorf("the working folder holds %v, %v", files, err)
+	}
+	if w, _ := Open("", true, 1<<20, quiet); w != nil {
+		t.Error("there is a writer")
+	}
+}
 
 func TestReadRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{`{"v":2}`: "newer toolsift", `{"level":"INFO"}`: "not a toolsift trace", "text": "not a toolsift trace"} {
