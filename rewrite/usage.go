@@ -15,7 +15,7 @@ type Usage struct {
 	Output     int // with the model's thinking
 	// ReportsCache is set if the upstream reports on its cache, be it with zeros.
 	ReportsCache bool
-	// CacheWriteHour is the part of CacheWrite that is cached for an hour, at a higher price.
+	// CacheWriteHour is the part of CacheWrite that is cached for an hour or more, at a higher price.
 	CacheWriteHour int
 }
 
@@ -60,6 +60,7 @@ func readCounts(usage gjson.Result) Usage {
 			read := value.Get("cached_tokens")
 			u.CacheRead = max(u.CacheRead, count(read))
 			u.CacheWrite = max(u.CacheWrite, count(value.Get("cache_write_tokens")))
+			u.CacheWriteHour = max(u.CacheWriteHour, count(value.Get("cache_write_tokens_details.ttl_12h_tokens")))
 			u.ReportsCache = u.ReportsCache || read.Exists()
 		case "prompt_cache_hit_tokens", "cached_tokens":
 			// These are DeepSeek's (https://api-docs.deepseek.com/guides/kv_cache) and Kimi's names.
@@ -71,7 +72,7 @@ func readCounts(usage gjson.Result) Usage {
 			u.CacheWrite = max(u.CacheWrite, n)
 			uncounted += n
 		case "cache_creation":
-			u.CacheWriteHour = count(value.Get("ephemeral_1h_input_tokens"))
+			u.CacheWriteHour = max(u.CacheWriteHour, count(value.Get("ephemeral_1h_input_tokens")))
 		}
 	}
 	u.CacheWriteHour = min(u.CacheWriteHour, u.CacheWrite)
