@@ -101,11 +101,14 @@ func (r *request) route(upstreams upstream.Set) (err *rewrite.Error) {
 
 func (r *request) mayHaveTools() bool { return r.knownRoute && r.method == http.MethodPost }
 
-// upgrade returns the protocol that the client asks to switch to. An offer of
-// HTTP/2 concerns only the client's own connection, and is declined by silence.
+// upgrade returns the protocol that the client asks to switch to, if that is
+// WebSocket. Any other offer, such as h2c or TLS/1.2, concerns only the client's
+// own connection, and is declined by silence.
 func (r *request) upgrade() string {
-	if upgrade := r.header.Get("Upgrade"); !strings.EqualFold(upgrade, "h2c") {
-		return upgrade
+	for offer := range strings.SplitSeq(strings.Join(r.header.Values("Upgrade"), ","), ",") {
+		if offer = strings.TrimSpace(offer); strings.EqualFold(offer, "websocket") {
+			return offer
+		}
 	}
 	return ""
 }

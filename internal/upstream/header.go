@@ -31,7 +31,7 @@ func EndToEnd(header http.Header) http.Header {
 }
 
 // RequestHeader returns a copy of a client's headers that net/http sends as they
-// are: it adds none of its own, and never sends the request twice.
+// are: it adds none of its own, and never repeats a POST that the server may have begun.
 func RequestHeader(client http.Header) http.Header {
 	header := EndToEnd(client.Clone())
 	if _, ok := header["User-Agent"]; !ok {

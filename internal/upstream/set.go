@@ -1,11 +1,13 @@
 package upstream
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +55,7 @@ func (s Set) Close() {
 // and the target without that name. Any error is for the client.
 //
 // A request carries a key, so a path that could be meant for two upstreams, such
-// as /a/../b, goes to neither.
+// as /a/../b, goes to neither, and a misspelt name does not go to the root.
 func (s Set) Route(target string) (*Upstream, string, *rewrite.Error) {
 	root := s[""]
 	if root != nil && len(s) == 1 {
@@ -73,13 +75,31 @@ func (s Set) Route(target string) (*Upstream, string, *rewrite.Error) {
 		return nil, "", errInvalidPath
 	case named != nil:
 		return named, strings.TrimSuffix("/"+rest+"?"+parsed.RawQuery, "?"), nil
-	case root != nil:
+	case root != nil && root.owns(parsed.Path):
 		return root, target, nil
 	}
+	// The root, whose name is empty, comes first, and takes any path under a version.
+	names := s.Names()
+	names[0] = cmp.Or(names[0], "v1")
 	return nil, "", &rewrite.Error{
 		Status: http.StatusNotFound, Code: "unknown_upstream",
-		Message: fmt.Sprintf("the path names no upstream; it must begin with /%s/", strings.Join(s.Names(), "/ or /")),
+		Message: fmt.Sprintf("the path names no upstream; it must begin with /%s/", strings.Join(names, "/ or /")),
 	}
+}
+
+// apiPath matches how the paths of LLM APIs begin: with a version, with a resource
+// of OpenAI's or Anthropic's API, or as those of Azure, Ollama and Bedrock do.
+var apiPath = regexp.MustCompile(`^/(?:v\d+[a-z\d]*|assistants|audio|batches|chat|chatkit|completions|containers|conversations|` +
+	`embeddings|evals|files|fine_tuning|images|messages|models|moderations|organization|realtime|rerank|responses|skills|` +
+	`threads|uploads|vector_stores|videos|openai/deployments|api|model)(?:/|$)`)
+
+// owns reports whether a path that names no upstream is one of u's own, and so
+// does not begin with a misspelt name.
+func (u *Upstream) owns(client string) bool {
+	client = path.Clean(strings.ToLower(client))
+	return client == "/" || apiPath.MatchString(client) ||
+		u.base.Path != "" && under(client, strings.ToLower(u.base.Path)) ||
+		u.isAzure() && (under(client, "/openai") || under(client, "/anthropic"))
 }
 
 func (s Set) named(segment string) *Upstream {

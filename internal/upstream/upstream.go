@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"toolsift/internal/body"
 	"toolsift/rewrite"
 )
 
@@ -25,6 +26,7 @@ type Upstream struct {
 	base      *url.URL
 	versioned bool // The base URL ends in a version, such as /v1.
 	transport *http.Transport
+	copies    *body.Budget // It bounds the copies of relayed bodies.
 	silence   time.Duration
 	errSilent *rewrite.Error
 }
@@ -43,6 +45,7 @@ func New(name, baseURL string, silence time.Duration) (*Upstream, error) {
 		base:      base,
 		versioned: endsInVersion.MatchString(base.Path),
 		transport: newTransport(),
+		copies:    body.NewBudget(replayBytes, false),
 		silence:   silence,
 		errSilent: &rewrite.Error{
 			Status: http.StatusGatewayTimeout, Code: "upstream_silent",
@@ -82,22 +85,27 @@ func (u *Upstream) Address() (host string, port int) {
 // Close closes the connections that are idle.
 func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
 
-// Post sends a body that is in memory. It is never sent a second time.
-func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, body string) (*http.Response, error) {
-	// Without GetBody, net/http cannot resend the request.
+// Post sends a body that is in memory. net/http sends it a second time only if the
+// server has not begun it, as when HTTP/2's GOAWAY crosses the request.
+func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, text string) (*http.Response, error) {
 	request := &http.Request{
-		Method: http.MethodPost, URL: target, Header: header,
-		Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body)),
+		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(len(text)),
+		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
 	}
+	request.Body, _ = request.GetBody()
 	return u.roundTrip(u.newWatchdog(ctx), request)
 }
 
 // Do sends a request whose body, if it has one, is still arriving. The time that
-// the upload takes does not count as the upstream's silence.
+// the upload takes does not count as the upstream's silence. It is sent again as
+// in Post, if there was room for a copy.
 func (u *Upstream) Do(ctx context.Context, request *http.Request) (*http.Response, error) {
 	watchdog := u.newWatchdog(ctx)
 	if request.Body != nil {
-		request.Body = &upload{request.Body, watchdog}
+		replay := &replay{source: &upload{request.Body, watchdog}, memory: u.copies.Claim("")}
+		defer replay.forget()
+		request.GetBody = replay.open
+		request.Body, _ = replay.open()
 	}
 	return u.roundTrip(watchdog, request)
 }

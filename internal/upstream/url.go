@@ -45,7 +45,7 @@ func (u *Upstream) path(client string, anthropic bool) string {
 		// Anthropic's base URLs leave the version out:
 		// https://platform.claude.com/docs/en/api/overview
 		return base + "/v1" + rest
-	case base == "" && strings.HasSuffix(u.base.Hostname(), ".azure.com"):
+	case base == "" && u.isAzure():
 		// An Azure resource serves OpenAI's API under this path:
 		// https://learn.microsoft.com/azure/ai-foundry/openai/api-version-lifecycle
 		return "/openai/v1" + rest
@@ -54,6 +54,8 @@ func (u *Upstream) path(client string, anthropic bool) string {
 	}
 	return client
 }
+
+func (u *Upstream) isAzure() bool { return strings.HasSuffix(u.base.Hostname(), ".azure.com") }
 
 func under(path, prefix string) bool {
 	rest, ok := strings.CutPrefix(path, prefix)
