@@ -47,7 +47,7 @@ func (h *handler) inspect(r *request) {
 func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed string, err error) {
 	buffer := buffers.Get().(*[]byte)
 	defer recycle(buffer)
-	*buffer, err = r.memory.ReadAll(*buffer, r.body, r.body.length, int(h.settings.Limits.BodyBytes))
+	*buffer, err = r.memory.ReadAll(*buffer, r.body, r.body.length, h.settings.Limits.ReadBytes())
 	if err != nil {
 		return nil, "", err
 	}
@@ -62,7 +62,7 @@ func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed str
 func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, error) {
 	if encoding := r.header.Get("Content-Encoding"); !body.IsIdentity(encoding) {
 		var err error
-		data, err = r.memory.ReadDecoded(bytes.NewReader(data), encoding, -1, int(h.settings.Limits.BodyBytes))
+		data, err = r.memory.ReadDecoded(bytes.NewReader(data), encoding, -1, h.settings.Limits.ReadBytes())
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +71,7 @@ func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, er
 		ID:         r.id,
 		Endpoint:   r.endpoint,
 		Body:       data,
+		Memory:     r.memory,
 		Upstream:   r.upstream,
 		Tenant:     r.caller.tenant,
 		Caller:     r.caller.id,
@@ -88,7 +89,8 @@ func (h *handler) unreadable(r *request, err error) *rewrite.Error {
 	case errors.Is(err, body.ErrTooLarge):
 		return &rewrite.Error{
 			Status: http.StatusRequestEntityTooLarge, Code: "body_too_large",
-			Message: fmt.Sprintf("the request's body is larger than limits.body_bytes (%s)", h.settings.Limits.BodyBytes),
+			Message: fmt.Sprintf("the request's body is larger than limits.body_bytes (%s); without tools it may take half of limits.in_flight_bytes (%s)",
+				h.settings.Limits.BodyBytes, h.settings.Limits.InFlightBytes),
 		}
 	case errors.Is(err, body.ErrUnknownEncoding):
 		return &rewrite.Error{

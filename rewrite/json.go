@@ -18,7 +18,7 @@ func isObject(text string) bool {
 	if !strings.HasPrefix(text, "{") || !strings.HasSuffix(text, "}") {
 		return false
 	}
-	end, err := skipValue(text, 0, replyDepth)
+	end, _, err := skipValue(text, 0, replyDepth)
 	return err == nil && end == len(text) && gjson.Valid(text)
 }
 

@@ -15,6 +15,8 @@ import (
 type object struct {
 	open, close string
 	members     []member
+	// values is about how many JSON values were scanned: it counts their commas.
+	values int
 }
 
 // member is the text head+value+tail between two commas.
@@ -23,7 +25,13 @@ type member struct {
 	head, value, tail string
 }
 
-var errTooDeep = errors.New("too deep")
+// maxMembers bounds the keys at the top of a request, where an API has some dozens.
+const maxMembers = 10_000
+
+var (
+	errTooDeep = errors.New("too deep")
+	errTooWide = errors.New("too wide")
+)
 
 // cutObject validates body and copies it into an object. For each member it
 // first asks known for the value that rest begins with; a value that known
@@ -40,16 +48,22 @@ func cutObject(body []byte, depth int, known func(key string, rest []byte) strin
 		o.open, i = strings.Clone(text[:end]), end
 	}
 	for more := !strings.HasPrefix(text[i:], "}"); more; {
+		if len(o.members) == maxMembers {
+			return nil, errTooWide
+		}
 		key, start, err := cutKey(text, i)
 		if err != nil {
 			return nil, err
 		}
 		value := known(key, body[start:])
 		if value == "" {
-			if value, err = cutValue(text, start, depth-1); err != nil {
+			var commas int
+			if value, commas, err = cutValue(text, start, depth-1); err != nil {
 				return nil, fmt.Errorf("in %.40q: %w", key, err)
 			}
+			o.values += commas
 		}
+		o.values++
 		end := skipSpace(text, start+len(value))
 		o.members = append(o.members, member{key, strings.Clone(text[i:start]), value, strings.Clone(text[start+len(value) : end])})
 		if i, more = end, strings.HasPrefix(text[end:], ","); more {
@@ -71,7 +85,7 @@ func cutKey(text string, i int) (key string, value int, err error) {
 	if i = skipSpace(text, i); !strings.HasPrefix(text[i:], `"`) {
 		return "", 0, unexpected(text, i)
 	}
-	quoted, err := cutValue(text, i, 0)
+	quoted, _, err := cutValue(text, i, 0)
 	if err != nil {
 		return "", 0, err
 	}
@@ -81,48 +95,53 @@ func cutKey(text string, i int) (key string, value int, err error) {
 	return gjson.Parse(quoted).Str, skipSpace(text, i+1), nil
 }
 
-// cutValue returns a copy of the valid JSON value that starts at i.
-func cutValue(text string, i, depth int) (string, error) {
-	end, err := skipValue(text, i, depth)
+// cutValue returns a copy of the valid JSON value that starts at i, and the
+// number of commas between its parts.
+func cutValue(text string, i, depth int) (value string, commas int, err error) {
+	end, commas, err := skipValue(text, i, depth)
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
 	if !gjson.Valid(text[i:end]) {
-		return "", fmt.Errorf("the value at byte %d is malformed", i)
+		return "", 0, fmt.Errorf("the value at byte %d is malformed", i)
 	}
-	return strings.Clone(text[i:end]), nil
+	return strings.Clone(text[i:end]), commas, nil
 }
 
-// skipValue returns the end of the value that starts at i. It matches quotes
-// and brackets, without recursion, and checks nothing else.
-func skipValue(text string, i, maxDepth int) (int, error) {
+// skipValue returns the end of the value that starts at i, and the number of
+// commas between its parts. It matches quotes and brackets, without recursion,
+// and checks nothing else.
+func skipValue(text string, i, maxDepth int) (end, commas int, err error) {
 	for depth := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
 			if i = closingQuote(text, i); i < 0 {
-				return 0, unexpected(text, len(text))
+				return 0, 0, unexpected(text, len(text))
 			}
 			if depth == 0 {
-				return i + 1, nil
+				return i + 1, 0, nil
 			}
 		case '{', '[':
 			if depth++; depth > maxDepth {
-				return 0, errTooDeep
+				return 0, 0, errTooDeep
 			}
 		case '}', ']':
 			if depth == 0 {
-				return i, nil
+				return i, 0, nil
 			}
 			if depth--; depth == 0 {
-				return i + 1, nil
+				return i + 1, commas, nil
 			}
-		case ',', ' ', '\t', '\r', '\n':
+		case ',':
+			commas++
+			fallthrough
+		case ' ', '\t', '\r', '\n':
 			if depth == 0 {
-				return i, nil
+				return i, 0, nil
 			}
 		}
 	}
-	return 0, unexpected(text, i)
+	return 0, 0, unexpected(text, i)
 }
 
 // closingQuote returns the position of the quote that ends the string opened

@@ -191,7 +191,7 @@ func garble(random *rand.Rand, reply string) string {
 		lines[i], lines[j] = lines[j], lines[i]
 	default:
 		before, after, _ := strings.Cut(lines[i][colon:], `":`)
-		if end, err := skipValue(after, 0, replyDepth); err == nil {
+		if end, _, err := skipValue(after, 0, replyDepth); err == nil {
 			values := []string{`null`, `1`, `-1`, `""`, `"x"`, `[]`, `[7]`, `[{}]`, `{}`, `"function_call"`, `"tool_use"`, `"shell_call"`, `"odd_call"`}
 			lines[i] = lines[i][:colon] + before + `":` + values[random.IntN(len(values))] + after[end:]
 		}

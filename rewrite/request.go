@@ -65,6 +65,9 @@ type Request struct {
 type Limits struct {
 	Depth int // of JSON nesting
 	Tools int
+	// Admit, if it is set, is told how many JSON values a body has, before any
+	// of them is read into memory. Its error refuses the request.
+	Admit func(values int) error
 }
 
 // ReadRequest reads a request body. It calls known, which may be nil, with the
@@ -86,8 +89,15 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 	switch {
 	case errors.Is(err, errTooDeep):
 		return nil, badRequest("json_too_deep", "the request nests JSON deeper than limits.json_depth (%d)", limits.Depth)
+	case errors.Is(err, errTooWide):
+		return nil, badRequest("too_many_keys", "the request has more than %d top-level keys", maxMembers)
 	case err != nil:
 		return nil, badRequest("invalid_json", "the request body is not valid JSON: %v", err)
+	}
+	if limits.Admit != nil {
+		if err := limits.Admit(r.body.values); err != nil {
+			return nil, err
+		}
 	}
 	if key := r.repeatedKey(); key != "" {
 		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
@@ -104,9 +114,6 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 	}
 	return r, nil
 }
-
-// HasTools reports whether the request declares any tool.
-func (r *Request) HasTools() bool { return len(r.Toolset.Tools)+len(r.Inline) > 0 }
 
 // HasBreakpoints reports whether the client marks what the provider should
 // cache. Such a provider caches nothing else.

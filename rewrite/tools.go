@@ -56,7 +56,7 @@ type group struct{ open, close string }
 // ReadTools reads a file of tool definitions in the shape of any protocol, or
 // of MCP's tools/list: an array, or an object that holds one.
 func ReadTools(text string) (*Toolset, error) {
-	list, err := cutValue(text, skipSpace(text, 0), replyDepth)
+	list, _, err := cutValue(text, skipSpace(text, 0), replyDepth)
 	if err != nil {
 		return nil, fmt.Errorf("malformed JSON: %w", err)
 	}

@@ -49,8 +49,9 @@ func (b *Budget) Claim(caller string) *Claim { return &Claim{budget: b, caller: 
 type Claim struct {
 	budget *Budget
 	caller string
-	// The budget's mutex guards these two.
+	// The budget's mutex guards these three.
 	bytes     int
+	parsed    int // It is the part of bytes that AdmitValues has claimed.
 	overdraft bool
 }
 
@@ -64,9 +65,42 @@ func (c *Claim) AllowOverdraft() {
 
 // Grow claims more bytes, or returns a *rewrite.Error if the budget lacks them.
 func (c *Claim) Grow(bytes int) error {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	return c.grow(bytes)
+}
+
+// bytesPerValue is what a parsed JSON value counts for. A request's peak memory
+// is about four times its claim, and a value can become a message or a call.
+const bytesPerValue = 48
+
+// AdmitValues claims the memory that parsing so many JSON values takes, which for
+// a body of tiny messages is many times its size. Any error is a *rewrite.Error.
+// A request that is refused gives up its whole claim at once, so that several
+// which arrive together do not all fail for each other's bytes.
+func (c *Claim) AdmitValues(values int) error {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	bytes := values * bytesPerValue
+	if bytes > b.limit {
+		return &rewrite.Error{
+			Status: http.StatusRequestEntityTooLarge, Code: "body_too_large",
+			Message: fmt.Sprintf("the request's %d JSON values take more memory than limits.in_flight_bytes (%s)", values, humanize.IBytes(uint64(b.limit))),
+		}
+	}
+	// A request that is alone is served, even if it takes the whole budget.
+	bytes = min(bytes, b.limit-c.bytes)
+	if err := c.grow(bytes); err != nil {
+		c.add(-c.bytes)
+		return err
+	}
+	c.parsed += bytes
+	return nil
+}
+
+func (c *Claim) grow(bytes int) error {
+	b := c.budget
 	b.shared = b.shared || b.lastCaller != "" && b.lastCaller != c.caller
 	b.lastCaller = c.caller
 
@@ -83,13 +117,15 @@ func (c *Claim) Grow(bytes int) error {
 	return nil
 }
 
-// ShrinkTo gives back all but the given bytes.
+// ShrinkTo gives back all but the given bytes of body. The parsed values stay
+// claimed, unless no body is left.
 func (c *Claim) ShrinkTo(bytes int) {
 	c.budget.mu.Lock()
 	defer c.budget.mu.Unlock()
-	if bytes < c.bytes {
-		c.add(bytes - c.bytes)
+	if bytes == 0 {
+		c.parsed = 0
 	}
+	c.add(min(bytes+c.parsed-c.bytes, 0))
 }
 
 func (c *Claim) add(bytes int) {

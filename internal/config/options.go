@@ -58,5 +58,9 @@ func (l Limits) Request() rewrite.Limits {
 	return rewrite.Limits{Depth: l.JSONDepth, Tools: l.Tools}
 }
 
+// ReadBytes returns the most that is read of a request to find out whether it has
+// tools. Without them it may pass BodyBytes, up to one caller's share of memory.
+func (l Limits) ReadBytes() int { return int(max(l.BodyBytes, l.InFlightBytes/2)) }
+
 // CatalogBytes returns the part of CacheBytes that holds catalogs. The rest holds the work on recent messages.
 func (l Limits) CatalogBytes() int { return int(l.CacheBytes) / 5 * 4 }

@@ -3,6 +3,7 @@ package exchange
 import (
 	"cmp"
 
+	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/session"
 	"toolsift/internal/upstream"
@@ -41,10 +42,15 @@ func (s *Service) readRequest(in Input) (*request, error) {
 		}
 		return r.catalog.Toolset()
 	}
+	limits := s.settings.Limits.Request()
+	limits.Admit = in.Memory.AdmitValues
 	var err error
-	r.wire, err = in.Endpoint.Protocol.ReadRequest(in.Body, s.settings.Limits.Request(), knownTools)
+	r.wire, err = in.Endpoint.Protocol.ReadRequest(in.Body, limits, knownTools)
 	if err != nil {
 		return nil, err
+	}
+	if len(in.Body) > int(s.settings.Limits.BodyBytes) && len(r.wire.Toolset.Tools)+len(r.wire.Inline) > 0 {
+		return nil, body.ErrTooLarge
 	}
 	r.wire.Model = cmp.Or(r.wire.Model, in.Endpoint.Model)
 	r.sharesTools = r.catalog != nil && r.catalog.Toolset() == r.wire.Toolset

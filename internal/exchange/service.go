@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 
+	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/guard"
@@ -68,7 +69,9 @@ type Input struct {
 	ID       string
 	Endpoint rewrite.Endpoint
 	// Body is decoded. Begin keeps no reference to it.
-	Body     []byte
+	Body []byte
+	// Memory is charged for what the parsed body takes beyond its bytes.
+	Memory   *body.Claim
 	Upstream *upstream.Upstream
 	Tenant   *policy.Tenant
 	// Caller names whose traffic this is, so that nothing is learnt across callers.
@@ -80,7 +83,8 @@ type Input struct {
 }
 
 // Begin reads a request and checks it before the upstream sees it. The exchange
-// notes in record what happens. Any error is a *rewrite.Error for the client.
+// notes in record what happens. Any error is body.ErrTooLarge or a
+// *rewrite.Error for the client.
 func (s *Service) Begin(ctx context.Context, in Input, record *telemetry.Request) (*Exchange, error) {
 	request, err := s.readRequest(in)
 	if err != nil {
