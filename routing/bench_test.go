@@ -104,7 +104,11 @@ func BenchmarkEditedCatalog(b *testing.B) {
 			f.tools[0].Description = text.words(25, " ")
 			f.Catalog = f.router.Catalog(f.tools, nil)
 		}
-		b.ReportMetric(float64(f.Bytes())/1e6, "MB-held")
+		held := 0
+		for _, bytes := range f.Parts() {
+			held += bytes
+		}
+		b.ReportMetric(float64(held)/1e6, "MB-held")
 	})
 }
 

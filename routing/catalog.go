@@ -38,7 +38,7 @@ type index struct {
 	allowance int
 
 	positions  map[string]int
-	byBareName map[string][]int // It has only the tools whose names open with a server.
+	bySpelling map[string][]int // It has each name in lower case, with its server and without.
 	byKey      map[learning.Key]int
 
 	families        [][]int // Each has two or more tools, newest first.
@@ -94,7 +94,7 @@ func (r *Router) newIndex(entries []*entry, tools []Tool, workflows []Workflow) 
 		id:         r.serial.Add(1),
 		entries:    entries,
 		byKey:      make(map[learning.Key]int, len(tools)),
-		byBareName: map[string][]int{},
+		bySpelling: make(map[string][]int, len(tools)),
 		sizes:      make([]int, len(tools)),
 		positions:  make(map[string]int, len(tools)),
 	}
@@ -148,8 +148,9 @@ func (c *index) findLinks() {
 	signatures := make([]*prerequisite.Signature, len(c.sizes))
 	for tool, e := range c.tools() {
 		signatures[tool] = &e.signature
-		if bare := c.bareName(tool); bare != e.name {
-			c.byBareName[bare] = append(c.byBareName[bare], tool)
+		for _, name := range []string{e.name, c.bareName(tool)} {
+			name = strings.ToLower(name)
+			c.bySpelling[name] = appendNew(c.bySpelling[name], tool)
 		}
 	}
 	c.graph = prerequisite.NewGraph(signatures)
@@ -164,23 +165,6 @@ func (c *index) locate(names []string) []int {
 		}
 	}
 	return found
-}
-
-func (c *index) findFamilies() {
-	first := make(map[string]int, len(c.sizes))
-	later := map[int][]int{}
-	for i, e := range c.tools() {
-		if head, ok := first[e.family]; ok {
-			later[head] = append(later[head], i)
-		} else {
-			first[e.family] = i
-		}
-	}
-	for head, rest := range later {
-		family := append([]int{head}, rest...)
-		slices.SortStableFunc(family, func(a, b int) int { return slices.Compare(c.entries[b].version, c.entries[a].version) })
-		c.families = append(c.families, family)
-	}
 }
 
 func (c *index) buildIndexes() {
@@ -201,19 +185,10 @@ func (c *index) buildIndexes() {
 	c.keywords, c.tags = bm25.NewIndex(keywords, keywordWeights), bm25.NewIndex(tags, tagWeights)
 }
 
-// Bytes estimates the memory that c keeps alive, with all that it may share with other catalogs.
-func (c *Catalog) Bytes() int {
-	total := 0
-	for _, bytes := range c.Parts() {
-		total += bytes
-	}
-	return total
-}
-
-// Parts yields the pieces of memory that Bytes adds up. Catalogs that share a
+// Parts yields the pieces of memory that c keeps alive, with their sizes. Catalogs that share a
 // piece yield equal keys for it, so that a cache can count it once.
 func (c *Catalog) Parts() iter.Seq2[any, int] {
-	const perTool = 250 // The maps and slices of an index take about this much.
+	const perTool = 330 // The maps and slices of an index take about this much.
 	return func(yield func(any, int) bool) {
 		if !yield(c.index, c.keywords.Bytes()+c.tags.Bytes()+perTool*len(c.entries)) {
 			return

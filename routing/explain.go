@@ -21,6 +21,7 @@ const (
 	pendingStep // This marks a step of a matched workflow until it is picked.
 
 	asked
+	named
 	ranked
 	minimum
 	step
@@ -39,6 +40,7 @@ func (r reason) String() string {
 		superseded: "another of its family stands for it",
 		dissimilar: "below the cascade's threshold",
 		asked:      "clearly asked for",
+		named:      "the user names it",
 		ranked:     "likely enough",
 		minimum:    "among the few that are always picked",
 		step:       "a step of a matched workflow",

@@ -1,10 +1,12 @@
 package routing_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"toolsift/routing"
 )
@@ -50,8 +52,16 @@ type fixture struct {
 	tools  []routing.Tool
 }
 
+// complete fills in the limits that a test leaves out.
+func complete(options routing.Options) routing.Options {
+	options.TokenBudget = cmp.Or(options.TokenBudget, 6000)
+	options.Patience = cmp.Or(options.Patience, 2*time.Second)
+	options.CacheBytes = cmp.Or(options.CacheBytes, 32<<20)
+	return options
+}
+
 func newFixture(t testing.TB, options routing.Options, tools []routing.Tool, workflows ...routing.Workflow) fixture {
-	router := routing.NewRouter(options)
+	router := routing.NewRouter(complete(options))
 	t.Cleanup(router.Close)
 	f := fixture{router.Catalog(tools, workflows), t, router, tools}
 	router.Wait(t.Context())
@@ -63,7 +73,7 @@ func keywordsOnly(t testing.TB, extra ...routing.Tool) fixture {
 }
 
 func with(embedder routing.Embedder) routing.Options {
-	return routing.Options{Open: func(context.Context) (routing.Embedder, error) { return embedder, nil }}
+	return complete(routing.Options{Open: func(context.Context) (routing.Embedder, error) { return embedder, nil }})
 }
 
 func (f fixture) names(positions []int) []string {
@@ -84,6 +94,11 @@ func (f fixture) rank(conversation ...routing.Message) routing.Ranking {
 
 func (f fixture) picked(conversation ...routing.Message) []string {
 	return f.names(f.rank(conversation...).Picked)
+}
+
+func (f fixture) search(query string, names ...string) []string {
+	found, _ := f.Search(f.t.Context(), query, names)
+	return f.names(found)
 }
 
 func (f fixture) wantFirst(want string, conversation ...routing.Message) {

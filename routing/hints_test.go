@@ -34,7 +34,7 @@ func TestRouteKeysMatchByPrefix(t *testing.T) {
 		tool("gamma", "", routing.Hints{Route: "outreach.pager"}))
 	f.wantFirst("beta", user("use outreach.fax"))
 	f.wantFirst("gamma", user("reach her pager"))
-	if got := f.names(f.Search(t.Context(), "", []string{"outreach"})); !slices.Equal(got, []string{"beta", "gamma"}) {
+	if got := f.search("", "outreach"); !slices.Equal(got, []string{"beta", "gamma"}) {
 		t.Errorf("the route outreach holds %v", got)
 	}
 }
@@ -60,7 +60,7 @@ func TestKeywordsAndUsesRank(t *testing.T) {
 		{Parameters: "hours: the overtime"},
 	} {
 		f := keywordsOnly(t, tool("hr", "", hints))
-		if got := f.names(f.Search(t.Context(), "overtime", nil)); len(got) == 0 || got[0] != "hr" {
+		if got := f.search("overtime"); len(got) == 0 || got[0] != "hr" {
 			t.Errorf("%+v: found %v", hints, got)
 		}
 	}
@@ -123,7 +123,7 @@ func TestRequiresBringsHelpers(t *testing.T) {
 	if r := f.rank(user("deploy the release")); !slices.Equal(f.names(r.Picked), want) || r.Confident != 3 {
 		t.Errorf("picked %v with %d confident, want all of %v", f.names(r.Picked), r.Confident, want)
 	}
-	wantAll(t, f.names(f.Search(t.Context(), "", []string{"deploy"})), want...)
+	wantAll(t, f.search("", "deploy"), want...)
 }
 
 func TestWorkflowBringsItsSteps(t *testing.T) {

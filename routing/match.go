@@ -33,6 +33,9 @@ type match struct {
 
 	// lacked holds the tools that a reply says are not available.
 	lacked []int
+	// named holds the tools whose names the text has, and versions the members
+	// of families whose version numbers it has.
+	named, versions []int
 	// links is set only in the match of a tool.
 	links []prerequisite.Link
 
@@ -146,7 +149,7 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	whole := blendViews(views, vectors)
 	keywords, cosines := m.keywordScores(read), m.space.cosines(whole)
 	result := fuse(keywords, cosines)
-	result.vector = whole
+	result.vector, result.named, result.versions = whole, m.namedIn(read), m.versionsIn(read)
 	if result.share != nil {
 		m.blend(result.share, m.intents(result.share, sentences, vectors, clausesOf(read)))
 	}
@@ -200,6 +203,7 @@ func (m matcher) context(text string) *match {
 	return m.cached(contextMatch, xxh3.HashString(text), func() *match {
 		result := fuse(m.keywordScores(terms.Ends(text, maxText)), nil)
 		result.lacked = m.lackedIn(text)
+		result.named = m.namedIn(terms.Ends(text, maxText))
 		return result
 	})
 }

@@ -38,13 +38,18 @@ func (c *index) namedIn(text string) []int {
 		if tool, ok := c.positions[name]; ok {
 			found = appendNew(found, tool)
 		} else {
-			found = appendNew(found, c.byBareName[name]...)
-		}
-		if len(found) > maxMentioned {
-			return nil
+			found = appendNew(found, c.bySpelling[strings.ToLower(name)]...)
 		}
 	}
 	return found
+}
+
+// askedForIn is namedIn for a text that no user wrote, and that may merely list tools.
+func (c *index) askedForIn(text string) []int {
+	if found := c.namedIn(text); len(found) <= maxMentioned {
+		return found
+	}
+	return nil
 }
 
 // describedIn returns the tools of whose names one sentence of text has every
@@ -78,7 +83,7 @@ func (c *Catalog) Lacked(reply string) []int { return c.lackedIn(reply) }
 func (c *index) lackedIn(reply string) []int {
 	var found []int
 	for _, sentence := range terms.Sentences(terms.Ends(reply, maxMentionText)) {
-		named := c.namedIn(sentence)
+		named := c.askedForIn(sentence)
 		lower := strings.ToLower(sentence)
 		ofTools := strings.Contains(lower, "tool") || strings.Contains(lower, "function")
 		if len(named) == 0 && !ofTools || !unavailable.MatchString(sentence) {

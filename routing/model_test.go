@@ -106,7 +106,7 @@ func TestKeywordsServeUntilTheModelLoads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		attempts := 0
-		router := routing.NewRouter(routing.Options{
+		router := routing.NewRouter(complete(routing.Options{
 			Logger: slog.New(slog.NewTextHandler(&log, nil)),
 			Open: func(context.Context) (routing.Embedder, error) {
 				time.Sleep(time.Second)
@@ -115,7 +115,7 @@ func TestKeywordsServeUntilTheModelLoads(t *testing.T) {
 				}
 				return &concepts{}, nil
 			},
-		})
+		}))
 		defer router.Close()
 		f := fixture{router.Catalog(office(), nil), t, router, office()}
 		if n := router.Pending(); n != 1+len(f.tools) {

@@ -30,13 +30,23 @@ func (s *selection) add(tool int, why reason) {
 
 func (s *selection) has(tool int) bool { return s.reasons[tool].picked() }
 
+// affords reports whether the token budget has room for a tool. It has room for any first one.
+func (s *selection) affords(tool int) bool {
+	return len(s.tools) == 0 || s.bytes+s.catalog.sizes[tool] <= 4*s.catalog.router.options.TokenBudget
+}
+
 // startPick returns a selection that holds the steps of the matched workflows,
-// and the tools that the last results ask for.
+// and the tools that the user names or the last results ask for.
 func (d *decision) startPick() selection {
 	s := selection{catalog: d.catalog, tools: make([]int, 0, maxPick), reasons: d.reasons}
 	for _, w := range d.Workflows {
 		for _, tool := range d.catalog.steps[w] {
 			s.add(tool, step)
+		}
+	}
+	for _, tool := range d.latest.named {
+		if s.affords(tool) {
+			s.add(tool, named)
 		}
 	}
 	for _, tool := range d.mentioned {
@@ -53,8 +63,7 @@ func (d *decision) pick() {
 	options := &d.catalog.router.options
 	s := d.startPick()
 	for _, c := range d.Candidates[:min(len(d.Candidates), maxConfident, cmp.Or(options.TopK, maxConfident))] {
-		fits := len(s.tools) == 0 || s.bytes+d.catalog.sizes[c.Tool] <= 4*options.TokenBudget
-		if !fits || !d.latest.matches() || c.Likelihood < confident {
+		if !s.affords(c.Tool) || !d.latest.matches() || c.Likelihood < confident {
 			break
 		}
 		s.add(c.Tool, asked)
@@ -117,7 +126,7 @@ func (d *decision) pickAdaptive(s *selection) {
 		switch {
 		case s.has(tool):
 		case !guaranteed && candidate.Likelihood < worth:
-		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
+		case !s.affords(tool):
 			s.reasons[tool] = overBudget
 		case d.called[tool]:
 			s.add(tool, ranked)
@@ -141,7 +150,7 @@ func (d *decision) fill(s *selection) {
 	offer := func(tool int, why reason) {
 		switch {
 		case s.has(tool), s.reasons[tool] == superseded:
-		case len(s.tools) > 0 && s.bytes+c.sizes[tool] > 4*c.router.options.TokenBudget:
+		case !s.affords(tool):
 			s.reasons[tool] = overBudget
 		default:
 			s.add(tool, why)

@@ -38,6 +38,7 @@ type decision struct {
 	reasons    []reason  // It has an element for each tool.
 	lastCalled []int     // The latest comes first.
 	mentioned  []int     // The last reply or tool results ask for these.
+	spared     []int     // The conversation names these, so no other member of their family stands for them.
 	causes     map[int]cause
 	hasContext bool // Something besides the words of the latest user message points to a tool.
 	// experience grows from 0 towards 1 with what has been learnt from the caller.
@@ -54,9 +55,11 @@ func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision 
 	var d *decision
 	if cascade := c.router.options.Cascade; cascade != nil {
 		d = c.weigh(ctx, nil, conversation)
+		d.listCandidates()
 		d.pickCascade(ctx, s, cascade)
 	} else {
 		d = c.weigh(ctx, s, conversation)
+		d.listCandidates()
 		d.pick()
 	}
 	if s == nil && !c.space.Load().isComplete() {
@@ -102,12 +105,11 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *
 	d.addMentioned()
 	d.judge(opaque)
 	d.matchWorkflows()
-	d.supersede()
-	d.listCandidates()
 	return d
 }
 
 func (d *decision) add(m *match, weight float32) {
+	d.spared = append(append(d.spared, m.named...), m.versions...)
 	if m.share != nil {
 		weight *= m.strength()
 		vector.AddScaled(d.likelihood, m.share, weight)
@@ -164,7 +166,7 @@ func (d *decision) addResults(conversation []Message) {
 	c := d.catalog
 	var successes []string
 	for _, result := range conversation[start:] {
-		d.mentioned = appendNew(d.mentioned, c.namedIn(terms.Ends(result.Text, maxMentionText))...)
+		d.mentioned = appendNew(d.mentioned, c.askedForIn(terms.Ends(result.Text, maxMentionText))...)
 		if isFailure(result.Text) {
 			d.addFailure(terms.Ends(result.Text, 2*maxResultText))
 		} else {
@@ -187,13 +189,16 @@ func (d *decision) addFailure(text string) {
 	d.add(fuse(scores, nil), failureWeight)
 }
 
-// addMentioned makes the tools that the last results ask for as likely as one that the user asks for.
+// addMentioned makes the tools that the user names, or that the last results ask for, count as clearly asked for.
 func (d *decision) addMentioned() {
 	d.mentioned = slices.DeleteFunc(d.mentioned, func(tool int) bool { return d.called[tool] })
 	d.mentioned = d.mentioned[:min(len(d.mentioned), maxMentioned)]
 	for _, tool := range d.mentioned {
 		d.likelihood[tool] = max(d.likelihood[tool], confident)
 		d.hasContext = true
+	}
+	for _, tool := range d.latest.named {
+		d.likelihood[tool] = max(d.likelihood[tool], confident)
 	}
 }
 
@@ -227,7 +232,7 @@ func (d *decision) judge(opaque bool) {
 	latest := d.latest
 	d.widen = latest.correction || latest.foreign
 	switch {
-	case latest.matches():
+	case latest.matches(), len(latest.named) > 0:
 		d.Evidence = Weak
 	case opaque, latest.foreign, latest.wordless && !d.hasContext:
 		d.Evidence = Unreadable
@@ -255,43 +260,8 @@ func (d *decision) matchWorkflows() {
 	}
 }
 
-// supersede leaves one tool of each family, as likely as the whole family was.
-func (d *decision) supersede() {
-	for _, family := range d.catalog.families {
-		winner, sum := family[0], float32(0)
-		for _, tool := range family {
-			sum += d.likelihood[tool]
-			if d.outranks(tool, winner) {
-				winner = tool
-			}
-		}
-		for _, tool := range family {
-			if tool == winner {
-				d.likelihood[tool] = sum
-			} else if d.reasons[tool] != pendingStep {
-				d.likelihood[tool], d.reasons[tool] = 0, superseded
-			}
-		}
-	}
-}
-
-// outranks reports whether tool should stand for its family rather than rival,
-// which is no older. An older version must fit clearly better, or be in use.
-func (d *decision) outranks(tool, rival int) bool {
-	if isStep := d.reasons[tool] == pendingStep; isStep != (d.reasons[rival] == pendingStep) {
-		return isStep
-	}
-	margin := float32(1)
-	if !slices.Equal(d.catalog.entries[tool].version, d.catalog.entries[rival].version) {
-		if d.called[tool] != d.called[rival] {
-			return d.called[tool]
-		}
-		margin = 3
-	}
-	return d.likelihood[tool] > margin*d.likelihood[rival]
-}
-
 func (d *decision) listCandidates() {
+	d.supersede()
 	top := best(d.likelihood[:len(d.called)], maxCandidates)
 	d.Candidates = make([]Candidate, len(top))
 	for i, key := range top {

@@ -118,7 +118,7 @@ func TestALongMessageIsReadAtBothEnds(t *testing.T) {
 
 func TestEmptyCatalog(t *testing.T) {
 	f := newFixture(t, with(&concepts{}), nil)
-	if r := f.rank(user("anything")); len(r.Picked) > 0 || len(f.Search(t.Context(), "x", []string{"y"})) > 0 || f.Index(100) != "" {
+	if r := f.rank(user("anything")); len(r.Picked) > 0 || len(f.search("x", "y")) > 0 || f.Index(100) != "" {
 		t.Errorf("an empty catalog gave %+v", r)
 	}
 }

@@ -21,19 +21,11 @@ import (
 	"toolsift/routing/terms"
 )
 
-// These stand in for the zero values of Options.
-const (
-	defaultTokenBudget = 6000
-	defaultPatience    = 2 * time.Second
-	defaultCacheBytes  = 32 << 20
-)
-
-// Options configure a Router. The zero value ranks by tags and keywords.
+// Options configure a Router. TokenBudget, Patience and CacheBytes must be positive.
 type Options struct {
 	// TopK is how many tools to pick. At 0 the number adapts to the evidence.
 	TopK int
 	// TokenBudget bounds an adaptive pick, at four bytes of Tool.Size a token.
-	// The default is 6,000.
 	TokenBudget int
 	// Cascade, if set, replaces the fusion of the layers with a strict cascade.
 	Cascade *Cascade
@@ -42,9 +34,9 @@ type Options struct {
 	// Open loads the embedder. It is called in the background, and again now and
 	// then if it fails. Without it, ranking uses no embeddings.
 	Open func(context.Context) (Embedder, error)
-	// Patience is the longest that a request waits for the embedder. The default is two seconds.
+	// Patience is the longest that a request waits for the embedder.
 	Patience time.Duration
-	// CacheBytes bounds the memory for work on recent messages. The default is 32 MiB.
+	// CacheBytes bounds the memory for work on recent messages.
 	CacheBytes int
 	Logger     *slog.Logger
 }
@@ -70,9 +62,6 @@ type Router struct {
 
 // NewRouter starts loading the embedder, if any, and returns at once.
 func NewRouter(options Options) *Router {
-	options.TokenBudget = cmp.Or(options.TokenBudget, defaultTokenBudget)
-	options.Patience = cmp.Or(options.Patience, defaultPatience)
-	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	vectorBytes := options.CacheBytes / 4
 	return &Router{

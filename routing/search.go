@@ -15,44 +15,55 @@ import (
 const (
 	maxNames   = 64  // One search looks up this many names.
 	maxNameLen = 256 // This many bytes of a name are compared.
-	searchHits = 20  // A query finds this many tools.
+	searchHits = 12  // A query finds at most this many tools.
 	guessHits  = 5   // The words of an unknown name find this many tools.
+	// A query finds the tools that have this share of the best one's likelihood.
+	searchShare = 0.04
 )
 
-// Search answers a model that looks for tools: first those that it names, then
-// a generous list for the query, best first. A name may differ in case and
-// punctuation, lack its server's prefix, hold a typing error, or be a route key
-// or a group from the Index. Any other name finds only tools whose names have
-// its subject, as "hail_taxi" finds "order_taxi".
-func (c *Catalog) Search(ctx context.Context, query string, names []string) []int {
-	var found []int
+// Search answers a model that looks for tools. It finds first those that are
+// named, in names or in the query, and then those that fit the query, best first.
+// unknown holds the names that stand for no tool.
+//
+// One of names may differ in case and punctuation, lack its server's prefix, hold
+// a typing error, or be a route key or a group from the Index. An unknown name
+// finds only tools whose names have its subject, as "hail_taxi" finds "order_taxi".
+func (c *Catalog) Search(ctx context.Context, query string, names []string) (found []int, unknown []string) {
 	lookup := sync.OnceValue(c.newNameLookup)
 	for _, name := range names[:min(len(names), maxNames)] {
 		hits := c.named(name, lookup)
-		if len(hits) == 0 {
-			hits = c.guess(terms.Head(name, maxNameLen))
+		if len(hits) == 0 && fold(name) != "" {
+			hits, unknown = c.guess(terms.Head(name, maxNameLen)), append(unknown, name)
 		}
 		found = append(found, hits...)
 	}
-	found = append(found, c.find(ctx, query, searchHits)...)
+	listed, onlyNames := c.listedIn(query)
+	found = append(found, listed...)
+	if !onlyNames {
+		found = append(found, c.find(ctx, query)...)
+	}
 
 	chosen := selection{catalog: c.index, reasons: make([]reason, len(c.sizes))}
 	for _, tool := range found {
 		chosen.add(tool, asked)
 	}
-	return chosen.tools
+	return chosen.tools, unknown
 }
 
-// Unknown returns those of names that stand for no tool, in any spelling that Search accepts.
-func (c *Catalog) Unknown(names []string) []string {
-	var unknown []string
-	lookup := sync.OnceValue(c.newNameLookup)
-	for _, name := range names[:min(len(names), maxNames)] {
-		if fold(name) != "" && len(c.named(name, lookup)) == 0 {
-			unknown = append(unknown, name)
+// listedIn returns the tools whose names a query has in full, and whether it has nothing else.
+func (c *index) listedIn(query string) (found []int, onlyNames bool) {
+	query = terms.Head(query, maxText)
+	words := strings.FieldsFunc(query, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;:|`\"'()[]，、", r) })
+	onlyNames = true
+	for _, word := range words {
+		if tool, ok := c.positions[word]; ok {
+			found = append(found, tool)
+		} else {
+			onlyNames = false
 		}
 	}
-	return unknown
+	// A single plain word, such as "search", may be a topic as well as a name.
+	return append(found, c.namedIn(query)...), onlyNames && (len(words) != 1 || len(terms.Identifiers(query)) == 1)
 }
 
 // named returns the tools that name stands for.
@@ -92,15 +103,19 @@ func (c *index) guess(name string) []int {
 	return found
 }
 
-// find returns the n best tools for query, however poor.
-func (c *Catalog) find(ctx context.Context, query string, n int) []int {
-	if strings.TrimSpace(query) == "" {
+// find returns the tools that fit a query, if any does. No member of a family
+// stands for another here, since the model may be looking for just that other.
+func (c *Catalog) find(ctx context.Context, query string) []int {
+	d := c.weigh(ctx, c.usableSpace(), []Message{{Role: User, Text: query}})
+	if d.Evidence == NoMatch {
 		return nil
 	}
-	candidates := c.weigh(ctx, c.usableSpace(), []Message{{Role: User, Text: query}}).Candidates
 	var found []int
-	for _, candidate := range candidates[:min(len(candidates), n)] {
-		found = append(found, candidate.Tool)
+	hits := best(d.likelihood[:len(c.sizes)], searchHits)
+	for _, hit := range hits {
+		if hit.value() >= searchShare*hits[0].value() {
+			found = append(found, hit.position())
+		}
 	}
 	return found
 }

@@ -20,19 +20,19 @@ func TestSearchByName(t *testing.T) {
 		"ordr_taxi":   {"order_taxi"},
 		"hail_taxi":   {"order_taxi"},
 	} {
-		got := f.names(f.Search(t.Context(), "", []string{name}))
+		got := f.search("", name)
 		if len(got) < len(want) || !slices.Equal(got[:len(want)], want) {
 			t.Errorf("%s: found %v, want %v first", name, got, want)
 		}
 	}
-	if got := f.Search(t.Context(), " ", []string{"", "zzzzzz"}); len(got) > 0 {
-		t.Errorf("nonsense found %v", f.names(got))
+	if got := f.search(" ", "", "zzzzzz"); len(got) > 0 {
+		t.Errorf("nonsense found %v", got)
 	}
 }
 
 func TestSearchPutsNamesBeforeTheQuery(t *testing.T) {
 	f := keywordsOnly(t)
-	got := f.names(f.Search(t.Context(), "track a parcel", []string{"run_sql", "run_sql"}))
+	got := f.search("track a parcel", "run_sql", "run_sql")
 	if !slices.Equal(got[:2], []string{"run_sql", "track_parcel"}) {
 		t.Errorf("found %v", got)
 	}
@@ -69,10 +69,10 @@ func TestIndexShrinksToItsBudget(t *testing.T) {
 func TestAnUnknownNameFindsNoUnrelatedTool(t *testing.T) {
 	f := newFixture(t, with(&concepts{}), office())
 	names := []string{"mcp__github__get_issue", "mcp__drive__read_file", "delete_branch", "NotebookEdit"}
-	if got := f.Search(t.Context(), "", names); len(got) > 0 {
-		t.Errorf("found %v", f.names(got))
+	if got := f.search("", names...); len(got) > 0 {
+		t.Errorf("found %v", got)
 	}
-	if got := f.Unknown(append([]string{"order_taxi", "Ordr-Taxi", " "}, names...)); !slices.Equal(got, names) {
+	if _, got := f.Search(t.Context(), "", append([]string{"order_taxi", "Ordr-Taxi", " "}, names...)); !slices.Equal(got, names) {
 		t.Errorf("the unknown names are %v", got)
 	}
 }
@@ -84,7 +84,7 @@ func TestAServerMayBeJoinedByOneUnderscore(t *testing.T) {
 		extra = append(extra, tool(name, "", routing.Hints{}))
 	}
 	f := keywordsOnly(t, extra...)
-	if unknown := f.Unknown([]string{"add_watcher", "transition"}); len(unknown) > 0 {
+	if _, unknown := f.Search(t.Context(), "", []string{"add_watcher", "transition"}); len(unknown) > 0 {
 		t.Errorf("%v are unknown without their server", unknown)
 	}
 	wantAll(t, f.picked(user("go on"), f.call("jira_close"), result("ok")), names...)

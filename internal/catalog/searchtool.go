@@ -93,7 +93,6 @@ type SearchResult struct {
 // Search answers a call to the SearchTool. It makes what it can of any arguments,
 // since a search costs less than asking for better ones.
 func (c *Catalog) Search(ctx context.Context, arguments string) SearchResult {
-	const mostNames = 64
 	parsed := gjson.Parse(arguments)
 	var names []string
 	for _, list := range parsed.Get("names").Array() {
@@ -105,6 +104,6 @@ func (c *Catalog) Search(ctx context.Context, arguments string) SearchResult {
 			query += " " + value.String()
 		}
 	}
-	names = names[:min(len(names), mostNames)]
-	return SearchResult{Query: query, Found: c.Ranker.Search(ctx, query, names), Unknown: c.Ranker.Unknown(names)}
+	found, unknown := c.Ranker.Search(ctx, query, names)
+	return SearchResult{Query: query, Found: found, Unknown: unknown}
 }

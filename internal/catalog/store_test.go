@@ -20,7 +20,7 @@ func open(t *testing.T) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := NewStore(Options{SmallCatalog: 12, Searchable: true, IndexTokens: 4000, CacheBytes: 128 << 20}, registry, routing.NewRouter(routing.Options{Logger: logger}))
+	s := NewStore(Options{SmallCatalog: 12, Searchable: true, IndexTokens: 4000, CacheBytes: 128 << 20}, registry, routing.NewRouter(routing.Options{TokenBudget: 6000, CacheBytes: 1 << 20, Logger: logger}))
 	t.Cleanup(s.Close)
 	return s
 }
