@@ -70,7 +70,7 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	r := &rig{t: t, log: &logBuffer{}, client: &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}}}
 	logger := telemetry.NewLogger(r.log, slog.LevelInfo)
 	catalogs := catalogtest.Open(t, settings, logger)
-	store, err := state.Open(settings.State, logger)
+	store, err := state.OpenWithTimeout(settings.State, logger, storeTimeout(settings.State))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,9 +2,9 @@ package proxy_test
 
 import (
 	"bytes"
+	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,13 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
-	bolt "go.etcd.io/bbolt"
 
 	"toolsift/internal/config"
-	"toolsift/internal/state"
 	"toolsift/internal/state/statetest"
 )
 
@@ -40,7 +40,6 @@ func takingTurns(t *testing.T, count int, upstream string, options ...option) fl
 	}
 	turn := 0
 	return func() *rig {
-		skipIfTheStoreTimedOut(t, replicas[turn%count])
 		turn++
 		return replicas[turn%count]
 	}
@@ -52,7 +51,6 @@ func restarting(t *testing.T, upstream string, options ...option) fleet {
 	return func() *rig {
 		if running != nil {
 			noError(t, running.stop())
-			skipIfTheStoreTimedOut(t, running)
 		}
 		running = startAt(t, upstream, options...)
 		return running
@@ -65,20 +63,25 @@ func onEachFleet(t *testing.T, test func(t *testing.T, deploy deployment)) {
 		shared := withState(statetest.Valkey(t))
 		test(t, func(upstream string) fleet { return takingTurns(t, 2, upstream, shared) })
 	})
+	t.Run("two processes on a file", func(t *testing.T) {
+		shared := withState(t.TempDir())
+		test(t, func(upstream string) fleet { return takingTurns(t, 2, upstream, shared) })
+	})
 	t.Run("restarts on a file", func(t *testing.T) {
 		kept := withState(t.TempDir())
 		test(t, func(upstream string) fleet { return restarting(t, upstream, kept) })
 	})
 }
 
-// tooSlow is in the warning about a store that did not answer in time.
-const tooSlow = "deadline exceeded"
+// stalledStores holds the locations of the stores that a test has made unresponsive.
+var stalledStores sync.Map
 
-// skipIfTheStoreTimedOut ends a test whose store was rightly given up as too slow.
-func skipIfTheStoreTimedOut(t *testing.T, r *rig) {
-	if strings.Contains(r.log.String(), tooSlow) {
-		t.Skip("the machine is too busy for the store's time limit")
+// storeTimeout lets a store take its time on a busy machine, unless it is meant to time out.
+func storeTimeout(location string) time.Duration {
+	if _, stalled := stalledStores.Load(location); stalled {
+		return 0
 	}
+	return patience
 }
 
 func noError(t *testing.T, err error) {
@@ -204,7 +207,6 @@ func TestStateIsApartForEachCaller(t *testing.T) {
 				become("owner")
 				s.history = history
 				s.say("Go on.")
-				skipIfTheStoreTimedOut(t, s.rig)
 				s.expect(reachedStranger == 0, "another caller got the conversation's tools")
 				s.expectThoughts(v, 4)
 			})
@@ -217,8 +219,7 @@ func TestStateHoldsNoPromptArgumentOrKey(t *testing.T) {
 	// expectNoSecret reads the whole file, its free pages included.
 	expectNoSecret := func(s *scene, folder string, tables ...string) {
 		noError(s.T, s.rig.stop())
-		skipIfTheStoreTimedOut(s.T, s.rig)
-		file, err := os.ReadFile(filepath.Join(folder, "state.db"))
+		file, err := os.ReadFile(filepath.Join(folder, "state.sqlite"))
 		noError(s.T, err)
 		s.expect(!bytes.Contains(bytes.ToLower(file), []byte(secret)), "the file holds the secret")
 		for _, table := range tables {
@@ -304,28 +305,18 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 	t.Parallel()
 	// Each function returns the location of a store that fails for the cause in its name.
 	for cause, prepare := range map[string]func(t *testing.T) string{
-		"another process": func(t *testing.T) string {
-			folder := t.TempDir()
-			other, err := state.Open(folder, slog.New(slog.DiscardHandler))
-			noError(t, err)
-			t.Cleanup(func() { noError(t, other.Close()) })
-			return folder
-		},
 		// Root can write whatever the permissions, but not beneath a file.
 		"mkdir": func(*testing.T) string { return filepath.Join(os.Args[0], "state") },
 		"damaged": func(t *testing.T) string {
 			folder := t.TempDir()
-			noError(t, os.WriteFile(filepath.Join(folder, "state.db"), bytes.Repeat([]byte("garbage "), 4096), 0o600))
+			noError(t, os.WriteFile(filepath.Join(folder, "state.sqlite"), bytes.Repeat([]byte("garbage "), 4096), 0o600))
 			return folder
 		},
 		"newer toolsift": func(t *testing.T) string {
 			folder := t.TempDir()
-			db, err := bolt.Open(filepath.Join(folder, "state.db"), 0o600, nil)
+			db, err := sql.Open("sqlite", filepath.Join(folder, "state.sqlite"))
 			noError(t, err)
-			err = db.Update(func(tx *bolt.Tx) error {
-				meta, err := tx.CreateBucket([]byte("meta"))
-				return errors.Join(err, meta.Put([]byte("format"), []byte("2")))
-			})
+			_, err = db.Exec("PRAGMA journal_mode = wal; PRAGMA user_version = 3")
 			noError(t, errors.Join(err, db.Close()))
 			return folder
 		},
@@ -338,7 +329,7 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 			host, port, _ := net.SplitHostPort(statetest.Start(t).Address)
 			return statetest.Start(t, "--replicaof", host, port).URL()
 		},
-		tooSlow: func(t *testing.T) string {
+		"deadline exceeded": func(t *testing.T) string {
 			server := statetest.Start(t)
 			connection, err := net.Dial("tcp", server.Address)
 			noError(t, err)
@@ -347,6 +338,7 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 			fmt.Fprint(connection, "CLIENT PAUSE 3600000 WRITE\r\n")
 			_, err = fmt.Fscanf(connection, "+OK")
 			noError(t, err)
+			stalledStores.Store(server.URL(), true)
 			return server.URL()
 		},
 		"OOM":    func(t *testing.T) string { return statetest.Start(t, "--maxmemory", "1").URL() },
@@ -354,7 +346,7 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			location := prepare(t)
-			file := filepath.Join(location, "state.db")
+			file := filepath.Join(location, "state.sqlite")
 			before, _ := os.ReadFile(file) // Not every store has one.
 			var r *rig
 			lateTraffic(messagesDialect{}, false, false)(t, func(upstream string) fleet {
@@ -362,9 +354,6 @@ func TestAFailingStoreCostsOneWarningAndNoRequest(t *testing.T) {
 				return func() *rig { return r }
 			})
 			warning := stopWithOneWarning(t, r)
-			if cause != tooSlow {
-				skipIfTheStoreTimedOut(t, r)
-			}
 			if !strings.Contains(warning.Get("error").Str, cause) {
 				t.Errorf("the warning is %s", warning.Raw)
 			}

@@ -1,134 +1,207 @@
 package state
 
 import (
-	"bytes"
 	"context"
+	"database/sql"
+	_ "embed"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
 )
 
 const (
-	fileName = "state.db"
+	fileName = "state.sqlite"
 	// fileFormat is the version of the file's layout, and of an entry's.
-	fileFormat = 1
+	fileFormat = 2
 
-	fileTimeout = 2 * time.Second
-	lockTimeout = 200 * time.Millisecond
+	fileTimeout     = 2 * time.Second
+	fileConnections = 4
+	// A process counts as a user of the file for this long after it has written.
+	presence = 2 * time.Minute
 )
 
-// The file has one bucket for its format, and one that holds a bucket for each table.
-var (
-	metaBucket   = []byte("meta")
-	formatKey    = []byte("format")
-	tablesBucket = []byte("tables")
+//go:embed schema.sql
+var fileSchema string
+
+// The statements, by their places in statementText.
+const (
+	selectEntries = iota
+	selectEntry
+	upsertEntry
+	evictOne
+	deleteExpired
+	renewProcess
 )
 
-var (
-	errLocked   = errors.New("another process is using the file; give each process its own --state, or let them share a Valkey")
-	errSlowDisk = fmt.Errorf("the disk did not answer within %v: %w", fileTimeout, context.DeadlineExceeded)
-)
+var statementText = [...]string{
+	// A row at position -1 says that another process uses the file.
+	selectEntries: `
+		SELECT wanted.key, entry FROM json_each(?3) AS wanted CROSS JOIN entries
+		WHERE tbl = ?1 AND caller = ?2 AND entries.key = unhex(wanted.value)
+		UNION ALL SELECT -1, NULL FROM processes WHERE id != ?4 AND expires > ?5`,
+	selectEntry: `SELECT entry FROM entries WHERE tbl = ? AND caller = ? AND key = ?`,
+	upsertEntry: `
+		INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+		ON CONFLICT DO UPDATE SET expires = ?4, bytes = ?5, entry = ?6
+		WHERE ?7 OR substr(entry, 1, 8) = ?8 OR length(entry) < 20`,
+	// This is the rule by which the cache evicts.
+	evictOne: `
+		DELETE FROM entries WHERE rowid = CASE
+		WHEN (SELECT bytes FROM sizes WHERE caller = x'' AND tbl = ?1) <= ?3 THEN NULL
+		WHEN (SELECT bytes FROM sizes WHERE caller = ?2 AND tbl = ?1) > ?3 / 2
+		THEN (SELECT rowid FROM entries WHERE tbl = ?1 AND caller = ?2 ORDER BY expires LIMIT 1)
+		ELSE (SELECT rowid FROM entries WHERE tbl = ?1 ORDER BY expires LIMIT 1) END`,
+	// This covers the tables that this binary does not use, too.
+	deleteExpired: `
+		DELETE FROM entries WHERE rowid IN (
+		SELECT entries.rowid FROM sizes CROSS JOIN entries USING (tbl)
+		WHERE sizes.caller = x'' AND expires <= ? LIMIT 256)`,
+	renewProcess: `REPLACE INTO processes VALUES (?, ?)`,
+}
 
-// fileBackend keeps entries in a bbolt file, which one process can use at a time.
+// fileBackend keeps entries in a SQLite file, which the processes of one machine can share.
 type fileBackend struct {
 	path    string
-	db      atomic.Pointer[bolt.DB]
+	timeout time.Duration
+	process int64 // This is the id of the row in the processes table.
+
+	// These two are set once, before the first read or write.
+	db         *sql.DB
+	statements [len(statementText)]*sql.Stmt
+
+	writing sync.Mutex // SQLite would make this process's writers poll for their turn.
+	renewed time.Time
+
+	others  atomic.Bool           // The latest read found another process.
 	overdue atomic.Int32          // This counts the calls that outlasted their time limit and still run.
 	damage  atomic.Pointer[error] // Once it is set, the file is never touched again.
 }
 
-func newFileBackend(folder string) *fileBackend {
-	return &fileBackend{path: filepath.Join(folder, fileName)}
+func newFileBackend(folder string, timeout time.Duration) *fileBackend {
+	return &fileBackend{path: filepath.Join(folder, fileName), timeout: timeout, process: rand.Int64()}
 }
+
+func (f *fileBackend) shared() bool { return f.others.Load() }
 
 func (f *fileBackend) connect() error {
 	if f.overdue.Load() > 0 {
-		return errSlowDisk
+		return f.slowDisk()
 	}
 	return f.guard(func() error {
-		if f.db.Load() != nil {
+		if f.db != nil {
 			return nil
 		}
-		db, err := openFile(f.path)
-		f.db.Store(db)
+		// When two processes set up a new file at once, SQLite fails one without waiting:
+		// https://sqlite.org/c3ref/busy_handler.html
+		err := f.open()
+		for start := time.Now(); resultCode(err) == sqlitelib.SQLITE_BUSY && time.Since(start) < f.timeout; err = f.open() {
+			time.Sleep(shortestRetryDelay)
+		}
 		return err
 	})
 }
 
-func openFile(path string) (*bolt.DB, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+func (f *fileBackend) open() error {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return err
 	}
-	// This list of free pages gives out the lowest first, which keeps long runs free
-	// for large records. With the other kind the file grows long after it is full.
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistArrayType, NoStatistics: true})
+	// SQLite would let every user read a file that it creates.
+	if file, err := os.OpenFile(f.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	// With these settings a write outlives the process without waiting for the
+	// disk, and a power cut loses the latest writes but damages nothing.
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
+		fmt.Sprintf("busy_timeout(%d)", f.timeout.Milliseconds()),
+		"journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)", "temp_store(memory)",
+	}}
+	db, err := sql.Open("sqlite", "file:"+url.PathEscape(f.path)+"?"+options.Encode())
+	if err != nil {
+		return err
+	}
+	db.SetMaxOpenConns(fileConnections)
+	db.SetMaxIdleConns(fileConnections)
+	err = transact(db, f.setUp)
+	for i := 0; i < len(statementText) && err == nil; i++ {
+		f.statements[i], err = db.Prepare(statementText[i])
+	}
+	if err != nil {
+		return errors.Join(err, db.Close())
+	}
+	f.db = db
+	return nil
+}
+
+// setUp makes sure that this binary can use the file, and announces the process.
+func (f *fileBackend) setUp(tx *sql.Tx) error {
+	var format int
+	err := tx.QueryRow("PRAGMA user_version").Scan(&format)
 	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, errLocked
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
-		return nil, damaged(err)
-	case err != nil:
-		return nil, err
+	case err == nil && format == 0:
+		_, err = tx.Exec(fileSchema + fmt.Sprintf("PRAGMA user_version = %d", fileFormat))
+	case err == nil && format != fileFormat:
+		err = fmt.Errorf("the file has format %d and needs a newer toolsift; this one reads format %d, and leaves the file as it is", format, fileFormat)
 	}
-	if err := checkFormat(db); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
-}
-
-// checkFormat makes sure that this binary can use the file, and sets up a new one.
-func checkFormat(db *bolt.DB) error {
-	var format string
-	err := db.View(func(tx *bolt.Tx) error {
-		if meta := tx.Bucket(metaBucket); meta != nil {
-			format = string(meta.Get(formatKey))
-		}
-		return nil
-	})
-	if err != nil || format == strconv.Itoa(fileFormat) {
+	if err != nil {
 		return err
 	}
-	if format != "" {
-		return fmt.Errorf("the file has format %.8q and needs a newer toolsift; this one reads format %d, and leaves the file as it is", format, fileFormat)
-	}
-	return db.Update(func(tx *bolt.Tx) error {
-		meta, err := tx.CreateBucket(metaBucket)
-		if err != nil {
-			return damaged(err)
-		}
-		if _, err := tx.CreateBucket(tablesBucket); err != nil {
-			return damaged(err)
-		}
-		return meta.Put(formatKey, []byte(strconv.Itoa(fileFormat)))
-	})
+	now := time.Now()
+	_, err = tx.Exec(statementText[renewProcess]+"; DELETE FROM processes WHERE expires <= ?3", f.process, now.Add(presence).UnixMicro(), now.UnixMicro())
+	return err
 }
 
-func damaged(cause any) error {
-	return fmt.Errorf("the file is damaged (%v) and is left as it is; remove it and restart to begin with an empty one", cause)
+func transact(db *sql.DB, change func(*sql.Tx) error) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		_ = tx.Rollback() // After some errors SQLite has done so itself.
+		return err
+	}
+	return tx.Commit()
 }
 
 func (f *fileBackend) read(table bounds, lookups []lookup) ([]entry, error) {
+	keys := []byte("[")
+	for _, lookup := range lookups {
+		keys = append(hex.AppendEncode(append(keys, '"'), lookup.id.key[:]), `",`...)
+	}
+	keys[len(keys)-1] = ']'
 	entries := make([]entry, len(lookups))
 	err := f.guard(func() error {
-		return f.db.Load().View(func(tx *bolt.Tx) error {
-			bucket := tx.Bucket(tablesBucket).Bucket([]byte(table.name))
-			if bucket == nil {
-				return nil
+		rows, err := f.statements[selectEntries].Query(table.name, lookups[0].id.caller[:], string(keys), f.process, time.Now().UnixMicro())
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		others := false
+		for rows.Next() {
+			var position int
+			var stored []byte
+			if err := rows.Scan(&position, &stored); err != nil {
+				return err
 			}
-			stored := openFileTable(bucket)
-			for i, lookup := range lookups {
-				entries[i] = bytes.Clone(stored.get(lookup.id))
+			if position < 0 {
+				others = true
+			} else if len(stored) >= headerBytes {
+				entries[position] = stored
 			}
-			return nil
-		})
+		}
+		f.others.Store(others)
+		return rows.Err()
 	})
 	if err != nil {
 		return nil, err
@@ -139,23 +212,14 @@ func (f *fileBackend) read(table bounds, lookups []lookup) ([]entry, error) {
 func (f *fileBackend) write(table bounds, writes []write) ([]entry, error) {
 	conflicts := make([]entry, len(writes))
 	err := f.guard(func() error {
-		return f.db.Load().Update(func(tx *bolt.Tx) error {
-			tables := tx.Bucket(tablesBucket)
-			if err := removeExpired(tables); err != nil {
-				return err
+		f.writing.Lock()
+		defer f.writing.Unlock()
+		return transact(f.db, func(tx *sql.Tx) error {
+			err := f.tidy(tx)
+			for i := 0; i < len(writes) && err == nil; i++ {
+				conflicts[i], err = f.put(tx, table, writes[i])
 			}
-			stored, err := createFileTable(tables, table.name)
-			if err != nil {
-				return err
-			}
-			for i, w := range writes {
-				if old := stored.get(w.id); old != nil && !w.overwrite && old.revision() != w.base {
-					conflicts[i] = bytes.Clone(old)
-				} else if err := stored.put(w.id, w.entry, table.maxBytes); err != nil {
-					return err
-				}
-			}
-			return nil
+			return err
 		})
 	})
 	if err != nil {
@@ -164,46 +228,77 @@ func (f *fileBackend) write(table bounds, writes []write) ([]entry, error) {
 	return conflicts, nil
 }
 
-// removeExpired removes some expired entries from every table, including the
-// tables that this binary does not use.
-func removeExpired(tables *bolt.Bucket) error {
-	now := time.Now().UnixMicro()
-	return tables.ForEachBucket(func(name []byte) error {
-		return openFileTable(tables.Bucket(name)).removeExpired(now, chunkRecords)
-	})
+// tidy renews the process's row and removes some expired entries, once a second at most.
+func (f *fileBackend) tidy(tx *sql.Tx) error {
+	now := time.Now()
+	if now.Sub(f.renewed) < time.Second {
+		return nil
+	}
+	f.renewed = now
+	if _, err := f.exec(tx, renewProcess, f.process, now.Add(presence).UnixMicro()); err != nil {
+		return err
+	}
+	_, err := f.exec(tx, deleteExpired, now.UnixMicro())
+	return err
+}
+
+// put stores an entry and makes room for it, or returns the one that conflicts with it.
+func (f *fileBackend) put(tx *sql.Tx, table bounds, w write) (conflict []byte, err error) {
+	caller, key := w.id.caller[:], w.id.key[:]
+	changed, err := f.exec(tx, upsertEntry, table.name, caller, key, w.entry.expires(), w.entry.storedBytes(), []byte(w.entry), w.overwrite, w.base[:])
+	if err == nil && !changed {
+		err = tx.Stmt(f.statements[selectEntry]).QueryRow(table.name, caller, key).Scan(&conflict)
+	}
+	for changed {
+		changed, err = f.exec(tx, evictOne, table.name, caller, table.maxBytes)
+	}
+	return conflict, err
+}
+
+// exec runs a statement, and reports whether it changed a row.
+func (f *fileBackend) exec(tx *sql.Tx, statement int, args ...any) (bool, error) {
+	result, err := tx.Stmt(f.statements[statement]).Exec(args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
 }
 
 func (f *fileBackend) close() error {
-	db := f.db.Load()
-	if db == nil || f.damage.Load() != nil {
-		return nil // After a panic bbolt can still hold its locks, and Close would wait for them.
+	if f.overdue.Load() > 0 {
+		return f.slowDisk()
 	}
-	return f.guard(db.Close)
+	if f.db == nil {
+		return nil
+	}
+	err := f.guard(func() error {
+		_, err := f.db.Exec("DELETE FROM processes WHERE id = ?", f.process)
+		return err
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return err // Close would wait for that call.
+	}
+	return errors.Join(err, f.db.Close())
 }
 
-// guard runs a call of bbolt, which has no time limit of its own, and which
-// answers a damaged file with a panic or with a fault in its memory map:
-// https://github.com/etcd-io/bbolt#known-issues
+// guard gives a call a time limit, which SQLite has none of for a disk that
+// hangs. It keeps all calls away from a file that has proved damaged.
 func (f *fileBackend) guard(call func() error) error {
 	if damage := f.damage.Load(); damage != nil {
 		return *damage
 	}
 	done := make(chan error, 1)
-	go func() {
-		debug.SetPanicOnFault(true)
-		defer func() {
-			if cause := recover(); cause != nil {
-				err := damaged(cause)
-				f.damage.Store(&err)
-				done <- err
-			}
-		}()
-		done <- call()
-	}()
-	timer := time.NewTimer(fileTimeout)
+	go func() { done <- call() }()
+	timer := time.NewTimer(f.timeout)
 	defer timer.Stop()
 	select {
 	case err := <-done:
+		if code := resultCode(err); code == sqlitelib.SQLITE_CORRUPT || code == sqlitelib.SQLITE_NOTADB {
+			damage := fmt.Errorf("the file is damaged (%w) and is left as it is; remove it and restart to begin with an empty one", err)
+			f.damage.Store(&damage)
+			return damage
+		}
 		return err
 	case <-timer.C:
 		f.overdue.Add(1)
@@ -211,6 +306,18 @@ func (f *fileBackend) guard(call func() error) error {
 			<-done
 			f.overdue.Add(-1)
 		}()
-		return errSlowDisk
+		return f.slowDisk()
 	}
+}
+
+func (f *fileBackend) slowDisk() error {
+	return fmt.Errorf("the disk did not answer within %v: %w", f.timeout, context.DeadlineExceeded)
+}
+
+// resultCode returns the primary code of an error of SQLite, or else 0.
+func resultCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
 }

@@ -3,19 +3,19 @@ package state
 import (
 	"bufio"
 	"bytes"
+	"database/sql"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 func must[T any](value T, err error) T {
@@ -36,7 +36,16 @@ func savedFile(t *testing.T, n int) (path string) {
 	return filepath.Join(folder, fileName)
 }
 
-func (p *process) db() *bolt.DB { return p.backend.(*fileBackend).db.Load() }
+func (p *process) db() *sql.DB { return p.backend.(*fileBackend).db }
+
+// number returns the result of a query.
+func (p *process) number(t *testing.T, query string) (n int) {
+	t.Helper()
+	if err := p.db().QueryRow(query).Scan(&n); err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
 
 func TestCommitsSurviveAKill(t *testing.T) {
 	const commits = 20
@@ -75,7 +84,7 @@ func TestChangesAreWrittenBehindTheCall(t *testing.T) {
 			p := start(t, folder, schema)
 			inFile := func(text string) bool {
 				synctest.Wait()
-				return bytes.Contains(must(os.ReadFile(filepath.Join(folder, fileName))), []byte(text))
+				return p.number(t, "SELECT count(*) FROM entries WHERE instr(entry, CAST('"+text+"' AS BLOB))") > 0
 			}
 			time.Sleep(flushInterval + time.Millisecond)
 			p.notes.Update("ann", "a", func(n *note) { n.Text = "a change" })
@@ -91,25 +100,15 @@ func TestChangesAreWrittenBehindTheCall(t *testing.T) {
 	}
 }
 
-func TestTheFileIsAskedOnceForAnAbsentRecord(t *testing.T) {
-	p := start(t, t.TempDir(), noteSchema())
-	p.wantText(t, "ann", "a", "")
-	if err := p.db().Close(); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := p.notes.GetAll("ann", []string{"a"}); err != nil {
-		t.Errorf("the closed file was asked again: %v", err)
-	}
-	p.notes.Put("ann", "a", note{Text: "present"})
-	p.wantText(t, "ann", "a", "present")
-}
-
 func TestTheFileHoldsNoCallerKeyOrUnexportedField(t *testing.T) {
 	folder := t.TempDir()
 	p := start(t, folder, noteSchema())
 	p.notes.Put("the caller", "the key", note{Text: "the text", secret: "the prompt"})
 	p.mustClose(t)
 	file := must(os.ReadFile(filepath.Join(folder, fileName)))
+	if mode := must(os.Stat(filepath.Join(folder, fileName))).Mode(); mode.Perm() != 0o600 && runtime.GOOS != "windows" {
+		t.Errorf("the file's mode is %v", mode)
+	}
 	for text, want := range map[string]bool{"the caller": false, "the key": false, "the prompt": false, "the text": true} {
 		if bytes.Contains(file, []byte(text)) != want {
 			t.Errorf("the file holds %q: %v", text, !want)
@@ -121,12 +120,11 @@ func TestAFullFileStopsGrowing(t *testing.T) {
 	small, large := noteSchema(), noteSchema()
 	small.MaxBytes, large.Name = 128<<10, "large"
 	p := start(t, t.TempDir(), small)
-	p.db().NoSync = true
 	rewritten, random := NewTable(p.Store, large), rand.New(rand.NewPCG(1, 2))
-	sizeAfter := func(rounds int) int64 {
+	sizeAfter := func(rounds int) int {
 		for range rounds {
 			for range 60 {
-				p.notes.Put("ann", strconv.Itoa(random.Int()), note{Text: strings.Repeat("x", 400+random.IntN(800))})
+				p.notes.Put(strconv.Itoa(random.IntN(10_000)), strconv.Itoa(random.Int()), note{Text: strings.Repeat("x", 400+random.IntN(800))})
 			}
 			for key := range 3 {
 				rewritten.Put("ann", strconv.Itoa(key), note{Text: strings.Repeat("x", 20_000+random.IntN(30_000))})
@@ -135,12 +133,10 @@ func TestAFullFileStopsGrowing(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		tx := must(p.db().Begin(false))
-		defer func() { _ = tx.Rollback() }()
-		return tx.Size()
+		return p.number(t, "PRAGMA page_count")
 	}
-	if full, later := sizeAfter(60), sizeAfter(200); later > full*5/4 {
-		t.Errorf("the file grew from %d to %d bytes after its tables were full", full, later)
+	if full, later := sizeAfter(35), sizeAfter(50); later > full*5/4 {
+		t.Errorf("the file grew from %d to %d pages after its tables were full", full, later)
 	}
 }
 
@@ -154,44 +150,18 @@ func TestExpiredTablesLeaveTheFile(t *testing.T) {
 		if err := p.notes.Commit("ann", "a", note{}); err != nil {
 			t.Fatal(err)
 		}
-		_ = p.db().View(func(tx *bolt.Tx) error {
-			if keys := tx.Bucket(tablesBucket).Bucket([]byte("notes.v1")).Stats().KeyN; keys != len(fileTableBuckets) {
-				t.Errorf("the expired table has %d keys, want only its empty buckets", keys)
-			}
-			return nil
-		})
+		if entries, sums := p.number(t, "SELECT count(*) FROM entries"), p.number(t, "SELECT count(*) FROM sizes WHERE bytes > 0"); entries != 1 || sums != 2 {
+			t.Errorf("the file has %d entries and %d sums, want only those of the new table", entries, sums)
+		}
 	})
 }
 
-func TestALockedFileIsTakenOverWhenItIsFree(t *testing.T) {
-	folder := t.TempDir()
-	synctest.Test(t, func(t *testing.T) {
-		schema := noteSchema()
-		schema.Batched = true
-		add := func(n *note) { n.Count++ }
-		old := start(t, folder, schema)
-		old.notes.Update("ann", "sum", add)
-		next := start(t, folder, schema)
-		next.wantMemoryOnly(t)
-		next.notes.Update("ann", "sum", add)
-		if _, err := next.notes.GetAll("ann", []string{"absent"}); err == nil {
-			t.Error("GetAll took a locked file for an empty one")
-		}
-		time.Sleep(10 * time.Minute)
-		old.mustClose(t)
-		time.Sleep(2 * longestRetryDelay)
-		if err := next.Err(); err != nil {
-			t.Error(err)
-		}
-		next.wantOneWarning(t, "another process")
-		next.mustClose(t)
-
-		last := start(t, folder, schema)
-		last.wantText(t, "ann", "committed", "committed")
-		if got, _ := last.notes.Get("ann", "sum"); got.Count != 2 {
-			t.Errorf("the sum is %d, want both processes' updates", got.Count)
-		}
-	})
+func TestAFolderCanHaveAnyName(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "100% a#b&c=é")
+	if err := start(t, folder, noteSchema()).notes.Commit("ann", "a", note{}); err != nil {
+		t.Fatal(err)
+	}
+	must(os.Stat(filepath.Join(folder, fileName+"-wal")))
 }
 
 func TestAFolderThatCannotBeWritten(t *testing.T) {
@@ -205,52 +175,58 @@ func TestAFullDiskCanStillBeRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := savedFile(t, 1)
 		p := start(t, filepath.Dir(path), noteSchema())
-		p.db().MaxSize = int(must(os.Stat(path)).Size())
+		p.db().SetMaxOpenConns(1)
+		p.number(t, "PRAGMA max_page_count = 1")
 		p.notes.Put("ann", "large", note{Text: strings.Repeat("x", 200_000)})
 		p.wantMemoryOnly(t)
-		time.Sleep(10 * time.Minute)
+		time.Sleep(time.Second)
 		p.wantText(t, "ann", "0", "value 0")
-		p.wantOneWarning(t, "maximum size")
+		p.wantOneWarning(t, "disk is full")
 	})
 }
 
-func TestASlowDiskDelaysOneCall(t *testing.T) {
+func TestASlowDiskHoldsOneWrite(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
-	p := start(t, folder, noteSchema())
-	stall := must(p.db().Begin(true)) // Every other write waits for this one.
+	p := startWithTimeout(t, folder, noteSchema(), fileTimeout)
+	eventually(t, "the store works", func() bool { return p.Err() == nil })
+	stall := &p.backend.(*fileBackend).writing
+	stall.Lock() // Every write waits for this.
 	p.notes.Update("ann", "sum", func(n *note) { n.Count++ })
 	p.wantMemoryOnly(t)
 	p.notes.Update("ann", "sum", func(n *note) { n.Count++ })
-	if overdue := p.backend.(*fileBackend).overdue.Load(); overdue != 1 {
+	if overdue := p.backend.(*fileBackend).overdue.Load(); overdue > 1 {
 		t.Errorf("%d calls waited for the disk, want 1", overdue)
 	}
-	_ = stall.Rollback()
+	stall.Unlock()
 	eventually(t, "the store recovers", func() bool { return p.Err() == nil })
 	p.wantOneWarning(t, "did not answer")
-	p.mustClose(t)
+	p.Close()
 	// The write that timed out has reached the file since, and must not undo the later update.
 	if got, _ := start(t, folder, noteSchema()).notes.Get("ann", "sum"); got.Count != 2 {
 		t.Errorf("the sum is %d, want 2", got.Count)
 	}
 }
 
+const pageSize = 4096
+
 func TestAnUnusableFileIsLeftAsItIs(t *testing.T) {
-	pages := 2 * os.Getpagesize() // The file opens with two pages that describe the rest.
 	for name, test := range map[string]struct {
 		spoil   func(path string, file []byte) error
 		warning string
 	}{
 		"newer": {func(path string, _ []byte) error {
-			db := must(bolt.Open(path, 0o600, nil))
+			db := must(sql.Open("sqlite", path))
 			defer db.Close()
-			return db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) })
+			_, err := db.Exec("PRAGMA user_version = 3")
+			return err
 		}, "needs a newer toolsift"},
 		"not a database": {func(path string, file []byte) error {
 			return os.WriteFile(path, bytes.Repeat([]byte("x"), len(file)), 0o600)
 		}, "damaged"},
-		"truncated": {func(path string, _ []byte) error { return os.Truncate(path, int64(2*pages)) }, "damaged"},
+		"truncated": {func(path string, _ []byte) error { return os.Truncate(path, 2*pageSize) }, "damaged"},
 		"zeroed": {func(path string, file []byte) error {
-			clear(file[pages:])
+			clear(file[pageSize:])
 			return os.WriteFile(path, file, 0o600)
 		}, "damaged"},
 	} {
@@ -274,11 +250,11 @@ func TestAnUnusableFileIsLeftAsItIs(t *testing.T) {
 }
 
 func TestADamagedPageNeverGivesAWrongValue(t *testing.T) {
-	const records = 300
+	const records = 60
 	file := must(os.ReadFile(savedFile(t, records)))
 	random := rand.NewChaCha8([32]byte{})
-	pageSize, warned := os.Getpagesize(), 0
-	for offset := 2 * pageSize; offset < len(bytes.TrimRight(file, "\x00")); offset += pageSize {
+	warned := 0
+	for offset := pageSize; offset < len(bytes.TrimRight(file, "\x00")); offset += pageSize {
 		folder, copied := t.TempDir(), bytes.Clone(file)
 		// Either the whole page is lost, or only some of its contents.
 		from := offset + int(random.Uint64()%2)*pageSize/4

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"sync"
@@ -8,8 +9,12 @@ import (
 )
 
 const (
-	// Attempts to reach a failing backend are at most this far apart.
-	longestRetryDelay = 10 * time.Second
+	// These bound the time between attempts to reach a failing backend.
+	shortestRetryDelay = 20 * time.Millisecond
+	longestRetryDelay  = 5 * time.Second
+	// longestStall is how long the calls that must not fail wait for a backend
+	// that has stopped answering.
+	longestStall = 3 * time.Second
 	// A failure that follows another within this time belongs to the same outage.
 	outageGap = time.Minute
 )
@@ -20,13 +25,14 @@ var errClosed = errors.New("the store is closed")
 // again. It logs one warning for each outage.
 type health struct {
 	logger *slog.Logger
+	failed chan struct{} // It gets a value when a working backend fails.
 
-	mu          sync.Mutex
-	readErr     error
-	writeErr    error // It is set whenever readErr is.
-	outageBegan time.Time
-	lastFailure time.Time
-	warned      bool // The latest log line said that the backend fails.
+	mu           sync.Mutex
+	readErr      error
+	writeErr     error // It is set whenever readErr is.
+	failingSince time.Time
+	lastFailure  time.Time
+	warned       bool // The latest log line said that the backend fails.
 }
 
 func (h *health) readError() error {
@@ -41,13 +47,28 @@ func (h *health) writeError() error {
 	return h.writeErr
 }
 
-// mayTry reports whether the backend works, or is due for another attempt. The
-// delay between attempts grows with the length of the outage.
-func (h *health) mayTry() bool {
+// nextFlush returns the time until the next flush. For a failing backend it
+// starts short, so that a brief failure is soon over, and then grows.
+func (h *health) nextFlush() time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delay := min(h.lastFailure.Sub(h.outageBegan)/2, longestRetryDelay)
-	return h.writeErr == nil || time.Since(h.lastFailure) >= delay
+	if h.writeErr == nil {
+		return flushInterval
+	}
+	return min(max(time.Since(h.failingSince)/8, shortestRetryDelay), longestRetryDelay)
+}
+
+// outlastStall calls try again while it fails for a stall that has only just begun.
+func (h *health) outlastStall(try func() error) error {
+	for start := time.Now(); ; time.Sleep(shortestRetryDelay) {
+		err := try()
+		h.mu.Lock()
+		recent := time.Since(h.failingSince) < longestStall && time.Since(start) < longestStall
+		h.mu.Unlock()
+		if !recent || !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
 }
 
 func (h *health) disconnected(err error) {
@@ -65,9 +86,16 @@ func (h *health) writeFailed(err error) {
 
 func (h *health) fail(err error) {
 	now := time.Now()
-	if h.writeErr == nil && now.Sub(h.lastFailure) > outageGap {
-		h.outageBegan, h.warned = now, true
-		h.logger.Warn("the state store is failing; state is kept in memory until it works again", "error", err)
+	if h.writeErr == nil {
+		h.failingSince = now
+		select {
+		case h.failed <- struct{}{}:
+		default:
+		}
+		if now.Sub(h.lastFailure) > outageGap {
+			h.warned = true
+			h.logger.Warn("the state store is failing; state is kept in memory until it works again", "error", err)
+		}
 	}
 	h.writeErr, h.lastFailure = err, now
 }

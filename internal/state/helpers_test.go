@@ -35,10 +35,18 @@ type process struct {
 	log bytes.Buffer
 }
 
+// patience is far above the time that a backend takes on a busy machine.
+const patience = 3 * time.Minute
+
 func start(t testing.TB, location string, schema Schema[note]) *process {
 	t.Helper()
+	return startWithTimeout(t, location, schema, patience)
+}
+
+func startWithTimeout(t testing.TB, location string, schema Schema[note], timeout time.Duration) *process {
+	t.Helper()
 	p := new(process)
-	store, err := Open(location, slog.New(slog.NewTextHandler(p, nil)))
+	store, err := OpenWithTimeout(location, slog.New(slog.NewTextHandler(p, nil)), timeout)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +110,7 @@ func eachBackend(t *testing.T, test func(t *testing.T, location string)) {
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting until %s", what)
 		}

@@ -38,6 +38,13 @@ type replay[V any] struct {
 
 func (r *record[V]) live(now int64) bool { return r.expires > now }
 
+// empty reports whether the record, which must not be locked, has never had a value.
+func (r *record[V]) empty() bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.expires == 0
+}
+
 func (r *record[V]) unsaved() bool { return r.changes > r.saved }
 
 // load takes the value of a stored entry, and applies the unsaved updates to it.

@@ -2,16 +2,18 @@
 // records that are kept in memory and, behind that, in a file or in Valkey.
 //
 // A Table holds the records of one kind, and is their in-memory cache too. A
-// Store writes its tables to a backend. When the backend fails, the store logs
-// one warning, the tables carry on from memory, and the store reconnects in
-// the background.
+// Store writes its tables to a backend, which other processes can use at the
+// same time. When the backend fails, the store logs one warning, the tables
+// carry on from memory, and the store reconnects in the background.
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -24,8 +26,10 @@ const flushInterval = time.Second
 // Store is where tables keep their records. It is safe for concurrent use.
 type Store struct {
 	backend backend // It is nil if records are kept in memory only.
-	shared  bool    // Other processes use the backend at the same time.
 	health  health
+
+	boltPath    string // It is where a folder may have a file of format 1.
+	boltWarning sync.Once
 
 	mu     sync.Mutex
 	tables map[string]flusher
@@ -44,7 +48,10 @@ type flusher interface {
 type backend interface {
 	// connect opens the backend, or checks that it answers again.
 	connect() error
-	// read returns the entry for each lookup, or nil where there is none.
+	// shared reports whether another process may be using the backend now.
+	shared() bool
+	// read returns the entry for each lookup, or nil where there is none. There
+	// is at least one lookup, and all are of one caller.
 	read(table bounds, lookups []lookup) ([]entry, error)
 	// write stores entries durably, and evicts what exceeds the bounds. For
 	// each write it returns nil, or the stored entry that conflicts with it.
@@ -84,29 +91,38 @@ func Memory() *Store {
 // "memory", for which "" also stands. It fails only if the location is
 // malformed. A store that cannot be reached is logged and tried again.
 func Open(location string, logger *slog.Logger) (*Store, error) {
+	return OpenWithTimeout(location, logger, 0)
+}
+
+// OpenWithTimeout is like Open, with another time limit for each call of the
+// backend than its usual one, for which 0 stands.
+func OpenWithTimeout(location string, logger *slog.Logger, timeout time.Duration) (*Store, error) {
 	s := Memory()
 	switch {
 	case isMemory(location):
 		return s, nil
 	case IsFolder(location):
-		file := newFileBackend(location)
-		s.backend = file
-		s.health.logger = logger.With("state", file.path)
+		file := newFileBackend(location, cmp.Or(timeout, fileTimeout))
+		s.boltPath = filepath.Join(location, boltFileName)
+		s.start(file, logger.With("state", file.path))
 	default:
-		server, err := newValkeyBackend(location)
+		server, err := newValkeyBackend(location, cmp.Or(timeout, valkeyTimeout))
 		if err != nil {
 			return nil, err
 		}
-		s.backend, s.shared = server, true
-		s.health.logger = logger.With("state", server.options.InitAddress[0])
+		s.start(server, logger.With("state", server.options.InitAddress[0]))
 	}
+	return s, nil
+}
+
+func (s *Store) start(backend backend, logger *slog.Logger) {
+	s.backend, s.health.logger, s.health.failed = backend, logger, make(chan struct{}, 1)
 	if err := s.backend.connect(); err != nil {
 		s.health.disconnected(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.worker.Go(func() { s.run(ctx) })
-	return s, nil
 }
 
 // Err returns why records are not being stored at present, or nil if they are.
@@ -130,15 +146,12 @@ func (s *Store) Close() error {
 
 // run writes changes in the background until ctx is done.
 func (s *Store) run(ctx context.Context) {
-	ticker := time.NewTicker(flushInterval)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
-		}
-		if s.health.mayTry() {
+		case <-s.health.failed:
+		case <-time.After(s.health.nextFlush()):
 			_ = s.flush(s.Err() != nil) // The failure has been logged.
 		}
 	}
@@ -146,7 +159,7 @@ func (s *Store) run(ctx context.Context) {
 
 // flush reconnects if it must, and writes the changes that are due, or all.
 func (s *Store) flush(all bool) error {
-	if s.health.readError() != nil {
+	if s.Err() != nil {
 		if err := s.backend.connect(); err != nil {
 			s.health.disconnected(err)
 			return err

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -38,13 +39,11 @@ type syncer[V any] struct {
 	warnOnce sync.Once
 }
 
-// writesThrough reports whether a change is written before its call returns.
-func (s *syncer[V]) writesThrough() bool { return s.store.shared && !s.schema.Batched }
-
-// replaysUpdates reports whether updates are kept in case of a conflict. A file
-// has one too, when it becomes available after the process has started.
-func (s *syncer[V]) replaysUpdates() bool {
-	return s.store.shared || s.store.backend != nil && s.schema.Batched
+// writesThrough reports whether every read asks the backend, and every change
+// is written before its call returns. A process that has the backend to itself
+// saves that time.
+func (s *syncer[V]) writesThrough() bool {
+	return s.store.backend != nil && !s.schema.Batched && s.store.backend.shared()
 }
 
 // schedule queues a record for the next flush.
@@ -67,7 +66,8 @@ func (s *syncer[V]) warn(err error) {
 }
 
 // find sets records[i] to the record of ids[i], if there is one. It asks the
-// backend, in one call, for those that are not in memory or may be outdated.
+// backend, in one call, for those that are not in memory or may be outdated. An
+// error means that the backend did not answer.
 func (s *syncer[V]) find(ids []id, records []*record[V]) error {
 	var lookups []lookup
 	var positions []int
@@ -82,64 +82,56 @@ func (s *syncer[V]) find(ids []id, records []*record[V]) error {
 		return nil
 	}
 	entries, err := s.store.read(s.bounds, lookups)
-	if err != nil {
-		return err
-	}
 	for n, stored := range entries {
 		i := positions[n]
 		switch {
 		case stored != nil && stored.expires() > now:
 			records[i] = s.cache.getOrAdd(ids[i])
-			err = errors.Join(err, s.refresh(records[i], lookups[n].known, stored, now))
-		case records[i] != nil:
+			s.refresh(records[i], lookups[n].known, stored, now)
+		case records[i] == nil:
+		case records[i].empty():
+			s.noteAbsent(ids[i])
+		default:
 			// The backend has lost the record, perhaps in a restart, so it gets it back.
 			s.schedule(records[i])
-		case !s.store.shared:
-			s.noteAbsent(ids[i], now)
 		}
 	}
-	return err
+	return cmp.Or(err, s.migrate(ids, records, now))
 }
 
-// noteAbsent keeps a record without a value, so that the file is not asked for
-// it again. No other process can add it while this one has the file open.
-func (s *syncer[V]) noteAbsent(id id, now int64) {
+// noteAbsent keeps a record without a value, so that the backend is not asked
+// for it again at once.
+func (s *syncer[V]) noteAbsent(id id) {
 	r := s.cache.getOrAdd(id)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.checked = now
+	r.checked = time.Now().UnixMicro()
 	s.resize(r)
 }
 
 // mustAsk reports whether the backend may have a newer value than a record,
 // which can be nil, and returns the revision that the record has.
 func (s *syncer[V]) mustAsk(r *record[V], now int64) (known revision, ask bool) {
-	if r == nil {
+	if r == nil || s.store.backend == nil {
 		return revision{}, s.store.backend != nil
 	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	switch {
-	case r.expires == 0:
-		// Another goroutine is loading it, or the backend had no usable entry when it was checked.
-		return revision{}, s.store.shared || s.store.backend != nil && r.checked == 0
-	case s.schema.Batched:
-		return r.base, s.store.shared && !r.unsaved() && now-r.checked > batchInterval.Microseconds()
-	default:
-		return r.base, s.store.shared
+	if r.expires != 0 {
+		known = r.base
 	}
+	return known, s.writesThrough() || !r.unsaved() && now-r.checked > batchInterval.Microseconds()
 }
 
 // refresh brings a record up to the entry that a lookup returned.
-func (s *syncer[V]) refresh(r *record[V], known revision, stored entry, now int64) error {
+func (s *syncer[V]) refresh(r *record[V], known revision, stored entry, now int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.checked = now
 	changedMeanwhile := r.unsaved() || r.expires != 0 && r.base != known
-	if changedMeanwhile || stored.revision() == known {
-		return nil
+	if !changedMeanwhile && stored.revision() != known {
+		_ = s.load(r, stored) // It is logged, and a damaged entry counts as absent.
 	}
-	return s.load(r, stored)
 }
 
 // load gives a locked record the value of a stored entry.

@@ -1,9 +1,6 @@
 package state
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 // Schema describes a table of values of type V.
 //
@@ -11,10 +8,12 @@ import (
 // are kept in memory only.
 type Schema[V any] struct {
 	// Name and Version identify the stored table. Raise the version when old
-	// values would be misread. The table then starts empty, and the old one
-	// remains, for a rollback, until its records expire.
+	// values would be misread, and add a migration.
 	Name    string
 	Version int
+	// Migrations convert the records of older versions, the latest first. The old
+	// records remain, for a rollback, until they expire.
+	Migrations []Migration[V]
 
 	// MaxAge is how long a record is kept after it was last read or written.
 	MaxAge time.Duration
@@ -25,7 +24,7 @@ type Schema[V any] struct {
 	Size func(*V) int
 
 	// Batched is for records that are large or that change all the time. They
-	// are written, and read again from a shared store, only every few seconds.
+	// are written, and read again, only every few seconds.
 	// A function that is given to Update is kept until then, and can be called
 	// again from another goroutine, so it must own all that it refers to.
 	Batched bool
@@ -43,10 +42,10 @@ const (
 // be modified once they are in the table. Values that change in place use View
 // and Update.
 //
-// With a file, only Commit and the reading of a record that is not in memory
-// involve the backend. With Valkey, unless the table is batched, every read
-// checks for a newer value and every change is written before the call
-// returns, so that the next request sees it on any replica.
+// While processes share the backend, and unless the table is batched, every read
+// checks for a newer value and every change is written before the call returns,
+// so that the next request sees it in any process. A process that is alone on a
+// file waits only for Commit, and for records that it has not read lately.
 type Table[V any] struct {
 	schema Schema[V]
 	cache  *cache[V]
@@ -56,7 +55,7 @@ type Table[V any] struct {
 // NewTable returns the store's table with the schema's name and version, and
 // makes it if this is its first use.
 func NewTable[V any](store *Store, schema Schema[V]) *Table[V] {
-	name := fmt.Sprintf("%s.v%d", schema.Name, schema.Version)
+	name := tableName(schema.Name, schema.Version)
 	store.mu.Lock()
 	defer store.mu.Unlock()
 	if store.tables[name] == nil {
@@ -72,15 +71,15 @@ func NewTable[V any](store *Store, schema Schema[V]) *Table[V] {
 }
 
 // Get returns the value of a key. While the store fails, a record that is not
-// in memory counts as absent.
+// in memory counts as absent. GetAll tells the two apart.
 func (t *Table[V]) Get(caller, key string) (value V, found bool) {
 	found = t.View(caller, key, func(v *V) { value = *v })
 	return value, found
 }
 
-// GetAll returns the values of those keys that have one, with at most one read
-// of the backend. If that fails it returns the values that are in memory, and
-// an error to say that the other keys may have values too.
+// GetAll returns the values of those keys that have one, with one read of the
+// backend for all. If the backend does not answer it returns the values that are
+// in memory, and an error to say that the others are unknown rather than absent.
 func (t *Table[V]) GetAll(caller string, keys []string) (map[string]V, error) {
 	ids := make([]id, len(keys))
 	callerHash := hash(caller)
@@ -93,6 +92,16 @@ func (t *Table[V]) GetAll(caller string, keys []string) (map[string]V, error) {
 	for i, r := range records {
 		t.view(r, func(v *V) { values[keys[i]] = *v })
 	}
+	return values, err
+}
+
+// AwaitAll is like GetAll, for records that are worth a wait. If the backend has
+// only just stopped answering, it waits a few seconds for it.
+func (t *Table[V]) AwaitAll(caller string, keys []string) (values map[string]V, err error) {
+	err = t.syncer.store.health.outlastStall(func() error {
+		values, err = t.GetAll(caller, keys)
+		return err
+	})
 	return values, err
 }
 
@@ -110,11 +119,13 @@ func (t *Table[V]) Put(caller, key string, value V) {
 	}
 }
 
-// Commit is like Put, but returns only when the value would survive the
-// process being killed. After an error the value is in memory, and is written
+// Commit is like Put, but returns only when other processes can read the value
+// and the table's earlier ones, and they would survive this one being killed. It
+// waits as AwaitAll does. After an error the value is in memory, and is written
 // when the store recovers. With a memory store it does no more than Put.
 func (t *Table[V]) Commit(caller, key string, value V) error {
-	return t.syncer.save(t.replace(id{hash(caller), hash(key)}, value))
+	r := t.replace(id{hash(caller), hash(key)}, value)
+	return t.syncer.store.health.outlastStall(func() error { return t.syncer.save(r) })
 }
 
 // Update calls change with the value of a key, or with the zero value if it has
@@ -128,8 +139,9 @@ func (t *Table[V]) Update(caller, key string, change func(*V)) {
 	if r == nil {
 		r = t.cache.getOrAdd(id)
 	}
-	t.update(r, change)
-	if t.syncer.writesThrough() && t.syncer.save(r) != nil {
+	through := t.syncer.writesThrough()
+	t.update(r, change, through || t.schema.Batched && t.syncer.store.backend != nil)
+	if through && t.syncer.save(r) != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.replays = nil // The function must not be called after Update has returned.
@@ -139,7 +151,10 @@ func (t *Table[V]) Update(caller, key string, change func(*V)) {
 // find returns a record, or nil.
 func (t *Table[V]) find(key id) *record[V] {
 	var found [1]*record[V]
-	_ = t.syncer.find([]id{key}, found[:]) // The store has logged the failure.
+	// The store logs a failure.
+	if err := t.syncer.find([]id{key}, found[:]); err == nil && found[0] == nil && t.syncer.store.backend != nil {
+		t.syncer.noteAbsent(key)
+	}
 	return found[0]
 }
 
@@ -185,7 +200,8 @@ func (t *Table[V]) replace(id id, value V) *record[V] {
 	return r
 }
 
-func (t *Table[V]) update(r *record[V], change func(*V)) {
+// update changes a record. With keep, the change is kept in case of a conflict.
+func (t *Table[V]) update(r *record[V], change func(*V), keep bool) {
 	now := time.Now().UnixMicro()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -194,7 +210,7 @@ func (t *Table[V]) update(r *record[V], change func(*V)) {
 	}
 	change(&r.value)
 	t.changed(r, now)
-	if t.syncer.replaysUpdates() && len(r.replays) < maxReplays {
+	if keep && len(r.replays) < maxReplays {
 		r.replays = append(r.replays, replay[V]{r.changes, change})
 	}
 }

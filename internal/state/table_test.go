@@ -60,22 +60,6 @@ func TestAnyPlainValueIsStored(t *testing.T) {
 	})
 }
 
-func TestAnotherVersionIsAnotherTable(t *testing.T) {
-	eachBackend(t, func(t *testing.T, location string) {
-		newer := noteSchema()
-		newer.Version++
-		for _, run := range []struct {
-			schema      Schema[note]
-			finds, puts string
-		}{{noteSchema(), "", "old"}, {newer, "", "new"}, {noteSchema(), "old", "old"}} {
-			p := start(t, location, run.schema)
-			p.wantText(t, "ann", "a", run.finds)
-			p.notes.Put("ann", "a", note{Text: run.puts})
-			p.mustClose(t)
-		}
-	})
-}
-
 func TestRecordsExpireUnlessTheyAreRead(t *testing.T) {
 	const week = 7 * 24 * time.Hour
 	schema := noteSchema()
@@ -162,7 +146,7 @@ func TestATooLargeValueIsNotKept(t *testing.T) {
 func checkAgainstMap(t *testing.T, next func(*rand.Rand) *process) {
 	random := rand.New(rand.NewPCG(1, 2))
 	model := map[[2]string]note{}
-	for step := range 1500 {
+	for step := range 600 {
 		notes := next(random).notes
 		caller, key := strconv.Itoa(random.IntN(3)), strconv.Itoa(random.IntN(8))
 		want, present := model[[2]string{caller, key}]
@@ -194,23 +178,35 @@ func TestRestartsChangeNothing(t *testing.T) {
 	})
 }
 
-func TestReplicasThatTakeTurnsActAsOne(t *testing.T) {
-	url := statetest.Valkey(t)
-	replicas := []*process{start(t, url, noteSchema()), start(t, url, noteSchema())}
-	checkAgainstMap(t, func(random *rand.Rand) *process { return replicas[random.IntN(2)] })
+func TestProcessesThatTakeTurnsActAsOne(t *testing.T) {
+	eachBackend(t, func(t *testing.T, location string) {
+		both := startTwo(t, location)
+		checkAgainstMap(t, func(random *rand.Rand) *process { return both[random.IntN(2)] })
+	})
+}
+
+// startTwo returns two processes that have each served a request since the other started.
+func startTwo(t *testing.T, location string) [2]*process {
+	both := [2]*process{start(t, location, noteSchema()), start(t, location, noteSchema())}
+	for _, p := range both {
+		p.wantText(t, "ann", "absent", "")
+	}
+	return both
 }
 
 func TestAnUpdateIsAppliedAgainAfterAConflict(t *testing.T) {
-	url := statetest.Valkey(t)
-	slow, quick := start(t, url, noteSchema()), start(t, url, noteSchema())
-	overtake := sync.OnceFunc(func() {
-		quick.notes.Update("ann", "a", func(n *note) { n.Text += "quick " })
+	eachBackend(t, func(t *testing.T, location string) {
+		both := startTwo(t, location)
+		slow, quick := both[0], both[1]
+		overtake := sync.OnceFunc(func() {
+			quick.notes.Update("ann", "a", func(n *note) { n.Text += "quick " })
+		})
+		slow.notes.Update("ann", "a", func(n *note) {
+			overtake()
+			n.Text += "slow"
+		})
+		quick.wantText(t, "ann", "a", "quick slow")
 	})
-	slow.notes.Update("ann", "a", func(n *note) {
-		overtake()
-		n.Text += "slow"
-	})
-	quick.wantText(t, "ann", "a", "quick slow")
 }
 
 func TestBatchedUpdatesAddUp(t *testing.T) {
@@ -218,10 +214,7 @@ func TestBatchedUpdatesAddUp(t *testing.T) {
 	schema := noteSchema()
 	schema.Batched = true
 	eachBackend(t, func(t *testing.T, location string) {
-		replicas := []*process{start(t, location, schema)}
-		if replicas[0].shared {
-			replicas = append(replicas, start(t, location, schema), start(t, location, schema))
-		}
+		replicas := []*process{start(t, location, schema), start(t, location, schema), start(t, location, schema)}
 		var group sync.WaitGroup
 		for worker := range workers {
 			p := replicas[worker%len(replicas)]

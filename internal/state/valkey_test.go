@@ -4,11 +4,15 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
+	"net"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/valkey-io/valkey-go"
@@ -94,13 +98,74 @@ func TestAServerThatIsDownCatchesUpLater(t *testing.T) {
 func TestAServerThatDoesNotAnswer(t *testing.T) {
 	t.Parallel()
 	server := statetest.Start(t)
-	p := start(t, server.URL(), noteSchema())
 	command(t, server, "CLIENT", "PAUSE", "600000", "WRITE") // Scripts wait as well.
+	p := startWithTimeout(t, server.URL(), noteSchema(), valkeyTimeout)
 	p.wantMemoryOnly(t)
 	command(t, server, "CLIENT", "UNPAUSE")
 	eventually(t, "the store recovers", func() bool { return p.Err() == nil })
 	p.wantOneWarning(t, "deadline exceeded")
 	start(t, server.URL(), noteSchema()).wantText(t, "ann", "updated", "updated")
+}
+
+// forward listens on an address that leads each new connection to the server
+// in target, as a service's name does.
+func forward(t *testing.T, target *atomic.Pointer[statetest.Server]) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	var copies sync.WaitGroup
+	t.Cleanup(func() { listener.Close(); copies.Wait() })
+	copies.Go(func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			server := must(net.Dial("tcp", target.Load().Address))
+			for from, to := range map[net.Conn]net.Conn{client: server, server: client} {
+				copies.Go(func() { _, _ = io.Copy(to, from); to.Close() })
+			}
+		}
+	})
+	return listener.Addr().String()
+}
+
+func TestAFailoverIsFollowed(t *testing.T) {
+	old, next := statetest.Start(t), statetest.Start(t)
+	var primary atomic.Pointer[statetest.Server]
+	primary.Store(old)
+	p := start(t, "valkey://"+forward(t, &primary), noteSchema())
+	primary.Store(next)
+	host, port, _ := net.SplitHostPort(next.Address)
+	command(t, old, "REPLICAOF", host, port)
+	p.notes.Put("ann", "a", note{Text: "after"})
+	eventually(t, "the store recovers", func() bool { return p.Err() == nil })
+	p.wantOneWarning(t, "READONLY")
+	start(t, next.URL(), noteSchema()).wantText(t, "ann", "a", "after")
+}
+
+func TestTheScriptTouchesOnlyTheKeysThatItIsPassed(t *testing.T) {
+	const checked = `
+		local passed, server = {}, redis
+		for _, key in ipairs(KEYS) do passed[key] = true end
+		local redis = {call = function(command, key, ...)
+			assert(passed[key], "undeclared key " .. key)
+			return server.call(command, key, ...)
+		end}
+	`
+	defer func(script *valkey.Lua) { writeScript = script }(writeScript)
+	writeScript = valkey.NewLuaScript(checked + writeSource)
+	server := statetest.Start(t, "--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1")
+	command(t, server, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
+	eventually(t, "the cluster is up", func() bool { return strings.Contains(info(t, server, "CLUSTER", "INFO"), "cluster_state:ok") })
+
+	schema := noteSchema()
+	schema.MaxBytes = 4 << 10 // The server has room for about 50 records.
+	p := start(t, server.URL(), schema)
+	for i := range 300 {
+		if err := p.notes.Commit(strconv.Itoa(i), "a", note{Text: strings.Repeat("x", 1000)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.mustClose(t)
+	// Each caller that remains has an entry and an index.
+	if size := command(t, server, "DBSIZE"); must(size.ToInt64()) > 110 {
+		t.Errorf("the server has %d keys", must(size.ToInt64()))
+	}
 }
 
 func TestAFullServerCanStillBeRead(t *testing.T) {
@@ -113,13 +178,13 @@ func TestAFullServerCanStillBeRead(t *testing.T) {
 	p.wantOneWarning(t, "OOM")
 }
 
-func TestADamagedEntryIsAnErrorAndCanBeReplaced(t *testing.T) {
+func TestADamagedEntryIsLostAndCanBeReplaced(t *testing.T) {
 	server := statetest.Start(t)
 	start(t, server.URL(), noteSchema()).notes.Put("ann", "a", note{Text: "some text"})
 	command(t, server, "SETRANGE", "toolsift:1:{notes.v1}:"+id{hash("ann"), hash("a")}.valkeyName(), "30", "X")
 	p := start(t, server.URL(), noteSchema())
-	if got, err := p.notes.GetAll("ann", []string{"a"}); err == nil || len(got) != 0 {
-		t.Errorf("GetAll returned %v, %v, want an error", got, err)
+	if got, err := p.notes.GetAll("ann", []string{"a"}); err != nil || len(got) != 0 {
+		t.Errorf("GetAll returned %v, %v, want nothing", got, err)
 	}
 	p.notes.Update("ann", "a", func(n *note) { n.Text += "anew" })
 	p.wantOneWarning(t, "checksum")

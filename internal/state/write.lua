@@ -1,15 +1,27 @@
--- Stores entries in one table, and evicts by the same rule as the cache. For
--- each write it returns "", or the stored entry that conflicts with it.
+-- Stores entries in one table, and evicts by the same rule as the cache.
 --
--- KEYS[1] is the prefix of the table's keys, which are:
---   CALLER:KEY     an entry
---   expiry         a sorted set of every CALLER:KEY, by when it expires
+-- After the table's prefix, its keys are:
+--   CALLER:KEY     an entry, for which this is also its name
+--   expiry         a sorted set of every name, by when it expires
 --   expiry:CALLER  the same for one caller
---   sizes          a hash of the bytes of each CALLER:KEY, each CALLER and the total
+--   sizes          a hash of the bytes of each name, each CALLER and the total
 -- Every key has a time to live, so a table that nobody uses disappears.
-local prefix = KEYS[1]
+--
+-- A script may touch only the keys in KEYS, and nobody knows beforehand which
+-- entries it will evict. So it takes those out of expiry and sizes and returns
+-- their names, and the next call passes their keys to be deleted.
+--
+-- KEYS has expiry and sizes, and then an entry's key and its caller's set for
+-- each write and for each evicted entry. The reply has "" or the conflicting
+-- entry for each write, and then the names that were evicted.
+local expiry, sizes = KEYS[1], KEYS[2]
 local max_bytes, max_age_ms, now = tonumber(ARGV[1]), ARGV[2], ARGV[3]
-local expiry, sizes = prefix .. "expiry", prefix .. "sizes"
+local writes = (#ARGV - 3) / 4
+local reply, evicted = {}, {}
+
+local function name_of(key)
+  return key:sub(-65)
+end
 
 local function caller_of(name)
   return name:sub(1, 32)
@@ -28,52 +40,63 @@ local function resize(name, bytes)
   end
 end
 
-local function remove(name)
+local function evict(name)
   resize(name, 0)
-  redis.call("DEL", prefix .. name)
   redis.call("ZREM", expiry, name)
-  redis.call("ZREM", expiry .. ":" .. caller_of(name), name)
+  table.insert(evicted, name)
 end
 
 local function oldest(index)
   return redis.call("ZRANGE", index, 0, 0)[1]
 end
 
-local function put(name, entry, expires, bytes)
-  local caller = caller_of(name)
-  local own = expiry .. ":" .. caller
+local function put(key, own, entry, expires, bytes)
+  local name = name_of(key)
   -- This comes first, because a full server refuses only a script's first write.
-  redis.call("SET", prefix .. name, entry, "PX", max_age_ms)
+  redis.call("SET", key, entry, "PX", max_age_ms)
   redis.call("ZADD", expiry, expires, name)
   redis.call("ZADD", own, expires, name)
   resize(name, bytes)
-  for _, key in ipairs({ expiry, own, sizes }) do
-    redis.call("PEXPIRE", key, max_age_ms)
+  for _, index in ipairs({ expiry, own, sizes }) do
+    redis.call("PEXPIRE", index, max_age_ms)
   end
   while size("total") > max_bytes do
-    local victim = size(caller) > max_bytes / 2 and oldest(own) or oldest(expiry)
+    local victim = size(caller_of(name)) > max_bytes / 2 and oldest(own) or oldest(expiry)
     if not victim then
       -- The server has evicted the index, so the count begins again.
       redis.call("DEL", sizes)
       return
     end
-    remove(victim)
+    redis.call("ZREM", own, victim)
+    evict(victim)
   end
 end
 
-local conflicts = {}
-for i = 4, #ARGV, 5 do
-  local name, base, entry, expires, bytes = unpack(ARGV, i, i + 4)
-  local header = redis.call("GETRANGE", prefix .. name, 0, 19)
+for i = 1, writes do
+  local key, own = KEYS[2 * i + 1], KEYS[2 * i + 2]
+  local base, entry, expires, bytes = unpack(ARGV, 4 * i, 4 * i + 3)
+  local header = redis.call("GETRANGE", key, 0, 19)
   if base == "" or #header < 20 or header:sub(1, 8) == base then
-    put(name, entry, expires, tonumber(bytes))
-    table.insert(conflicts, "")
+    put(key, own, entry, expires, tonumber(bytes))
+    reply[i] = ""
   else
-    table.insert(conflicts, redis.call("GET", prefix .. name))
+    reply[i] = redis.call("GET", key)
+  end
+end
+
+for i = 2 * writes + 3, #KEYS, 2 do
+  local name = name_of(KEYS[i])
+  -- An entry that has been written again since its eviction stays.
+  if not redis.call("ZSCORE", expiry, name) then
+    redis.call("DEL", KEYS[i])
+    redis.call("ZREM", KEYS[i + 1], name)
   end
 end
 
 for _, name in ipairs(redis.call("ZRANGEBYSCORE", expiry, "-inf", now, "LIMIT", 0, 256)) do
-  remove(name)
+  evict(name)
 end
-return conflicts
+for _, name in ipairs(evicted) do
+  table.insert(reply, name)
+end
+return reply

@@ -171,7 +171,7 @@ func testConfined(t *testing.T, i image) {
 	if !p.logged("embeddings are on") || p.logged("embeddings are unavailable") {
 		t.Error("the model in the image is not in use")
 	}
-	if _, err := os.Stat(i.Root + "/state/toolsift/state.db"); err != nil || !strings.Contains(get(t, metrics), "\ntoolsift_state_failing 0\n") {
+	if _, err := os.Stat(i.Root + "/state/toolsift/state.sqlite"); err != nil || !strings.Contains(get(t, metrics), "\ntoolsift_state_failing 0\n") {
 		t.Errorf("state is not kept in the volume: %v", err)
 	}
 }
