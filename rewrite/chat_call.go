@@ -12,6 +12,12 @@ var chatCallTypes = []string{"function", "custom"}
 // wrapFunction gives a legacy function_call the shape of a tool call.
 func wrapFunction(call string) string { return `{"function":` + call + `}` }
 
+// isBlankFunction reports whether a call's function or custom object says nothing.
+// Snowflake Cortex fills in every such object that a reply does not use.
+func isBlankFunction(function gjson.Result) bool {
+	return function.IsObject() && function.Get("name").Str+argumentsOf(function.Get("arguments"))+function.Get("input").Str == ""
+}
+
 // readChatCall reads a whole call, or a fragment of one.
 func readChatCall(call gjson.Result) Call {
 	if !call.IsObject() {
@@ -23,6 +29,7 @@ func readChatCall(call gjson.Result) Call {
 		switch {
 		case key.Str == "id":
 			c.ID = value.Str
+		case isBlankFunction(value) && call.Get("type").Str != key.Str:
 		case key.Str == "function" && value.IsObject():
 			c.Name, c.Arguments = value.Get("name").Str, argumentsOf(value.Get("arguments"))
 			c.FreeText, described = false, true

@@ -42,7 +42,7 @@ func (c *chatChoice) addDelta(b *budget, delta gjson.Result) (visible, calls boo
 	for key, value := range delta.ForEach {
 		var fragments []gjson.Result
 		switch {
-		case value.Type == gjson.Null:
+		case value.Type == gjson.Null, key.Str == "function_call" && isBlankFunction(value):
 		case key.Str == "role":
 			c.hasRole = true
 		case key.Str == "tool_calls":

@@ -45,7 +45,8 @@ func (c *chatCalls) add(fragment gjson.Result) (freed int) {
 		regular = true
 	default:
 		c.calls[at].merge(piece, fragment)
-		regular = piece.ID == "" && piece.Name == ""
+		// A client that keeps the latest of each would be misled by empty ones too.
+		regular = firstOf(fragment, "id", "function.name", "custom.name").Type == gjson.Null && fragment.Get("type").Raw != `""`
 	}
 	call := c.calls[at]
 	if !call.Unknown {

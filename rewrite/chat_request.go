@@ -40,7 +40,7 @@ func readChatMessage(message gjson.Result) Message {
 			for _, call := range value.ForEach {
 				calls = append(calls, readChatCall(call))
 			}
-		case key.Str == "function_call" && value.IsObject():
+		case key.Str == "function_call" && value.IsObject() && !isBlankFunction(value):
 			calls = append(calls, readChatCall(gjson.Parse(wrapFunction(value.Raw))))
 		}
 	}

@@ -62,6 +62,8 @@ func classifyItem(item gjson.Result) partClass {
 	kind := item.Get("type").Str
 	_, builtin := builtinCalls[kind]
 	switch {
+	case kind == "custom_tool_call" && isXSearch(item):
+		return hostedCall
 	case kind == "function_call" || kind == "custom_tool_call":
 		return declaredCall
 	case kind == "" || strings.HasSuffix(kind, "_output") || slices.Contains(plainItems, kind):
@@ -74,6 +76,12 @@ func classifyItem(item gjson.Result) partClass {
 		return unknownCall
 	}
 	return unknownPart
+}
+
+// isXSearch reports whether a custom tool's call is a search that xAI's x_search
+// has run, such as x_keyword_search. Only its id tells it from the application's.
+func isXSearch(item gjson.Result) bool {
+	return strings.HasPrefix(item.Get("call_id").Str, "xs_call") && strings.Contains(item.Get("name").Str, "x_")
 }
 
 // runsUpstream reports whether a built-in tool that can run on either side was

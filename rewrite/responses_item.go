@@ -25,6 +25,34 @@ func newItem(index int64, json gjson.Result) *item {
 // waits reports whether the item is held back from the client.
 func (it *item) waits() bool { return it.position < 0 && !it.withheld }
 
+// hasID reports whether id is the item's own, or its call's.
+func (it *item) hasID(id string) bool {
+	return id == gjson.Get(it.json, "id").Str || id == gjson.Get(it.json, "call_id").Str
+}
+
+// matchItems returns the streamed item that each item of a finished output repeats,
+// or nil. Their places need not agree, so they are matched by id. Gateways also make
+// up new ids for the last event, so the rest are matched by type, in order.
+func matchItems(streamed []*item, output []gjson.Result) []*item {
+	matches, taken := make([]*item, len(output)), map[*item]bool{}
+	for _, path := range []string{"call_id", "id", "type"} {
+		free := map[[2]string][]*item{}
+		keyOf := func(json string) [2]string { return [2]string{gjson.Get(json, "type").Str, gjson.Get(json, path).Str} }
+		for _, it := range streamed {
+			if key := keyOf(it.json); !taken[it] && (key[1] != "" || path == "type") {
+				free[key] = append(free[key], it)
+			}
+		}
+		for i, final := range output {
+			if key := keyOf(final.Raw); matches[i] == nil && len(free[key]) > 0 {
+				matches[i], free[key] = free[key][0], free[key][1:]
+				taken[matches[i]] = true
+			}
+		}
+	}
+	return matches
+}
+
 // admits reports whether json can be a later form of the item. A call may turn
 // out to be one that the upstream ran, but nothing else may turn into a call.
 func (it *item) admits(json gjson.Result) bool {

@@ -87,27 +87,49 @@ func (s *responsesSplicer) readOpening(e event) string {
 	return ""
 }
 
-// indexOf returns the index of the item that an event is about, if any.
-// llama.cpp numbers no item, and gives a call no id but its call_id:
-// https://github.com/ggml-org/llama.cpp/issues/20607.
+// indexOf returns the index of the item that an event is about, if any. An id
+// decides where the index names no item. llama.cpp numbers none, and gives a call
+// no id but its call_id: https://github.com/ggml-org/llama.cpp/issues/20607.
 func (s *responsesSplicer) indexOf(kind string, data gjson.Result) (int64, bool) {
-	if index := data.Get("output_index"); index.Exists() {
+	index := data.Get("output_index")
+	if index.Exists() && s.itemAt(index.Int()) != nil {
 		return index.Int(), true
 	}
 	id := firstOf(data, "item_id", "item.id", "item.call_id").Str
+	if id == "" && index.Exists() {
+		return index.Int(), true
+	}
 	if id == "" && !data.Get("item").Exists() && !strings.Contains(kind, "_call_") {
 		return 0, false
 	}
 	for _, it := range slices.Backward(s.items) {
-		named := id == "" || id == gjson.Get(it.json, "id").Str || id == gjson.Get(it.json, "call_id").Str
-		if named && kind != "response.output_item.added" {
+		if kind != "response.output_item.added" && (id == "" || it.hasID(id)) {
 			return it.index, true
 		}
+	}
+	if index.Exists() {
+		return index.Int(), true
 	}
 	return int64(len(s.items)), true
 }
 
+// endsUnaddedMessage reports whether an event ends a message that was never added.
+// LiteLLM sends such events after a call, under the index of the reasoning if there
+// is any. The last event of the stream lists that message, if it has any text.
+func (s *responsesSplicer) endsUnaddedMessage(kind string, index int64, data gjson.Result) bool {
+	it := s.itemAt(index)
+	ofPart := kind == "response.output_text.done" || kind == "response.content_part.done"
+	if it == nil {
+		return ofPart
+	}
+	ofItem := kind == "response.output_item.done" && isMessageItem(data.Get("item"))
+	return (ofPart || ofItem) && isReasoning(it.json) && !it.hasID(firstOf(data, "item_id", "item.id").Str)
+}
+
 func (s *responsesSplicer) readItem(e event, kind string, index int64, data gjson.Result) (string, error) {
+	if s.endsUnaddedMessage(kind, index, data) {
+		return "", nil
+	}
 	json := data.Get("item")
 	it, err := s.itemFor(kind, index, json)
 	switch {
@@ -217,16 +239,13 @@ func (s *responsesSplicer) end() (*Round, error) {
 // completeItems takes from the last event's output each item that was never
 // finished, or never streamed.
 func (s *responsesSplicer) completeItems(output []gjson.Result) {
-	for i, final := range output {
-		if !final.IsObject() {
-			continue
-		}
-		it := s.itemAt(int64(i))
+	output = slices.DeleteFunc(output, func(final gjson.Result) bool { return !final.IsObject() })
+	for i, it := range matchItems(s.items, output) {
 		if it == nil && len(s.items) < maxParts {
-			it = s.addItem(int64(i), final)
+			it = s.addItem(int64(i), output[i])
 		}
-		if it != nil && !it.done && it.admits(final) {
-			it.update(final, true)
+		if it != nil && !it.done && it.admits(output[i]) {
+			it.update(output[i], true)
 			it.backlog.discard()
 		}
 	}

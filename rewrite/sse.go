@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -57,7 +58,7 @@ func frame(name, data string) string {
 
 var errEventTooLong = errors.New("event too long")
 
-// eventReader reads an event stream whose lines end in LF or CRLF:
+// eventReader reads an event stream, whose lines end in LF, CRLF or CR:
 // https://html.spec.whatwg.org/multipage/server-sent-events.html#parsing-an-event-stream.
 type eventReader struct {
 	source *bufio.Reader
@@ -68,29 +69,58 @@ type eventReader struct {
 func (r eventReader) next() (event, error) {
 	var raw []byte
 	for lineStart := 0; ; {
-		piece, err := r.source.ReadSlice('\n')
+		piece, err := r.readPiece()
 		raw = append(raw, piece...)
-		if len(raw) > r.limit {
-			return event{}, errEventTooLong
-		}
 		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
+		case len(raw) > r.limit:
+			return event{}, errEventTooLong
 		case errors.Is(err, io.EOF) && len(bytes.TrimSpace(raw)) > 0:
 			return parseEvent(string(bytes.TrimRight(raw, "\r\n")) + "\n\n"), nil
 		case err != nil:
 			return event{}, err
-		case len(bytes.TrimRight(raw[lineStart:], "\r\n")) == 0:
+		}
+		end := raw[len(raw)-1]
+		if end != '\r' && end != '\n' {
+			continue
+		}
+		blank := len(raw) == lineStart+1
+		// An event that ends in two CRs is complete, and must not wait for an LF.
+		if end == '\r' && !bytes.HasSuffix(raw, []byte("\r\r")) && r.acceptLF() {
+			raw = append(raw, '\n')
+		}
+		if blank {
 			return parseEvent(string(raw)), nil
-		default:
-			lineStart = len(raw)
+		}
+		lineStart = len(raw)
+	}
+}
+
+// readPiece returns the bytes that have arrived, up to and including the first CR or LF.
+func (r eventReader) readPiece() ([]byte, error) {
+	if _, err := r.source.Peek(1); err != nil {
+		return nil, err
+	}
+	piece, _ := r.source.Peek(r.source.Buffered())
+	for _, end := range []byte("\n\r") {
+		if i := bytes.IndexByte(piece, end); i >= 0 {
+			piece = piece[:i+1]
 		}
 	}
+	_, err := r.source.Discard(len(piece))
+	return piece, err
+}
+
+func (r eventReader) acceptLF() bool {
+	if next, err := r.source.Peek(1); err != nil || next[0] != '\n' {
+		return false
+	}
+	_, err := r.source.Discard(1)
+	return err == nil
 }
 
 func parseEvent(raw string) event {
 	e := event{raw: raw}
 	data := make([]string, 0, 1)
-	// A client may take a lone CR for the end of a line, so this must too.
 	lines := strings.ReplaceAll(strings.TrimPrefix(raw, "\ufeff"), "\r", "\n")
 	for line := range strings.SplitSeq(lines, "\n") {
 		field, value, _ := strings.Cut(line, ":")
@@ -103,5 +133,17 @@ func parseEvent(raw string) event {
 		}
 	}
 	e.data = strings.Join(data, "\n")
+	if e.isAside() {
+		e.data = ""
+	}
 	return e
+}
+
+// protocolEvents match the names of the events that carry a reply.
+var protocolEvents = regexp.MustCompile(`^(?:$|error$|message|content_block|response\.)`)
+
+// isAside reports whether the event is a server's own, such as a ping, with plain text as its data.
+func (e event) isAside() bool {
+	data := strings.TrimSpace(e.data)
+	return !strings.HasPrefix(data, "{") && data != "[DONE]" && !protocolEvents.MatchString(e.name)
 }

@@ -34,8 +34,8 @@ func (chat) recoverBody(t *textCalls, body string) string {
 }
 
 func hasChatCalls(message gjson.Result) bool {
-	calls := message.Get("tool_calls")
-	return hasElements(calls) || calls.IsObject() || message.Get("function_call").IsObject()
+	calls, legacy := message.Get("tool_calls"), message.Get("function_call")
+	return hasElements(calls) || calls.IsObject() || legacy.IsObject() && !isBlankFunction(legacy)
 }
 
 // endInCalls returns choice with the calls in its message or delta, and the finish reason that goes with them.

@@ -70,13 +70,18 @@ func (t *Turn) addPart(part gjson.Result, class partClass, readCall func(gjson.R
 	}
 }
 
-// add appends t, which is complete, to the round. It gives each call an id of its own.
+// add appends t, which is complete, to the round. It gives each call an id of its
+// own, and removes the empty entries that some gateways add, which are no calls.
 func (r *Round) add(t *Turn) {
 	ids := idSet{}
 	for i, call := range t.Calls {
 		t.Calls[i].ID = ids.claim(call.ID)
 	}
 	t.round, t.asked, t.cut = r, slices.Clone(t.Calls), t.Cut
+	hasNamed := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Name != "" })
+	t.Calls = slices.DeleteFunc(t.Calls, func(c Call) bool {
+		return c.Name == "" && (c.Arguments == "" || c.Arguments == "{}" && hasNamed)
+	})
 	r.Turns = append(r.Turns, t)
 }
 

@@ -1,0 +1,79 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// messagesEntries returns the messages of a hidden turn.
+func messagesEntries(t hiddenTurn) []string {
+	fallback := lastFallback(t.parts)
+	var results []string
+	for i, call := range t.Calls {
+		if call.slot > fallback {
+			results = append(results, resultBlock(call, t.results[i]))
+		}
+	}
+	if t.remark != "" || len(results) == 0 {
+		results = append(results, textPart(cmp.Or(t.remark, strings.Join(t.results, "\n\n"))))
+	}
+	answer := `{"role":"user","content":` + array(results) + `}`
+	// The API sends blank text blocks, and refuses to take them back:
+	// https://github.com/home-assistant/core/issues/175637.
+	blocks := slices.DeleteFunc(withoutDeclined(t.blocks()), func(block string) bool {
+		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
+	})
+	if len(blocks) == 0 {
+		return []string{answer}
+	}
+	return []string{`{"role":"assistant","content":` + array(blocks) + `}`, answer}
+}
+
+// lastFallback returns the place of the block at which another model last took over the turn, or -1.
+func lastFallback(blocks []string) int {
+	for i, block := range slices.Backward(blocks) {
+		if gjson.Get(block, "type").Str == "fallback" {
+			return i
+		}
+	}
+	return -1
+}
+
+// withoutDeclined removes what the API does not take back from before a fallback
+// block: thinking, calls, blocks of unknown types, and server calls without a result.
+func withoutDeclined(blocks []string) []string {
+	fallback := max(lastFallback(blocks), 0)
+	answered := map[string]bool{}
+	for _, block := range blocks[:fallback] {
+		answered[gjson.Get(block, "tool_use_id").Str] = true
+	}
+	var kept []string
+	for _, block := range blocks[:fallback] {
+		class := classifyBlock(gjson.Parse(block))
+		if class == plainPart && !isThinking(block) || class == hostedCall && answered[gjson.Get(block, "id").Str] {
+			kept = append(kept, block)
+		}
+	}
+	return append(kept, blocks[fallback:]...)
+}
+
+// continueHiddenTurns sets the members of a Messages request that must change
+// when hidden turns are appended to it. See
+// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/message_create_params.py.
+func continueHiddenTurns(body *object, hidden []Answer) {
+	if len(hidden) == 0 {
+		return
+	}
+	// A token continues one paused turn, and that turn has now ended.
+	body.update("resumption", func(resumption string) string { return remove(resumption, "token") })
+	// Code that called a tool waits for the result in its container.
+	container := hidden[len(hidden)-1].Turn.round.container
+	if given := body.get("container"); container != "" && given.IsObject() {
+		body.set("container", setString(given.Raw, "id", container))
+	} else if container != "" {
+		body.set("container", quote(container))
+	}
+}
