@@ -33,7 +33,7 @@ func TestServeKeepsStateInTheUsersFolderByDefault(t *testing.T) {
 		return startServe(t, "XDG_STATE_HOME="+home, "TOOLSIFT_STATE="+state, "TOOLSIFT_UPSTREAM=http://127.0.0.1:1", "TOOLSIFT_EMBEDDINGS_ENABLED=false")
 	}
 	hasFile := func() bool {
-		_, err := os.Stat(filepath.Join(home, "toolsift", "state.db"))
+		_, err := os.Stat(filepath.Join(home, "toolsift", "state.sqlite"))
 		return err == nil
 	}
 	if start("memory").stateIsFailing(t) || hasFile() {
