@@ -65,6 +65,8 @@ func checkURL(text string) error {
 		return errors.New("must be a URL that starts with http:// or https:// and a host")
 	case u.Port() != "" && !isPort(u.Port()):
 		return errors.New("has a port above 65535")
+	case placeholder.MatchString(text):
+		return errPlaceholder
 	case u.User != nil || u.Fragment != "":
 		return errors.New("must not hold a user, password or #fragment")
 	}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"toolsift/internal/state"
 	"toolsift/internal/text/strictyaml"
 	"toolsift/internal/text/textfile"
 )
@@ -22,7 +21,7 @@ import (
 // admin_listen, and "routing.top-k" sets routing.top_k. An error says where the
 // bad value was written.
 func Load(path string, getenv func(string) string, flags map[string]string) (Config, error) {
-	l := loader{config: Default(), origins: map[string]string{}}
+	l := loader{config: Default(), origins: map[string]string{}, folders: map[string]string{}}
 	if path = cmp.Or(path, getenv("TOOLSIFT_CONFIG")); path != "" {
 		if err := l.readFile(path); err != nil {
 			return Config{}, err
@@ -31,7 +30,11 @@ func Load(path string, getenv func(string) string, flags map[string]string) (Con
 	if err := l.readOverrides(getenv, flags); err != nil {
 		return Config{}, err
 	}
-	if key, err := l.config.check(); err != nil {
+	key, err := l.resolve(getenv)
+	if err == nil {
+		key, err = l.config.check()
+	}
+	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", cmp.Or(l.origins[key], key), err)
 	}
 	return l.config, nil
@@ -40,6 +43,7 @@ func Load(path string, getenv func(string) string, flags map[string]string) (Con
 type loader struct {
 	config  Config
 	origins map[string]string // where each dotted key got its value
+	folders map[string]string // the folder of the file, for each key whose value is still the file's
 }
 
 func (l *loader) readFile(path string) error {
@@ -60,16 +64,7 @@ func (l *loader) readFile(path string) error {
 	}
 	for _, key := range append(strictyaml.Keys(&l.config), "routing.synonyms") {
 		if position := doc.Position(key); position != path {
-			l.origins[key] = position + ": " + key
-		}
-	}
-	paths := []*string{&l.config.Skills, &l.config.Trace.File}
-	if state.IsFolder(l.config.State) {
-		paths = append(paths, &l.config.State)
-	}
-	for _, name := range paths {
-		if *name != "" && !filepath.IsAbs(*name) {
-			*name = filepath.Join(filepath.Dir(path), *name)
+			l.origins[key], l.folders[key] = position+": "+key, filepath.Dir(path)
 		}
 	}
 	return nil
@@ -93,6 +88,7 @@ func (l *loader) readOverrides(getenv func(string) string, flags map[string]stri
 			return fmt.Errorf("%s: %w", o.origin, err)
 		}
 		l.origins[key] = o.origin
+		delete(l.folders, key)
 	}
 	return nil
 }
