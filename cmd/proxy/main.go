@@ -38,10 +38,18 @@ type exitError struct {
 
 func (e *exitError) Error() string { return fmt.Sprintf("exit status %d", e.status) }
 
-// stopOnSignal ends a command's context on the first signal. A second one ends the process at once.
+// stopOnSignal ends a command's context on the first signal. A second one ends the
+// process at once, unless it is SIGHUP, which a closing terminal may send twice.
 func stopOnSignal(cmd *cobra.Command, _ []string) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // Under nohup it must stay ignored.
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+	context.AfterFunc(ctx, func() {
+		signal.Ignore(syscall.SIGHUP)
+		stop()
+	})
 	cmd.SetContext(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -77,8 +78,15 @@ func (p *process) post(t *testing.T, body string) *http.Response {
 	return response
 }
 
-func TestServeFinishesStreamsOnSIGTERM(t *testing.T) {
+func TestServeFinishesStreamsOnASignal(t *testing.T) {
 	t.Parallel()
+	expectDrain(t, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		expectDrain(t, syscall.SIGHUP)
+	}
+}
+
+func expectDrain(t *testing.T, sent os.Signal) {
 	proceed := make(chan struct{})
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "data: first\n\n")
@@ -94,8 +102,9 @@ func TestServeFinishesStreamsOnSIGTERM(t *testing.T) {
 	response := p.post(t, `{"stream":true}`)
 	defer response.Body.Close()
 
-	_ = p.Process.Signal(syscall.SIGTERM)
+	_ = p.Process.Signal(sent)
 	p.logged(t, "draining")
+	_ = p.Process.Signal(syscall.SIGHUP) // A second hang-up changes nothing.
 	close(proceed)
 	if body, err := io.ReadAll(response.Body); !strings.HasSuffix(string(body), "data: last\n\n") || err != nil {
 		t.Errorf("read %q, %v", body, err)
