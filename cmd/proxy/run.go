@@ -21,10 +21,11 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a command behind a proxy of its own",
 		Long: `Run a command behind a proxy of its own, and say at the end what that saved and repaired.
 
-The command's OPENAI_BASE_URL and ANTHROPIC_BASE_URL point at the proxy. It forwards to
---upstream, or else to where each variable pointed before, or else to that vendor's API.`,
-		Example: "  toolsift run --mode shadow -- python agent.py",
-		Args:    explained(cobra.MinimumNArgs(1), "give the command to run, as in: toolsift run -- python agent.py"),
+The command's OPENAI_BASE_URL and ANTHROPIC_BASE_URL point at the proxy, if it knows where to
+forward them: to --upstream, or else to where each variable pointed before. It never guesses.`,
+		Example: "  toolsift run --upstream openai --mode shadow -- python agent.py\n" +
+			"  toolsift run --upstream anthropic=https://gateway.example -- python agent.py",
+		Args: explained(cobra.MinimumNArgs(1), "give the command to run, as in: toolsift run --upstream openai -- python agent.py"),
 		// The signals are the command's, so this replaces stopOnSignal.
 		PersistentPreRun: func(*cobra.Command, []string) {},
 		RunE:             run,
@@ -32,6 +33,7 @@ The command's OPENAI_BASE_URL and ANTHROPIC_BASE_URL point at the proxy. It forw
 	// The command's own flags are not toolsift's, even without the two dashes.
 	cmd.Flags().SetInterspersed(false)
 	addProxyFlags(cmd)
+	cmd.Flag("upstream").Usage = "the `API` that the command calls: openai or anthropic for the vendor's own, or else openai=URL or anthropic=URL; repeatable"
 	cmd.Flags().String("admin-listen", freePort, "the `address` of the metrics and the status page")
 	cmd.Flags().String("log", "", "append the proxy's log to this `file`; otherwise only warnings are kept, in a temporary one")
 	return cmd
@@ -44,7 +46,8 @@ func run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := launch.AddUpstreams(&settings, os.Getenv); err != nil {
+	routes, err := launch.Routes(&settings, os.Getenv)
+	if err != nil {
 		return err
 	}
 	settings.Listen = freePort
@@ -66,11 +69,14 @@ func run(cmd *cobra.Command, args []string) error {
 	}
 	defer server.close()
 
+	for _, route := range routes {
+		fmt.Fprintln(terminal, "toolsift:", route)
+	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	served := make(chan error, 1)
 	go func() { served <- server.serve(ctx) }()
 	host, port, _ := net.SplitHostPort(server.traffic.Addr().String())
-	exit, err := launch.Run(args, append(os.Environ(), launch.Variables(host, port, os.Getenv)...))
+	exit, err := launch.Run(args, append(os.Environ(), launch.Variables(routes, host, port, os.Getenv)...))
 	stop()
 	if err := errors.Join(err, <-served); err != nil {
 		return &exitError{max(exit, 1), err}

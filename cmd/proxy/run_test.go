@@ -37,6 +37,9 @@ func repairingUpstream(t *testing.T) *httptest.Server {
 // agent is the command that the tests wrap. It waits for a signal if it is told to,
 // then makes one request, prints the reply and its own input, and exits with 7.
 func agent() {
+	if os.Args[2] == "call" {
+		callEach(os.Args[3:])
+	}
 	if os.Args[2] == "wait" {
 		signals := make(chan os.Signal, 1)
 		signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
@@ -50,6 +53,19 @@ func agent() {
 	_, _ = io.Copy(os.Stdout, io.MultiReader(response.Body, os.Stdin))
 	_ = response.Body.Close()
 	os.Exit(7)
+}
+
+// callEach prints what the base URL in each variable answers, and exits.
+func callEach(variables []string) {
+	for _, name := range variables {
+		fmt.Print(name, ":")
+		if response, err := http.Get(os.Getenv(name) + "/models"); err == nil {
+			_, _ = io.Copy(os.Stdout, response.Body)
+			_ = response.Body.Close()
+		}
+		fmt.Println()
+	}
+	os.Exit(0)
 }
 
 // runCommand returns `toolsift run` in a session that has no terminal, and its standard error.
@@ -78,9 +94,36 @@ func TestRunGivesTheCommandItsStreamsAndItsStatus(t *testing.T) {
 		if command.ProcessState.ExitCode() != 7 || !strings.Contains(string(stdout), want[0]) || !strings.HasSuffix(string(stdout), "typed") {
 			t.Errorf("%s: %v, and the command printed %q", mode, command.ProcessState, stdout)
 		}
-		if got := stderr.String(); !strings.HasPrefix(got, "toolsift: 1 request, 1 with tools\n") || !strings.Contains(got, want[1]) || strings.Contains(got, "warnings") {
+		if got := stderr.String(); !strings.HasPrefix(got, "toolsift: OPENAI_BASE_URL goes to 127.0.0.1:") ||
+			!strings.Contains(got, "\ntoolsift: 1 request, 1 with tools\n") || !strings.Contains(got, want[1]) || strings.Contains(got, "warnings") {
 			t.Errorf("%s: toolsift printed:\n%s", mode, got)
 		}
+	}
+}
+
+func TestRunSendsEachVariablesRequestsWhereTheyWentBefore(t *testing.T) {
+	t.Parallel()
+	server := func(name string) string {
+		s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, name, r.URL.Path) }))
+		t.Cleanup(s.Close)
+		return s.URL
+	}
+	command, stderr := runCommand(t, "--upstream", server("a")+"/v1", "--", os.Args[0], asAgent, "call",
+		"OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL")
+	command.Env = append(command.Env, "OPENAI_BASE_URL=", "OPENAI_API_BASE="+server("b"), "ANTHROPIC_API_URL="+server("c")+"/api")
+	stdout, err := command.Output()
+	want := "OPENAI_BASE_URL:a/v1/models\nOPENAI_API_BASE:b/models\nANTHROPIC_BASE_URL:\nANTHROPIC_API_URL:c/api/models\n"
+	if string(stdout) != want || err != nil || strings.Count(stderr.String(), " goes to ") != 3 || !strings.Contains(stderr.String(), "3 requests") {
+		t.Errorf("got %q, %v, and %q", stdout, err, stderr)
+	}
+}
+
+func TestRunStartsNothingWithoutAnAddress(t *testing.T) {
+	t.Parallel()
+	command, stderr := runCommand(t, "echo", "started")
+	command.Env = append(command.Env, "OPENAI_BASE_URL=")
+	if stdout, err := command.Output(); err == nil || len(stdout) > 0 || !strings.Contains(stderr.String(), "--upstream openai") {
+		t.Errorf("got %q, %v, and %q", stdout, err, stderr)
 	}
 }
 

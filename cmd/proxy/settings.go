@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"toolsift/cmd/proxy/internal/launch"
 	"toolsift/internal/config"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
@@ -62,7 +63,7 @@ func loadProxySettings(cmd *cobra.Command) (config.Config, error) {
 	logger := newLogger(cmd, settings)
 	given := map[string]bool{}
 	for _, value := range cmd.Flag("upstream").Value.(pflag.SliceValue).GetSlice() {
-		name, err := settings.AddUpstream(value)
+		name, err := settings.AddUpstream(launch.ExpandUpstream(value))
 		if err != nil {
 			return config.Config{}, fmt.Errorf("--upstream: %w", err)
 		}

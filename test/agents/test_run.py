@@ -24,8 +24,7 @@ def wrapped(launcher: launch.Launcher, session: launch.Session) -> launch.Comman
     """Return an agent's command behind toolsift, which finds the upstream in the agent's own variables."""
     command = launcher(session)
     arguments = [os.environ["BINARY"], "run", "--", *command.arguments]
-    # Both vendors' variables point at the scripted upstream, so nothing falls back to a real API.
-    variables = {"ANTHROPIC_BASE_URL": session.url, "TOOLSIFT_EMBEDDINGS_ENABLED": "false"}
+    variables = {"TOOLSIFT_EMBEDDINGS_ENABLED": "false"}
     return launch.Command(arguments, command.variables | variables)
 
 

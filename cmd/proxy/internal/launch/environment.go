@@ -3,85 +3,111 @@ package launch
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"toolsift/internal/config"
 )
 
-// vendor is an API whose SDKs take their base URL from the environment.
-type vendor struct {
-	// upstream is the name under which the proxy serves the API.
-	upstream string
-	// variables hold the base URL. The first is the official SDK's. LangChain and
-	// LiteLLM read the others, which are changed only if they are set.
-	variables []string
-	// defaultURL is where the SDKs go if no variable is set.
-	defaultURL string
-	// suffix ends a base URL as the SDKs expect it.
-	suffix string
+// Route is a variable that is pointed at the proxy, and where its requests go from there.
+type Route struct {
+	Variable string
+	// Upstream is the name under which the proxy serves BaseURL.
+	Upstream, BaseURL string
 }
 
-var vendors = []vendor{
-	{"openai", []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "https://api.openai.com/v1", "/v1"},
-	{"anthropic", []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"}, "https://api.anthropic.com", ""},
+// String says where the variable's requests go. It gives only the host, since the rest may hold a key.
+func (r Route) String() string { return r.Variable + " goes to " + parse(r.BaseURL).Host }
+
+// Routes returns a route for each variable whose address the settings or the
+// environment give, and makes those the settings' upstreams. It never supplies an
+// address itself: the application may have another one, in a .env file or in its
+// code, and its key would go to the wrong company.
+func Routes(settings *config.Config, getenv func(string) string) ([]Route, error) {
+	if err := nameUpstream(settings, getenv); err != nil {
+		return nil, err
+	}
+	var routes []Route
+	for _, p := range providers {
+		more, err := p.routes(settings, getenv)
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, more...)
+	}
+	if len(routes) == 0 {
+		return nil, fmt.Errorf("run: say which API the command calls. For a vendor's own, add %s. For any other, add %s, with the base URL that the command uses now",
+			flags(""), flags("=URL"))
+	}
+	return routes, nil
 }
 
-// AddUpstreams gives the settings an upstream for each vendor that they do not
-// name. That is the settings' plain upstream if they have one, and otherwise
-// where the vendor's SDK would have gone in this environment.
-func AddUpstreams(settings *config.Config, getenv func(string) string) error {
-	for _, v := range vendors {
-		if settings.Upstreams[v.upstream] != "" {
-			continue
-		}
-		baseURL, source := v.baseURL(getenv)
-		if settings.Upstream != "" && !v.isRivalsURL(settings.Upstream) {
-			baseURL = settings.Upstream
-		}
-		if _, err := settings.AddUpstream(v.upstream + "=" + baseURL); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
+// nameUpstream gives the settings' plain upstream the name of its provider.
+func nameUpstream(settings *config.Config, getenv func(string) string) error {
+	if settings.Upstream == "" {
+		return nil
+	}
+	names := providersOf(settings.Upstream, getenv)
+	if len(names) == 0 {
+		return fmt.Errorf("run: the upstream's URL does not show whose requests and keys it should get; give it as %s", flags("=URL"))
+	}
+	for _, name := range names {
+		if _, err := settings.AddUpstream(name + "=" + cmp.Or(settings.Upstreams[name], settings.Upstream)); err != nil {
+			return err
 		}
 	}
+	settings.Upstream = ""
 	return nil
 }
 
-// baseURL returns where the vendor's SDKs go, and the variable that says so.
-func (v vendor) baseURL(getenv func(string) string) (baseURL, variable string) {
-	for _, name := range v.variables {
-		if value := strings.TrimSpace(getenv(name)); value != "" {
-			return value, name
+// flags lists the --upstream flag of each provider.
+func flags(suffix string) string {
+	var list []string
+	for _, p := range providers {
+		list = append(list, "--upstream "+p.name+suffix)
+	}
+	return strings.Join(list, " or ")
+}
+
+// routes returns the provider's routes, and adds their upstreams to the settings.
+// An upstream of the provider's name takes the place of its first variable, and of
+// the others that agree with that one. Every other variable keeps its own address.
+func (p provider) routes(settings *config.Config, getenv func(string) string) ([]Route, error) {
+	var routes []Route
+	given, official := settings.Upstreams[p.name], getenv(p.variables[0])
+	for i, variable := range p.variables {
+		baseURL := strings.TrimSpace(getenv(variable))
+		if given != "" && (i == 0 || baseURL != "" && sameURL(baseURL, official)) {
+			baseURL = given
 		}
+		if baseURL == "" {
+			continue
+		}
+		name := p.name
+		if same := slices.IndexFunc(routes, func(r Route) bool { return sameURL(r.BaseURL, baseURL) }); same >= 0 {
+			name = routes[same].Upstream
+		} else if len(routes) > 0 {
+			name = strings.ToLower(variable)
+		}
+		if _, err := settings.AddUpstream(name + "=" + baseURL); err != nil {
+			return nil, fmt.Errorf("%s: %w", variable, err)
+		}
+		routes = append(routes, Route{variable, name, baseURL})
 	}
-	return v.defaultURL, v.variables[0]
-}
-
-// isRivalsURL reports whether a URL is another vendor's own, which must not get this vendor's keys.
-func (v vendor) isRivalsURL(baseURL string) bool {
-	return slices.ContainsFunc(vendors, func(other vendor) bool {
-		return other.upstream != v.upstream && strings.EqualFold(hostname(other.defaultURL), hostname(baseURL))
-	})
-}
-
-func hostname(baseURL string) string {
-	parsed, err := url.Parse(baseURL)
-	if err != nil {
-		return ""
-	}
-	return parsed.Hostname()
+	return routes, nil
 }
 
 // Variables returns the entries of the environment that point a command at the
 // proxy, which listens on a loopback host and port.
-func Variables(host, port string, getenv func(string) string) []string {
+func Variables(routes []Route, host, port string, getenv func(string) string) []string {
 	var entries []string
-	for _, v := range vendors {
-		for i, name := range v.variables {
-			if i == 0 || getenv(name) != "" {
-				entries = append(entries, fmt.Sprintf("%s=http://%s:%s/%s%s", name, host, port, v.upstream, v.suffix))
-			}
+	for _, r := range routes {
+		entry := fmt.Sprintf("%s=http://%s:%s/%s", r.Variable, host, port, r.Upstream)
+		// Clients add /v1 or not by what their base URL ends in, so the new one ends as the old.
+		if strings.HasSuffix(parse(r.BaseURL).Path, "/v1") {
+			entry += "/v1"
 		}
+		entries = append(entries, entry)
 	}
 	// Python's and Node's clients would send even a loopback request to a forward proxy.
 	if cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy"), getenv("ALL_PROXY"), getenv("all_proxy")) != "" {
