@@ -25,11 +25,16 @@ func newHealthCommand() *cobra.Command {
 }
 
 func checkHealth(cmd *cobra.Command, _ []string) error {
-	settings, err := loadSettings(cmd)
-	if err != nil {
-		return err
+	// A probe that gives the address must not fail for a config file that was edited since the start.
+	listen := cmd.Flag("admin-listen").Value.String()
+	if !cmd.Flag("admin-listen").Changed {
+		settings, err := loadSettings(cmd)
+		if err != nil {
+			return err
+		}
+		listen = settings.AdminListen
 	}
-	host, port, err := net.SplitHostPort(settings.AdminListen)
+	host, port, err := net.SplitHostPort(listen)
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,13 @@ func TestHealthFindsTheAdminListenerAsServeDoes(t *testing.T) {
 	}
 }
 
+func TestHealthWithAnAddressReadsNoConfig(t *testing.T) {
+	t.Setenv("TOOLSIFT_CONFIG", "no-such-file.yaml")
+	if _, err := outputOf(newHealthCommand(), "--admin-listen", adminAnswering(t, http.StatusOK).Listener.Addr().String()); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestHealthFailsWithTheCause(t *testing.T) {
 	draining := adminAnswering(t, http.StatusServiceUnavailable)
 	address := draining.Listener.Addr().String()

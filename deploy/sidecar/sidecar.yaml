@@ -14,7 +14,7 @@ spec:
             # The containers of a pod share its loopback, and nobody else needs the proxy.
             - name: TOOLSIFT_LISTEN
               value: 127.0.0.1:8484
-            # The kubelet and Prometheus call the pod's own address.
+            # Prometheus calls the pod's own address.
             - name: TOOLSIFT_ADMIN_LISTEN
               value: :8485
             # With this Secret, state is kept in Valkey and outlives the pod.
@@ -45,16 +45,17 @@ spec:
               memory: 512Mi
           # This holds the application back until the proxy listens. There is no
           # readiness probe, as it could only take the whole pod out of service.
+          # Both run a command, since Istio would send an httpGet probe through its
+          # own proxy, which starts only after this container has.
           startupProbe:
-            httpGet:
-              path: /readyz
-              port: toolsift-admin
+            exec:
+              command: [/usr/local/bin/toolsift, health, "--admin-listen=:8485"]
             periodSeconds: 1
+            timeoutSeconds: 5
             failureThreshold: 30
           livenessProbe:
-            httpGet:
-              path: /healthz
-              port: toolsift-admin
+            exec:
+              command: [/usr/local/bin/toolsift, health, "--admin-listen=:8485"]
             periodSeconds: 10
             timeoutSeconds: 5
           securityContext:

@@ -141,6 +141,16 @@ func environment(t *testing.T, c core.Container, secrets map[string]string) (var
 func checkProbes(t *testing.T, c core.Container, adminListen string, running proxy, probes ...*core.Probe) {
 	t.Helper()
 	for _, probe := range probes {
+		if probe.Exec != nil {
+			command := probe.Exec.Command
+			dockerfile, err := os.ReadFile(repository + "/Dockerfile")
+			check(t, err)
+			if !strings.Contains(string(dockerfile), `ENTRYPOINT ["`+command[0]+`"]`) || !slices.Contains(command, "--admin-listen="+adminListen) {
+				t.Errorf("the probe %q would not reach admin_listen %s", command, adminListen)
+			}
+			run(t, toolsift(t, slices.Concat(command[1:], []string{"--admin-listen=" + running.Admin})...))
+			continue
+		}
 		get(t, "http://"+running.Admin+probe.HTTPGet.Path)
 		reaches := func(port core.ContainerPort) bool {
 			return port.Name == probe.HTTPGet.Port.StrVal && adminListen == ":"+strconv.Itoa(int(port.ContainerPort))
@@ -173,6 +183,9 @@ func TestKubernetesExample(t *testing.T) {
 	cmd := toolsift(t, append([]string{"serve", "--upstream", startUpstream(t), "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}, files...)...)
 	variables, _ := environment(t, sidecar, nil)
 	cmd.Env = append(cmd.Env, variables...)
+	if sidecar.StartupProbe.Exec == nil || sidecar.LivenessProbe.Exec == nil {
+		t.Error("under Istio an httpGet probe goes through a proxy that has not started yet")
+	}
 	checkProbes(t, sidecar, variable(sidecar, "TOOLSIFT_ADMIN_LISTEN"), serve(t, cmd), sidecar.StartupProbe, sidecar.LivenessProbe)
 
 	if got, listen := variable(app, "OPENAI_BASE_URL"), variable(sidecar, "TOOLSIFT_LISTEN"); got != "http://"+listen+"/v1" {
