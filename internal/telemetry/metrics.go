@@ -75,24 +75,28 @@ func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 
 func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 	factory := promauto.With(registerer)
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
+		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+		for _, value := range values {
+			vector.WithLabelValues(value)
+		}
+		return vector
 	}
-	return &requestMetrics{
-		requests:     counter("requests_total", "Requests, by how they ended.", "protocol", "outcome"),
-		plans:        counter("plans_total", "Requests with tools, by the reason for the tools sent.", "reason"),
-		hiddenRounds: counter("hidden_rounds_total", "Upstream requests that the client did not see.", "kind"),
+	m := &requestMetrics{
+		requests:     factory.NewCounterVec(prometheus.CounterOpts{Name: "requests_total", Help: "Requests, by how they ended."}, []string{"protocol", "outcome"}),
+		plans:        counter("plans_total", "Requests with tools, by the reason for the tools sent.", "reason", reasons...),
+		hiddenRounds: counter("hidden_rounds_total", "Upstream requests that the client did not see.", "kind", "search", "repair"),
 		degraded:     counter("degraded_rankings_total", "Requests that keywords had to rank alone, by the reason.", "reason"),
-		recoveries:   counter("recoveries_total", "Upstream errors that another try was made for.", "kind"),
-		calls:        counter("calls_total", "Calls by the model, by the guard's verdict.", "verdict"),
-		firstTries:   counter("called_tools_total", "Tools that a request called, by whether its first round had them.", "first_try"),
-		faults:       counter("faults_total", "Faults in calls.", "kind"),
-		mends:        counter("mends_total", "Local fixes of calls.", "kind"),
-		tools:        counter("tools_total", "Tool definitions received, and sent in first rounds.", "stage"),
-		billed:       counter("billed_tokens_total", "Tokens that the upstream reported, over all rounds.", "kind"),
-		inputTokens:  counter("input_tokens_total", "Input with and without toolsift. The one that did not happen is an estimate.", "toolsift"),
-		cost:         counter("cost_tokens_total", "Cost with and without toolsift, in ordinary input tokens. The one that did not happen is an estimate.", "toolsift"),
-		notAnalyzed:  counter("shadow_skipped_total", "Requests that shadow mode relayed and could not analyze.", "reason"),
+		recoveries:   counter("recoveries_total", "Upstream errors that another try was made for.", "kind", recoveries...),
+		calls:        counter("calls_total", "Calls by the model, by the guard's verdict.", "verdict", "valid", "mended", "invalid", "unchecked"),
+		firstTries:   counter("called_tools_total", "Tools that a request called, by whether its first round had them.", "first_try", "hit", "miss"),
+		faults:       counter("faults_total", "Faults in calls.", "kind", faults...),
+		mends:        counter("mends_total", "Local fixes of calls.", "kind", mends...),
+		tools:        counter("tools_total", "Tool definitions received, and sent in first rounds.", "stage", "received", "sent"),
+		billed:       counter("billed_tokens_total", "Tokens that the upstream reported, over all rounds.", "kind", "input", "cache_read", "cache_write", "output"),
+		inputTokens:  counter("input_tokens_total", "Input with and without toolsift. The one that did not happen is an estimate.", "toolsift", "with", "without"),
+		cost:         counter("cost_tokens_total", "Cost with and without toolsift, in ordinary input tokens. The one that did not happen is an estimate.", "toolsift", "with", "without"),
+		notAnalyzed:  counter("shadow_skipped_total", "Requests that shadow mode relayed and could not analyze.", "reason", skips...),
 		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "request_duration_seconds", Help: "Time to serve a request, the upstream's included.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 3, 11),
@@ -107,6 +111,16 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 			Name: "saved_cost_estimate_tokens", Help: "Cost without toolsift less cost with it, since the start. It may fall, and be negative.",
 		}),
 	}
+	for _, reason := range Degradations {
+		m.degraded.WithLabelValues(string(reason))
+	}
+	for _, protocol := range protocols {
+		m.duration.WithLabelValues(protocol)
+		for _, outcome := range outcomes {
+			m.requests.WithLabelValues(protocol, outcome)
+		}
+	}
+	return m
 }
 
 // Handler serves the metrics.
