@@ -137,6 +137,7 @@ trace:
 
 limits:
   # The largest request with tools, after decompression. Raise it for long histories with images.
+  # A request without tools may take half of in_flight_bytes, if that is more.
   body_bytes: 64MiB
   # The most request bytes held at once. Keep it well under the container's memory limit.
   in_flight_bytes: 256MiB
