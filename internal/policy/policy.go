@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -91,10 +92,10 @@ func (t *Tenant) Restricts(profiles *profile.Set) bool {
 }
 
 // Permits reports whether the tenant may use a tool. A tool with no declared
-// risk is within every MaxRisk.
+// risk counts as one that writes.
 func (t *Tenant) Permits(namespace, name string, p profile.Profile) bool {
 	return p.Admits(t.Name) &&
-		(t.MaxRisk == profile.Undeclared || p.Risk <= t.MaxRisk) &&
+		(t.MaxRisk == profile.Undeclared || cmp.Or(p.Risk, profile.Write) <= t.MaxRisk) &&
 		(t.Allow == nil || glob.MatchTool(t.Allow, namespace, name)) &&
-		!glob.MatchTool(t.Deny, namespace, name)
+		!glob.MatchRestricted(t.Deny, namespace, name)
 }

@@ -20,7 +20,7 @@ func TestIdentify(t *testing.T) {
 		{"X-Tenant", "Guest", "other", "", "guest"},
 		{"", "guest", "other", "keyed", "guest"},
 	} {
-		got, err := New(Config{tc.trusted, tc.unknown, tenants}).Identify(tc.key, http.Header{"X-Tenant": {tc.header}}.Get)
+		got, err := New(Config{TenantHeader: tc.trusted, Unknown: tc.unknown, Tenants: tenants}).Identify(tc.key, http.Header{"X-Tenant": {tc.header}}.Get)
 		if tc.want == "" && !errors.Is(err, ErrUnknownCaller) || tc.want != "" && (err != nil || got.Name != tc.want) {
 			t.Errorf("%+v: got %+v, %v", tc, got, err)
 		}
@@ -46,7 +46,8 @@ func TestPermits(t *testing.T) {
 		"deny beats allow":  {tenant: Tenant{Allow: []string{"*"}, Deny: []string{"DELETE_*"}}},
 		"at the risk limit": {Tenant{MaxRisk: profile.Write}, profile.Profile{Risk: profile.Write}, true},
 		"too risky":         {Tenant{MaxRisk: profile.Write}, profile.Profile{Risk: profile.ConfirmRequired}, false},
-		"undeclared risk":   {tenant: Tenant{MaxRisk: profile.ReadOnly}, want: true},
+		"undeclared risk":   {tenant: Tenant{MaxRisk: profile.ReadOnly}},
+		"undeclared writes": {tenant: Tenant{MaxRisk: profile.Write}, want: true},
 		"in scope":          {Tenant{Name: "ops"}, profile.Profile{Scope: []string{"OPS"}}, true},
 		"scope beats allow": {Tenant{Name: "dev", Allow: []string{"*"}}, profile.Profile{Scope: []string{"ops"}}, false},
 	} {

@@ -107,6 +107,16 @@ func narrow(a, b []string) []string {
 
 func (p Profile) restricts() bool { return p.Scope != nil || p.Risk == ConfirmRequired }
 
+// Limits returns the part of the profile that only takes something away, and whether
+// there is any. To say that a tool is read-only is a permission.
+func (p Profile) Limits() (Profile, bool) {
+	limits := Profile{Scope: p.Scope, Grounded: p.Grounded, Schema: p.Schema}
+	if p.Risk > ReadOnly {
+		limits.Risk = p.Risk
+	}
+	return limits, limits.Risk != Undeclared || p.Scope != nil || len(p.Grounded) > 0 || p.Schema != ""
+}
+
 // Admits reports whether the tool's scope includes a tenant.
 func (p Profile) Admits(tenant string) bool {
 	return p.Scope == nil || slices.ContainsFunc(p.Scope, func(name string) bool { return strings.EqualFold(name, tenant) })

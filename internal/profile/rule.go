@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"toolsift/internal/guard"
 	"toolsift/internal/text/glob"
@@ -51,6 +52,11 @@ func (t Traits) Validate() error {
 	if t.Scope != nil && (len(t.Scope) == 0 || slices.Contains(t.Scope, "")) {
 		return errors.New("scope is empty: name the tenants that may use the tool, or remove it to admit all")
 	}
+	for _, name := range slices.Concat(t.Scope, t.Grounded) {
+		if strings.ContainsAny(name, "“”‘’;；，、,") {
+			return fmt.Errorf("%q is not one name: quotes must be straight, and each name is a list item of its own", name)
+		}
+	}
 	for _, tag := range t.Tags.Risk {
 		var risk Risk
 		if risk.UnmarshalText([]byte(tag)) == nil && risk == ConfirmRequired && t.Risk != risk {
@@ -58,6 +64,12 @@ func (t Traits) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Limits reports whether the rule takes something away from this tool, whose name may have a server's prefix.
+func (r Rule) Limits(namespace, name string) bool {
+	_, limits := r.Profile().Limits()
+	return limits && glob.MatchRestricted([]string{r.Match}, namespace, name)
 }
 
 // Profile returns what the rule says.

@@ -23,6 +23,12 @@ func (s Skill) Describes(namespace, name string) bool {
 	})
 }
 
+// Limits reports whether the skill takes something away from this tool, whose name may have a server's prefix.
+func (s Skill) Limits(namespace, name string) bool {
+	_, limits := s.Profile.Limits()
+	return limits && slices.ContainsFunc(glob.Unprefixed(namespace, name), func(rest string) bool { return s.Describes("", rest) })
+}
+
 // Set holds every profile. It is immutable, and a nil Set says nothing.
 type Set struct {
 	version    uint64
@@ -63,8 +69,9 @@ func (s *Set) Version() uint64 {
 }
 
 // For merges all that is said about a tool: by its skills, the most specific
-// first, then by the rules in their order. Other tools are named as the
-// operator wrote them; to rank a catalog, use [Set.Apply].
+// first, then by the rules in their order. Behind a server's prefix only limits
+// count. Other tools are named as the operator wrote them;
+// to rank a catalog, use [Set.Apply].
 func (s *Set) For(namespace, name string) Profile {
 	var p Profile
 	if s == nil {
@@ -73,9 +80,20 @@ func (s *Set) For(namespace, name string) Profile {
 	for _, skill := range s.skillsOf(namespace, name) {
 		p = p.merge(skill.Profile)
 	}
+	if len(s.skills) > 0 {
+		for _, rest := range glob.Unprefixed(namespace, name)[1:] {
+			for _, skill := range s.skills[Key("", rest)] {
+				limits, _ := skill.Profile.Limits()
+				p = p.merge(limits)
+			}
+		}
+	}
 	for _, rule := range s.rules {
 		if glob.MatchTool([]string{rule.Match}, namespace, name) {
 			p = p.merge(rule.Profile())
+		} else if rule.Limits(namespace, name) {
+			limits, _ := rule.Profile().Limits()
+			p = p.merge(limits)
 		}
 	}
 	if p.Risk != Undeclared && len(p.Hints.Tags.Risk) == 0 {

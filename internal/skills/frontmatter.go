@@ -44,11 +44,11 @@ func parseFrontMatter(file, text string) (front frontMatter, markdown string, er
 		return front, "", err
 	}
 	var misplaced error
-	doc.Drop(func(key string, nested []string) bool {
+	doc.Drop(func(key string, nested []strictyaml.Entry) bool {
 		isForeign := !resemblesOwnKey(key)
-		i := slices.IndexFunc(nested, isSafetyKey)
+		i := slices.IndexFunc(nested, func(e strictyaml.Entry) bool { return isRestriction(key, e) })
 		if isForeign && i >= 0 {
-			misplaced = fmt.Errorf("%s: %s is not enforced under %q; move it to the top level", file, nested[i], key)
+			misplaced = fmt.Errorf("%s: %s is not enforced under %q; move it to the top level", file, strings.Join(nested[i].Path, "."), key)
 		}
 		return isForeign
 	})
@@ -64,7 +64,13 @@ var (
 	safetyWord = regexp.MustCompile(`risk|scop|\bground|confirm|tenant|风险|范围|<<`)
 )
 
-func isSafetyKey(key string) bool { return key == "risk" || key == "scope" || key == "grounded" }
+// isRestriction reports whether an entry under another format's key was meant for toolsift to enforce.
+func isRestriction(key string, e strictyaml.Entry) bool {
+	path := strings.Join(e.Path, ".")
+	asksToConfirm := profile.Key("", e.Value) == profile.ConfirmRequired.String()
+	return path == "risk" || path == "scope" || path == "grounded" || asksToConfirm ||
+		strings.Contains(key+path, "toolsift") && safetyWord.MatchString(strings.ReplaceAll(path, "_", " "))
+}
 
 // resemblesOwnKey tells our keys and their misspellings, which must be
 // reported, from the keys of other skill formats.

@@ -97,6 +97,19 @@ func (l *library) profiles() (list []profile.Skill, stale []error) {
 	return list, stale
 }
 
+// restrictingFiles returns the files without which some call would pass that does not now.
+func (l *library) restrictingFiles() (files []string) {
+	for _, s := range l.skills {
+		if s.Risk == profile.ConfirmRequired || s.Scope != nil || len(s.Grounded) > 0 {
+			files = append(files, s.file)
+		}
+		if s.schemaFile != "" {
+			files = append(files, s.schemaFile)
+		}
+	}
+	return files
+}
+
 func (l *library) profile(s *skill) profile.Profile {
 	return s.profile(func(name string) bool {
 		other := l.find(s, name)

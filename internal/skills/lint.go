@@ -81,12 +81,14 @@ func (l *linter) checkSkill(s *skill) {
 	}
 	l.checkTraits(s.file, s.Namespace, s.Traits)
 
-	named := profile.Skill{Namespace: s.Namespace, Name: s.Name}
+	named := profile.Skill{Namespace: s.Namespace, Name: s.Name, Profile: l.profile(s)}
 	switch {
 	case len(s.Steps) > 0 && hints.Summary == "" && len(hints.UseWhen)+len(hints.Examples)+len(hints.Keywords) == 0:
 		l.report(false, "%s: empty description: nothing says when these steps apply", s.file)
 	case len(s.Steps) == 0:
-		l.checkUsed(s.file, func(t routing.Tool) bool { return named.Describes(t.Namespace, t.Name) })
+		l.checkUsed(s.file, func(t routing.Tool) bool {
+			return named.Describes(t.Namespace, t.Name) || named.Limits(t.Namespace, t.Name)
+		})
 	}
 }
 
@@ -96,15 +98,17 @@ func (l *linter) checkConfig() {
 	}
 	for _, rule := range l.config.Tools {
 		where := fmt.Sprintf("tools: the rule for %q", rule.Match)
-		l.checkUsed(where, matches(rule.Match))
+		l.checkUsed(where, func(t routing.Tool) bool { return matches(rule.Match)(t) || rule.Limits(t.Namespace, t.Name) })
 		l.checkTraits(where, "", rule.Traits)
 	}
 	for _, pin := range l.config.Pinned {
 		l.checkUsed(fmt.Sprintf("routing.pinned: stale pin %q", pin), matches(pin))
 	}
 	for _, tenant := range l.config.Tenants {
-		for _, pattern := range slices.Concat(tenant.Allow, tenant.Deny) {
-			l.checkUsed(fmt.Sprintf("policy: %q of the tenant %s", pattern, tenant.Name), matches(pattern))
+		for i, pattern := range slices.Concat(tenant.Allow, tenant.Deny) {
+			l.checkUsed(fmt.Sprintf("policy: %q of the tenant %s", pattern, tenant.Name), func(t routing.Tool) bool {
+				return matches(pattern)(t) || i >= len(tenant.Allow) && glob.MatchRestricted([]string{pattern}, t.Namespace, t.Name)
+			})
 		}
 	}
 }

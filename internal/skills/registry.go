@@ -17,6 +17,9 @@ const (
 	// debounce is how long the folder must look the same before it is loaded:
 	// an editor or a checkout changes it in several steps.
 	debounce = 150 * time.Millisecond
+	// patience is how long it must look the same if a file that restricts a tool has
+	// gone: a folder that is being replaced lacks files for a while.
+	patience = 10 * time.Second
 	// pollInterval is for changes on mounts that send no events.
 	pollInterval = 30 * time.Second
 )
@@ -31,6 +34,7 @@ type Registry struct {
 	profiles atomic.Pointer[profile.Set]
 
 	tried, loaded *snapshot // These are the latest snapshot and the latest good one.
+	restricting   []string  // These files of the latest good snapshot restrict a tool.
 }
 
 // Open loads the skills in dir, which may be empty for none. The error names
@@ -57,6 +61,9 @@ func (r *Registry) load(snap *snapshot) error {
 	if len(errs) > 0 {
 		return errors.Join(errs...)
 	}
+	if len(lib.skills) == 0 && len(r.restricting) > 0 {
+		return errors.New("the folder is empty, which would lift every restriction; to do that, restart toolsift")
+	}
 	version := r.Profiles().Version()
 	if r.loaded == nil || !snap.equal(r.loaded) {
 		version++
@@ -68,7 +75,7 @@ func (r *Registry) load(snap *snapshot) error {
 	if len(lib.skills) == 0 {
 		r.logger.Warn(noSkills, "dir", r.dir)
 	}
-	r.loaded = snap
+	r.loaded, r.restricting = snap, lib.restrictingFiles()
 	r.profiles.Store(profile.NewSet(version, r.rules, list))
 	r.logger.Info("skills loaded", "dir", r.dir, "version", version, "skills", len(list))
 	return nil
@@ -77,6 +84,14 @@ func (r *Registry) load(snap *snapshot) error {
 func (s *snapshot) equal(other *snapshot) bool {
 	return slices.Equal(s.sources, other.sources) &&
 		slices.EqualFunc(s.errs, other.errs, func(a, b error) bool { return a.Error() == b.Error() })
+}
+
+func (s *snapshot) hasAll(files []string) bool {
+	has := map[string]bool{}
+	for _, src := range s.sources {
+		has[src.file], has[src.schemaFile] = true, true
+	}
+	return !slices.ContainsFunc(files, func(file string) bool { return !has[file] })
 }
 
 // Watch reloads the folder whenever it changes, until ctx is done. A version
@@ -90,7 +105,7 @@ func (r *Registry) Watch(ctx context.Context) {
 	defer w.close()
 	timer := time.NewTimer(0) // The folder may have changed since Open.
 	defer timer.Stop()
-	previous, due := r.tried, true
+	previous, due, changed := r.tried, true, time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -109,7 +124,13 @@ func (r *Registry) Watch(ctx context.Context) {
 			due = w.follow(snap.folders) || !snap.equal(previous)
 			previous = snap
 			if due {
+				changed = time.Now()
 				timer.Reset(debounce)
+				continue
+			}
+			if wait := patience - time.Since(changed); wait > 0 && !snap.hasAll(r.restricting) {
+				r.logger.Info("skills that restrict tools are missing; the last good version stays for now", "wait", patience)
+				timer.Reset(wait)
 				continue
 			}
 			r.reload(snap)

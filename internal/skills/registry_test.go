@@ -78,6 +78,11 @@ func TestStartUpErrorsNameTheFiles(t *testing.T) {
 		"a: has schema.json but no SKILL.md":         {"a/schema.json": "{}"},
 		"a/schema.json: not a JSON object":           {"a/SKILL.md": front(), "a/schema.json": ""},
 		"a/schema.json: ":                            {"a/SKILL.md": front(), "a/schema.json": `{"$ref": "#/nowhere"}`},
+		`a/schema.json: at #: "amount" is not`:       {"a/SKILL.md": front(), "a/schema.json": `{"amount": {"maximum": 5000}}`},
+		`a/schema.json: at #: "title" is not`:        {"a/SKILL.md": front(), "a/schema.json": `{"title": {"maxLength": 50}}`},
+		`at #/properties/amount: "max" is not`:       {"a/SKILL.md": front(), "a/schema.json": `{"properties": {"amount": {"max": 5000}}}`},
+		`at #/anyOf/0: "require" is not`:             {"a/SKILL.md": front(), "a/schema.json": `{"anyOf": [{"require": ["a"]}]}`},
+		`"maximum" does not apply`:                   {"a/SKILL.md": front(), "a/schema.json": `{"maximum": 5000}`},
 		"a/SKILL.md: larger than the limit":          {"a/SKILL.md": strings.Repeat("x", maxFileBytes+1)},
 		"a/SKILL.md: the file is empty\nb/SKILL.md:": {"a/SKILL.md": "", "b/SKILL.md": front("risk: x")},
 	} {
@@ -183,5 +188,16 @@ func TestASwappedLinkReloads(t *testing.T) {
 				t.Errorf("got %s", got)
 			}
 		})
+	}
+}
+
+func TestAnEmptyFolderLiftsNoRestriction(t *testing.T) {
+	dir := files{"a/SKILL.md": front("risk: confirm_required")}.write(t, t.TempDir())
+	r, err := Open(dir, nil, quiet)
+	must(t, err)
+	must(t, os.RemoveAll(filepath.Join(dir, "a")))
+	r.reload(scan(dir))
+	if r.Profiles().For("", "a").Risk != profile.ConfirmRequired {
+		t.Error("the restriction is gone")
 	}
 }

@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	"toolsift/internal/guard"
+	"toolsift/internal/guard/schema"
 	"toolsift/internal/profile"
 )
 
 // skill is one folder, read on its own.
 type skill struct {
-	file string // It is the path of its SKILL.md.
+	file       string // It is the path of its SKILL.md.
+	schemaFile string
 	frontMatter
 	body
 	schema string
@@ -28,7 +30,7 @@ func parseSkill(src source) (*skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &skill{file: src.file, frontMatter: front, schema: strings.TrimSpace(src.schema)}
+	s := &skill{file: src.file, schemaFile: src.schemaFile, frontMatter: front, schema: strings.TrimSpace(src.schema)}
 	s.Name = cmp.Or(s.Name, strings.TrimSpace(src.folder))
 	if s.body, err = parseBody(markdown); err != nil {
 		return nil, fmt.Errorf("%s: %w", src.file, err)
@@ -45,11 +47,11 @@ func parseSkill(src source) (*skill, error) {
 }
 
 // checkSchema refuses a schema.json that could not be enforced in full.
-func checkSchema(schema string) error {
-	if !strings.HasPrefix(schema, "{") {
+func checkSchema(source string) error {
+	if !strings.HasPrefix(source, "{") {
 		return errors.New("not a JSON object")
 	}
-	return guard.Lint(schema)
+	return cmp.Or(guard.Lint(source), schema.CheckKeywords(source))
 }
 
 // summary is what the skill says its tool does. A title that only repeats the

@@ -7,19 +7,35 @@ package glob
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	// plain matches the characters that names have, and the two that are special.
+	plain = regexp.MustCompile(`^[\pL\pM\pN_*?.:/@+&#=~-]+$`)
+	// mistyped matches the marks of a regular expression, and of a list that was not read as one.
+	mistyped = regexp.MustCompile(`(?:^|[_-])\.\*|\.\+|^-|[.:]$`)
 )
 
 // Check refuses a pattern that would silently match less than its author meant.
 func Check(patterns ...string) error {
+	unseen := func(r rune) bool {
+		return unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	}
 	for _, pattern := range patterns {
-		if pattern == "" {
+		switch {
+		case pattern == "":
 			return errors.New("a name or glob is missing")
-		}
-		if strings.ContainsAny(pattern, `[]{}|^$\,`) || strings.ContainsFunc(pattern, unicode.IsSpace) {
-			return fmt.Errorf("%q is not a name or glob: only * and ? are special, and each name is a list item of its own", pattern)
+		case !plain.MatchString(pattern) || mistyped.MatchString(pattern):
+			return fmt.Errorf("%q is not a name or glob: only * and ? are special, quotes must be straight, and each name is a list item of its own", pattern)
+		case !norm.NFKC.IsNormalString(pattern) || strings.ContainsFunc(pattern, unseen):
+			return fmt.Errorf("%+q is not a name or glob: it has a full-width or invisible character", pattern)
 		}
 	}
 	return nil
@@ -63,3 +79,42 @@ func MatchTool(patterns []string, namespace, name string) bool {
 	}
 	return false
 }
+
+// MatchRestricted is MatchTool for patterns that take something away. They also match
+// behind a server's prefix, and whichever of - and _ the name has.
+func MatchRestricted(patterns []string, namespace, name string) bool {
+	if len(patterns) == 0 {
+		return false
+	}
+	names := Unprefixed(namespace, name)
+	return MatchTool(patterns, namespace, name) || slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = separators.Replace(pattern)
+		return slices.ContainsFunc(names, func(name string) bool { return Match(pattern, separators.Replace(name)) })
+	})
+}
+
+var separators = strings.NewReplacer("-", "_", ".", "__", ":", "__", "/", "__")
+
+// Unprefixed returns a tool's whole name, and what is left of it behind each prefix that
+// may be a server's: mcp__bank__pay, bank.pay, bank/pay and mcp_bank_pay all give pay.
+func Unprefixed(namespace, name string) []string {
+	const mostNames = 16 // This bounds the work on a name that is all separators.
+	if namespace != "" {
+		name = strings.TrimRight(namespace, "_") + "__" + name
+	}
+	prefixEnd := qualifier
+	if markedMCP.MatchString(name) && !qualifier.MatchString(name) {
+		prefixEnd = wordEnd // Nothing says where the server's name ends.
+	}
+	names := []string{name}
+	for _, at := range prefixEnd.FindAllStringIndex(name, mostNames) {
+		names = append(names, name[at[1]:])
+	}
+	return names
+}
+
+var (
+	qualifier = regexp.MustCompile(`__+|--+|[.:/]`)
+	markedMCP = regexp.MustCompile(`(?i)^mcp[_-]|[_-]mcp[_-]`)
+	wordEnd   = regexp.MustCompile(`[_-]`)
+)

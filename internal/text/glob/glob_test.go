@@ -32,7 +32,8 @@ func TestMatchTool(t *testing.T) {
 }
 
 func TestCheckRefusesOtherPatternLanguages(t *testing.T) {
-	for _, pattern := range []string{"", "delete_{a,b}", "[a-z]*", "^drop", "a|b", "a b", "a,b"} {
+	for _, pattern := range []string{"", "delete_{a,b}", "[a-z]*", "^drop", "a|b", "a b", "a,b",
+		"“transfer_*”", "'a'", "a;rm", "a、b", "a，b", "!a", "(a)", "delete_.*", ".*", "-a", "a:", "ｐａｙ", "pay＊", "pay\u200b", "pay\u3164"} {
 		if Check("fine_*", pattern) == nil {
 			t.Errorf("%q was accepted", pattern)
 		}
@@ -68,4 +69,18 @@ func FuzzMatch(f *testing.F) {
 			agreesWithRegexp(t, pattern, name)
 		}
 	})
+}
+
+func TestARestrictionMatchesBehindAPrefix(t *testing.T) {
+	for name, want := range map[string]bool{
+		"mcp__bank__pay_bill": true, "bank.pay_bill": true, "bank/pay-bill": true, "mcp_my_bank_pay_bill": true, "pay_bill_mcp_bank": false,
+		"prepay_bill": false, "get_pay_bill": false, "mcp__bank__get_pay_bill": false,
+	} {
+		if MatchRestricted([]string{"pay_bill"}, "", name) != want || MatchTool([]string{"pay_bill"}, "", name) {
+			t.Errorf("%s: want %t for a restriction, and false otherwise", name, want)
+		}
+	}
+	if !MatchRestricted([]string{"bank.*"}, "mcp__bank__", "pay") {
+		t.Error("a server's pattern does not match behind mcp")
+	}
 }

@@ -71,21 +71,40 @@ func (d *Document) Scalar(key string) string {
 
 // Drop removes the top-level keys that foreign accepts. It is given each key
 // and the keys one level below it, in lower case.
-func (d *Document) Drop(foreign func(key string, nested []string) bool) {
+func (d *Document) Drop(foreign func(key string, nested []Entry) bool) {
 	if d.root.Kind != yaml.MappingNode {
 		return
 	}
 	var kept []*yaml.Node
 	for pair := range slices.Chunk(d.root.Content, 2) {
-		var nested []string
-		for i := 0; pair[1].Kind == yaml.MappingNode && i < len(pair[1].Content); i += 2 {
-			nested = append(nested, fold(pair[1].Content[i].Value))
-		}
-		if !foreign(fold(pair[0].Value), nested) {
+		if !foreign(fold(pair[0].Value), entriesOf(pair[1], nil)) {
 			kept = append(kept, pair...)
 		}
 	}
 	d.root.Content = kept
+}
+
+// Entry is a key at any depth below another.
+type Entry struct {
+	Path  []string // Path ends in the key itself.
+	Value string   // Value is empty unless it is a scalar.
+}
+
+func entriesOf(node *yaml.Node, path []string) (entries []Entry) {
+	const deepest = 8
+	if len(path) == deepest {
+		return nil
+	}
+	for i, child := range node.Content {
+		switch {
+		case node.Kind != yaml.MappingNode:
+			entries = append(entries, entriesOf(child, path)...)
+		case i%2 == 1:
+			below := append(slices.Clip(path), fold(node.Content[i-1].Value))
+			entries = append(append(entries, Entry{below, fold(child.Value)}), entriesOf(child, below)...)
+		}
+	}
+	return entries
 }
 
 // Decode fills the struct that target points at. Fields that the document does
