@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,14 @@ type Complaint struct {
 	Orphan            string // this reasoning item lacks the item that followed it
 	CallWithoutResult Call   // this stored call has no result
 	ResultWithoutCall string // the call with this id has a result, and is not stored
+
+	// TooLarge is set if the request is past a limit on its size. Window is then
+	// the model's, and Excess how far the request is past it, in tokens, if the error says.
+	TooLarge       bool
+	Window, Excess int
+	// Unrelated is set if the cause lies in a file, in the user's words or in what
+	// the model wrote, so that other tools would not help.
+	Unrelated bool
 }
 
 var (
@@ -31,9 +40,26 @@ var (
 		`|limit(?: is| of)?|at most|more than|up to)[ :=(]+(\d{1,3}(?:,\d{3})+|\d+)\b(?: (\w+))?`)
 	aboutTools = regexp.MustCompile(`(?i)\b(?:tools|functions|function[_ ]declarations)\b`)
 	// oneTool is a path into one tool, whose fields have limits of their own.
-	oneTool = regexp.MustCompile(`(?:tools|functions)[\[.]\d`)
+	// Gemini has all its functions in tools[0].function_declarations.
+	oneTool   = regexp.MustCompile(`(?:tools|functions|function_declarations)[\[.]\d`)
+	toolGroup = regexp.MustCompile(`tools\[\d+]\.function_declarations`)
 	// Azure: https://github.com/OpenHands/OpenHands/issues/4838
 	toolDescription = regexp.MustCompile(`(?:tools|functions)[\[.]\d+]?(?:\.(?:function|custom))?\.description\b`)
+
+	// These cover OpenAI, vLLM, Anthropic, Gemini, Bedrock, llama.cpp, Ollama, LM Studio, xAI and Groq.
+	tooLarge = regexp.MustCompile(`(?i)context[_ ]length[_ ]exceeded|exceed_context_size|max(?:imum)? (?:context|prompt|model) length` +
+		`|(?:exceed|longer than|greater than|overflow)[^.]{0,40}(?:context|token limit|number of tokens|limit of [\d,]+ tokens)` +
+		`|(?:prompt|input|request)(?: is)? too (?:long|large)|input tokens exceed|n_keep.{0,20}>= n_ctx|keep the first \d+ tokens`)
+	statedWindow = regexp.MustCompile(`(?i)"n_ctx":(\d+)|n_ctx[ :(]+(\d+)|tokens > ([\d,]+) maximum|tokens allowed \(([\d,]+)` +
+		`|(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)`)
+	statedPrompt = regexp.MustCompile(`(?i)"n_prompt_tokens":(\d+)|too long: ([\d,]+) tokens|token count \(([\d,]+)` +
+		`|(?:resulted in|requested(?: about)?|request has|contains(?: at least)?) ([\d,]+) (?:input )?tokens`)
+
+	// These are a file that could not be fetched or read, a content filter, and a
+	// call of the model's that Groq or Ollama has rejected.
+	unrelated = regexp.MustCompile(`(?i)download|invalid_image|(?:fetch|process|decod|invalid|unsupported)\w* (?:the )?(?:image|audio|pdf)` +
+		`|content[_ ](?:filter|policy|management)|tool_use_failed|failed_generation|tool call validation|parsing tool call`)
+	editedPart = regexp.MustCompile(`(?i)tool|function|defer|beta|system|role|namespace`)
 
 	// Groq and Anthropic: https://github.com/headroomlabs-ai/headroom/pull/2500
 	missingTool = regexp.MustCompile("(?i)['\"`](?:functions\\.)?([\\w.-]+)['\"`].{0,40}?" +
@@ -51,7 +77,7 @@ var (
 // Complaint recognises the upstream errors that another request can avoid.
 func (e *Error) Complaint() Complaint {
 	if !e.FromUpstream() {
-		return Complaint{}
+		return Complaint{TooLarge: e.Status == http.StatusRequestEntityTooLarge}
 	}
 	message := e.Message[:min(len(e.Message), 4096)]
 	c := Complaint{
@@ -66,13 +92,25 @@ func (e *Error) Complaint() Complaint {
 	switch {
 	case toolDescription.MatchString(message):
 		c.MaxDescription, _ = readLimit(message)
-	case aboutTools.MatchString(message) && !oneTool.MatchString(message):
+	case aboutTools.MatchString(message) && !oneTool.MatchString(toolGroup.ReplaceAllString(message, "function_declarations")):
 		if limit, unit := readLimit(message); !slices.Contains(otherUnits, unit) {
 			c.MaxTools = limit
 		}
 	}
+	// llama.cpp has its numbers in members beside the message.
+	words := message + " " + e.upstream[:min(len(e.upstream), 4096)]
+	if c.TooLarge = e.Status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(words); c.TooLarge {
+		c.Window = number(capture(statedWindow, words))
+		if c.Window > 0 {
+			c.Excess = max(number(capture(statedPrompt, words))-c.Window, 0)
+		}
+	}
+	c.Unrelated = !c.TooLarge && unrelated.MatchString(words)
 	return c
 }
+
+// MentionsEdits reports whether e has a word for a part of a request that toolsift edits.
+func (e *Error) MentionsEdits() bool { return editedPart.MatchString(e.Message) }
 
 // otherUnits show that a limit is not on the number of tools, though its message speaks of them.
 var otherUnits = []string{"tokens", "characters", "bytes", "kb", "mb", "blocks", "levels", "parameters", "optional", "strict", "deferred"}
@@ -83,11 +121,16 @@ func readLimit(message string) (limit int, unit string) {
 	if groups == nil {
 		return 0, ""
 	}
-	limit, err := strconv.Atoi(strings.ReplaceAll(groups[1], ",", ""))
+	return number(groups[1]), strings.ToLower(groups[2])
+}
+
+// number reads digits that may have commas between them. It returns 0 for any other text.
+func number(digits string) int {
+	n, err := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 32)
 	if err != nil {
-		return 0, ""
+		return 0
 	}
-	return limit, strings.ToLower(groups[2])
+	return int(n)
 }
 
 // capture returns the group of pattern that matched.

@@ -14,6 +14,9 @@ type Error struct {
 	Status  int
 	Code    string
 	Message string
+	// AfterOutput is set if the upstream sent it inside a stream, after output that
+	// the client has got. Another try would repeat that output.
+	AfterOutput bool
 
 	upstream string // the upstream's own error object, if it is the source
 	// The events in which the upstream reported it, if it did so in a stream:

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"sync"
 
@@ -144,7 +143,11 @@ func (r *Reply) ReadStream(stream io.Reader, source RoundOptions) (*Round, error
 	case errors.Is(err, errEventTooLong):
 		return nil, brokenReply("an event from the upstream is longer than limits.body_bytes (%d)", r.options.EventBytes)
 	case err != nil && !errors.Is(err, io.EOF):
-		r.preventRetry(err)
+		if e, ok := errors.AsType[*Error](err); ok && e.FromUpstream() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			e.AfterOutput = r.splicer.hasOutput()
+		}
 		return nil, err
 	}
 
@@ -155,17 +158,6 @@ func (r *Reply) ReadStream(stream io.Reader, source RoundOptions) (*Round, error
 		return nil, err
 	}
 	return r.add(round), nil
-}
-
-// preventRetry takes the status of a rate limit or an overload from an error that
-// has interrupted the round's output. Another try would repeat that output, and
-// leave half a block in the client's history, which an upstream may then refuse.
-func (r *Reply) preventRetry(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if e, ok := errors.AsType[*Error](err); ok && e.FromUpstream() && r.splicer.hasOutput() {
-		e.Status = http.StatusBadGateway
-	}
 }
 
 func (r *Reply) startRound(source RoundOptions) {

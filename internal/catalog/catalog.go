@@ -50,6 +50,7 @@ type Catalog struct {
 	names      func() *guard.Names
 	keys       func() toolKeys
 	searchTool func() *SearchTool
+	filterable func() *Catalog
 }
 
 // Tool is a declared tool, with what the operator says of it.
@@ -87,19 +88,26 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 	}
 	workflows := c.profiles.Apply(c.Tools)
 	c.addWorkflows(workflows)
-	if len(c.Tools) > s.options.SmallCatalog && !c.LoadsOnDemand() {
-		c.Ranker = s.router.Catalog(c.Tools, workflows)
-	}
 	c.names = sync.OnceValue(c.newNames)
 	c.keys = sync.OnceValue(c.newKeys)
-	c.searchTool = sync.OnceValue(func() *SearchTool {
-		if c.Ranker == nil || !s.options.Searchable {
-			return nil
+	c.searchTool = func() *SearchTool { return nil }
+	c.filterable = sync.OnceValue(func() *Catalog {
+		ranked := *c
+		ranked.Ranker = s.router.Catalog(c.Tools, workflows)
+		if s.options.Searchable {
+			ranked.searchTool = sync.OnceValue(func() *SearchTool { return ranked.newSearchTool(s.options.IndexTokens) })
 		}
-		return c.newSearchTool(s.options.IndexTokens)
+		return &ranked
 	})
+	if len(c.Tools) > s.options.SmallCatalog && !c.LoadsOnDemand() {
+		return c.filterable()
+	}
 	return c
 }
+
+// Filterable returns the same catalog with a Ranker and a SearchTool, for a
+// request in which tools that would pass whole do not fit.
+func (c *Catalog) Filterable() *Catalog { return c.filterable() }
 
 func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, options Options) {
 	tool, p := c.describe(declared)

@@ -70,7 +70,7 @@ func (a *answerer) load(lacked []int, lastSearch bool) {
 
 // search answers a call of toolsift's search tool, and returns the tools that it found.
 func (a *answerer) search(ctx context.Context, call rewrite.Call, last bool) (result string, found []int) {
-	search := a.catalog.Search(ctx, call.Arguments)
+	search := a.plan.Catalog().Search(ctx, call.Arguments)
 	found = search.Found
 	names := make([]string, len(found))
 	for i, tool := range found {

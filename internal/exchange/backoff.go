@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -21,44 +20,39 @@ const (
 	statusOverloaded = 529
 )
 
-// backoff waits out an upstream's rate limit or overload, as the client's SDK
+// backoff times the wait for an upstream's rate limit or overload, as the client's SDK
 // would if its stream had not yet begun. Its bounds hold for a whole exchange.
 type backoff struct {
 	retries int
 	waited  time.Duration
 }
 
-// wait reports whether err asks for another try within the bounds, once the time
-// for that try has come.
-func (b *backoff) wait(ctx context.Context, err error) bool {
+// next returns how long to wait before the try that err asks for. It reports
+// false if it asks for none, or for one past the bounds.
+func (b *backoff) next(err error) (time.Duration, bool) {
 	if !isTransient(err) || b.retries == maxRetries {
-		return false
+		return 0, false
 	}
 	delay := firstWait << b.retries
 	if refusal, ok := errors.AsType[*refusal](err); ok {
 		if refusal.header.Get("X-Should-Retry") == "false" {
-			return false
+			return 0, false
 		}
 		if asked, ok := retryAfter(refusal.header); ok {
 			delay = asked
 		}
 	}
 	if b.waited+delay > maxTotalWait {
-		return false
+		return 0, false
 	}
 	b.retries++
 	b.waited += delay
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return delay, true
 }
 
 func isTransient(err error) bool {
 	e, ok := errors.AsType[*rewrite.Error](err)
-	if !ok {
+	if !ok || e.AfterOutput {
 		return false
 	}
 	switch e.Status {

@@ -12,8 +12,8 @@ import (
 
 const outOfScope = "None of your tools fits this request. Say that it is outside what you can do here, and do not attempt it."
 
-// editor decides how each upstream request differs from the client's. It
-// completes the rewrite.Edit that the session began, and applies it.
+// editor writes each upstream request, as a function of the client's request, the
+// plan, what recovery has changed and the hidden turns. It changes none of them.
 type editor struct {
 	settings *config.Routing
 	request  *request
@@ -21,30 +21,26 @@ type editor struct {
 	// A request that is only forwarded has no quirks, and a plan only if it has late tools.
 	plan   *plan.Plan
 	quirks *upstream.LearntQuirks
-
-	// history is what must change for the upstream to accept the conversation.
-	// Recovery adds to it.
-	history rewrite.Edit
-	// unrouted is set if the upstream gets the client's own tools, less those that policy hides.
-	unrouted bool
-	// dropReasoning removes all reasoning, that of the hidden turns too.
-	dropReasoning bool
+	// unfiltered is set if every round has the client's own list, less the tools that policy hides.
+	unfiltered bool
 }
 
 // write returns the upstream request that continues after the hidden turns.
-func (e *editor) write(hidden []rewrite.Answer) rewrite.Outgoing {
+func (e *editor) write(c changes, hidden []rewrite.Answer) rewrite.Outgoing {
 	tools := e.request.catalog
-	edit := e.history
+	unfiltered := e.unfiltered || c.unfiltered && e.plan.Reason != plan.CutToFit
+	edit := c.applyTo(e.request.history.Edit)
 	edit.Hidden = hidden
-	edit.Keep = tools.Keep(e.sends, e.gate.canAsk)
-	edit.DropMismatched = e.dropsMismatched()
+	// With late tools each tool is kept, and the layout says where.
+	edit.Keep = tools.Keep(func(tool int) bool { return unfiltered || e.plan.Layout() != nil || e.plan.InNextRound(tool) }, e.gate.canAsk)
+	edit.DropMismatched = e.dropsMismatched(c)
 	edit.Forbidden = func(inline rewrite.Tool) bool { return e.gate.hides(tools.Describe(inline)) }
 	edit.DropReasoning = e.request.session.Conversation.StaleReasoning
-	if e.dropReasoning {
+	if c.dropReasoning {
 		edit.DropReasoning = math.MaxInt
 	}
 	switch {
-	case e.unrouted:
+	case unfiltered:
 	case e.plan.Layout() != nil:
 		addLateTools(&edit, e.plan.Layout())
 	default:
@@ -53,15 +49,10 @@ func (e *editor) write(hidden []rewrite.Answer) rewrite.Outgoing {
 	return e.request.wire.Write(edit)
 }
 
-// sends reports whether a tool is kept. With late tools each is, and the layout says where.
-func (e *editor) sends(tool int) bool {
-	return e.unrouted || e.plan.Layout() != nil || e.plan.InNextRound(tool)
-}
-
 // dropsMismatched reports whether the upstream must be told to ignore stale
 // reasoning, because it holds the history and toolsift cannot remove any.
-func (e *editor) dropsMismatched() bool {
-	return e.plan != nil && e.request.wire.Previous != "" && (e.dropReasoning || e.plan.DroppedMismatched())
+func (e *editor) dropsMismatched(c changes) bool {
+	return e.plan != nil && e.request.wire.Previous != "" && (c.dropReasoning || e.plan.DroppedMismatched())
 }
 
 // addLateTools adds what toolsift puts into every request of a conversation with

@@ -50,17 +50,17 @@ func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
 // policy, the ids of stored replies and a conversation's late tools make it
 // differ from the client's.
 func (x *Exchange) Forward() rewrite.Outgoing {
-	editor := editor{request: x.request, gate: x.gate, history: x.request.history.Edit, unrouted: true}
+	editor := editor{request: x.request, gate: x.gate, unfiltered: true}
 	input := planRequest(x.request, x.gate, x.service.settings.Spec(x.request.wire.Model))
 	switch {
 	case !x.request.generates:
 		editor.plan = x.service.planner.Replay(input)
-		editor.unrouted = editor.plan == nil || editor.plan.Layout() == nil
+		editor.unfiltered = editor.plan == nil || editor.plan.Layout() == nil
 	case plan.HasBoundReasoning(input):
 		// Nobody would answer a search in this reply, so the model needs the client's own tools.
 		x.record.ReasoningLost = telemetry.ReasoningUnbound
 	}
-	return editor.write(nil)
+	return editor.write(changes{}, nil)
 }
 
 // Run answers the client, whatever happens. It returns the reply, or nil if it

@@ -7,7 +7,6 @@ import (
 	"toolsift/internal/plan"
 	"toolsift/internal/session"
 	"toolsift/internal/telemetry"
-	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
@@ -27,9 +26,13 @@ func (r *request) openJournal(spec model.Spec) *session.Journal {
 // to begin with late tools.
 func (r *request) mayOpenLate(spec model.Spec) bool {
 	addsItsOwn := slices.ContainsFunc(r.history.Inline, func(tool rewrite.Tool) bool { return tool.Withdrawn || !tool.Fixed })
-	// Messages declares the deferred tools too, and the search tool beside them.
-	tooMany := r.wire.Protocol == rewrite.Messages && spec.MaxTools > 0 && len(r.wire.Toolset.Tools) >= spec.MaxTools
-	return !spec.FailsLateTools && !addsItsOwn && !tooMany && r.wire.Previous == ""
+	return !spec.FailsLateTools && !addsItsOwn && !r.declaresTooMany(spec.MaxTools) && r.wire.Previous == ""
+}
+
+// declaresTooMany reports whether late tools would take the request past a limit
+// on tools. Messages declares the deferred tools too, and the search tool beside them.
+func (r *request) declaresTooMany(maxTools int) bool {
+	return r.wire.Protocol == rewrite.Messages && maxTools > 0 && len(r.wire.Toolset.Tools) >= maxTools
 }
 
 // hideNamespace takes from the call of a routed tool the namespace that OpenAI
@@ -43,54 +46,26 @@ func (r *request) hideNamespace(call *rewrite.Call) {
 	}
 }
 
-// lateMonitor notices when late tools fail on an upstream, and when the model
-// loses reasoning for any cause.
-type lateMonitor struct {
-	request *request
-	record  *telemetry.Request
-	plan    *plan.Plan
-	quirks  *upstream.LearntQuirks
-	editor  *editor
-}
-
-// noteAnswer records why the model lacked earlier reasoning in a round, if it did.
-func (m *lateMonitor) noteAnswer(round *rewrite.Round) {
+// lostReasoning returns why the model lacked earlier reasoning in a round, or "" if it had it all.
+func lostReasoning(c changes, p *plan.Plan, round *rewrite.Round) telemetry.ReasoningLoss {
 	switch {
-	case m.editor.dropReasoning:
-		m.record.ReasoningLost = telemetry.ReasoningRefused
+	case c.dropReasoning:
+		return telemetry.ReasoningRefused
 	case round.LostReasoning():
-		m.record.ReasoningLost = telemetry.ReasoningWithheld
-	case m.plan.UnbindsReasoning():
-		m.record.ReasoningLost = telemetry.ReasoningUnbound
+		return telemetry.ReasoningWithheld
+	case p.UnbindsReasoning():
+		return telemetry.ReasoningUnbound
 	}
+	return ""
 }
 
-// checkInsertion gives up late tools if the upstream has dropped an insertion: its
-// usage lacks the tools, and the model has searched again or given up.
-func (m *lateMonitor) checkInsertion(verdicts review) {
-	if len(verdicts) > 0 && !verdicts.hasSearch() || !m.plan.InsertionDropped() {
-		return
-	}
-	m.record.Recoveries = append(m.record.Recoveries, "insertion_dropped")
-	m.giveUp()
-	m.quirks.Confirm("")
-}
-
-// giveUp puts the tools into the tool list, here and in the conversations that
-// open later. The upstream's next answer confirms that.
-func (m *lateMonitor) giveUp() {
-	m.quirks.FailsLateTools = true
-	m.plan.LeaveLate()
-}
-
-// explainsRefusal reports whether late tools are the likely cause of a refusal
+// blamesLateTools reports whether late tools are the likely cause of a refusal
 // that the client's own request does not meet. A tool choice that names a late
 // tool is a cause of its own, which spares other conversations.
-func (m *lateMonitor) explainsRefusal() bool {
-	layout, wire := m.plan.Layout(), m.request.wire
+func (r *request) blamesLateTools(layout *plan.Layout) bool {
 	if layout == nil {
 		return false
 	}
-	isLate := func(name string) bool { return slices.ContainsFunc(m.request.catalog.Positions(name), layout.IsLate) }
-	return !slices.ContainsFunc(slices.Concat(wire.Chosen, wire.Allowed), isLate)
+	isLate := func(name string) bool { return slices.ContainsFunc(r.catalog.Positions(name), layout.IsLate) }
+	return !slices.ContainsFunc(slices.Concat(r.wire.Chosen, r.wire.Allowed), isLate)
 }

@@ -28,7 +28,7 @@ func (s *Service) makePlan(ctx context.Context, r *request, g *gate, spec model.
 	defer func() {
 		if value := recover(); value != nil {
 			s.logger.Error("routing failed, so every tool is sent", "id", r.id, "panic", value, "stack", string(debug.Stack()))
-			input.Whole = plan.RoutingFault
+			input.Unfiltered = plan.RoutingFault
 			p = s.planner.Plan(ctx, input)
 		}
 	}()
@@ -44,6 +44,7 @@ func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 		Catalog:   r.catalog,
 		Named:     slices.Concat(r.wire.Named, r.wire.Allowed),
 		MustCall:  r.wire.MustCall,
+		MaxOutput: r.wire.MaxOutput,
 		Shadow:    r.shadow,
 		Journal:   r.openJournal(spec),
 		OpensLate: r.mayOpenLate(spec),
@@ -53,12 +54,12 @@ func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 	}
 	switch {
 	case r.routingOff:
-		input.Whole = plan.RoutingOff
+		input.Unfiltered = plan.RoutingOff
 	case r.managesOwnTools():
-		input.Whole = plan.ClientSearch
+		input.Unfiltered = plan.ClientSearch
 	case r.tools.takesSearchToolName():
 		// Without toolsift's search tool, a tool that was dropped would be lost.
-		input.Whole = plan.NameTaken
+		input.Unfiltered = plan.NameTaken
 	}
 	return input
 }

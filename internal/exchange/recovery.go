@@ -1,112 +1,256 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
+	"toolsift/internal/model"
 	"toolsift/internal/plan"
+	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
-// recovery changes the plan or the edit so that an upstream's error should not recur.
+// recovery owns the retries of one exchange. It answers an upstream's error by
+// tightening the plan's budget or by adding to its changes. What an error
+// suggests outlives the exchange only if a later try is answered.
 type recovery struct {
 	request *request
+	record  *telemetry.Request
 	plan    *plan.Plan
 	quirks  *upstream.LearntQuirks
 	editor  *editor
-	late    *lateMonitor
+	stream  *stream
+
+	changes changes
+	backoff backoff
+	// repeated is set once a refused request has been sent again as it was.
+	repeated bool
+	// shrunk is set once a request has been refused for its size. None that follows is larger.
+	shrunk bool
+	// firstRefusal is the one that made toolsift fall back to the client's own request.
+	firstRefusal error
 }
 
-// recoverFrom acts on the error that answered the request last. It returns the
-// kind of change that it made, as logs and metrics name it, or "" if it made none.
-func (r *recovery) recoverFrom(ctx context.Context, err error, last rewrite.Outgoing, hidden []rewrite.Answer) string {
-	e, ok := errors.AsType[*rewrite.Error](err)
-	// An error inside a reply that began well has the status 502.
-	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}, e.Status) {
-		return ""
+// failedRound is an upstream request that ended in an error.
+type failedRound struct {
+	err    error
+	sent   rewrite.Outgoing
+	hidden []rewrite.Answer
+}
+
+// decision says what follows a failed round: it is sent again, at once or after
+// a wait, unless stop is set.
+type decision struct {
+	wait time.Duration
+	// stop is the error that ends the rounds. It is errStartOver, or the one for the client.
+	stop error
+}
+
+// decide acts on a failed round, and notes in the record what it has done.
+func (r *recovery) decide(ctx context.Context, f failedRound) decision {
+	e, ok := errors.AsType[*rewrite.Error](f.err)
+	_, refused := errors.AsType[*refusal](f.err)
+	if !ok || !refused && !e.FromUpstream() {
+		return decision{stop: f.err}
 	}
 	complaint := e.Complaint()
-	if complaint.MaxTools > 0 && r.plan.Declared() > complaint.MaxTools {
-		r.quirks.MaxTools = complaint.MaxTools
-		if r.plan.LimitTools(complaint.MaxTools) {
-			return "too_many_tools"
+	kind := r.mend(ctx, e, complaint, f)
+	if kind == "" && !e.AfterOutput {
+		kind = r.shrink(ctx, e, complaint)
+	}
+	var next decision
+	switch {
+	case kind != "":
+	case isInvalidRequest(f.err) && !complaint.TooLarge:
+		kind, next.stop = r.undo(ctx, e, complaint, f)
+	case len(f.hidden) > 0 && r.stream.opened():
+		// The client can no longer get the error and retry by itself.
+		if next.wait, ok = r.backoff.next(f.err); ok {
+			kind = "waited"
 		}
 	}
-	if complaint.MaxDescription > 0 && r.plan.LimitDescription(complaint.MaxDescription) {
-		r.quirks.MaxDescription = complaint.MaxDescription
-		return "description_too_long"
+	if kind != "" {
+		r.record.Recoveries = append(r.record.Recoveries, kind)
+		return next
 	}
-	if complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)) {
-		return "missing_tool"
+	if refused {
+		return decision{stop: cmp.Or(r.firstRefusal, f.err)}
 	}
-	if complaint.Usage && slices.Contains(last.Edited, "stream_options") {
-		r.quirks.RefusesUsage = true
-		return "usage_refused"
-	}
-	if complaint.Signature {
-		return r.recoverSignature(ctx, last, hidden)
-	}
-	return r.recoverStoredHistory(complaint)
+	return decision{stop: f.err}
 }
 
-// recoverSignature handles reasoning that was signed over other tools or another
+// confirm keeps what the errors so far have suggested, now that the upstream has answered a round.
+func (r *recovery) confirm(round *rewrite.Round) {
+	if r.plan.PromptBytes() >= r.quirks.RefusedPrompt {
+		r.quirks.RefusedPrompt = 0 // Something else made that prompt too large.
+	}
+	if r.changes.unfiltered {
+		r.request.session.Conversation.Unfiltered = true
+	}
+	r.quirks.Confirm(round.Fingerprint)
+}
+
+// mend makes the change that an error asks for. Like the methods below, it returns
+// the kind of change, as logs and metrics name it, or "" if it has made none.
+func (r *recovery) mend(ctx context.Context, e *rewrite.Error, complaint rewrite.Complaint, f failedRound) string {
+	// An error inside a reply that began well has the status 502.
+	if !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}, e.Status) {
+		return ""
+	}
+	switch {
+	case complaint.MaxTools > 0 && r.limitTools(ctx, complaint.MaxTools):
+		return "too_many_tools"
+	case complaint.MaxDescription > 0 && r.tighten(ctx, model.Limits{MaxDescription: complaint.MaxDescription}):
+		return "description_too_long"
+	case complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)):
+		return "missing_tool"
+	case complaint.Usage && slices.Contains(f.sent.Edited, "stream_options"):
+		r.quirks.RefusesUsage = true
+		return "usage_refused"
+	case complaint.Signature:
+		return r.mendSignature(ctx, f)
+	}
+	return r.mendStoredHistory(complaint)
+}
+
+// tighten lowers the budget, and reports whether the next round is smaller for it.
+func (r *recovery) tighten(ctx context.Context, limits model.Limits) bool {
+	if !r.plan.Tighten(ctx, limits) {
+		return false
+	}
+	r.quirks.Limits = r.quirks.Tightened(limits)
+	return true
+}
+
+func (r *recovery) limitTools(ctx context.Context, limit int) bool {
+	leavesLate := r.plan.Layout() != nil && r.request.declaresTooMany(limit)
+	if leavesLate {
+		r.plan.LeaveLate(ctx)
+	}
+	return r.tighten(ctx, model.Limits{MaxTools: limit}) || leavesLate
+}
+
+// shrink answers a refusal for size with a smaller request. An error in other
+// words counts as one if the request had tools that it did not need.
+func (r *recovery) shrink(ctx context.Context, e *rewrite.Error, complaint rewrite.Complaint) string {
+	var refused model.Limits
+	aboutRequest := !complaint.Unrelated && !isTransient(e) && !slices.Contains(notAboutContent, e.Status)
+	surplus := r.plan.HasSurplus() && (aboutRequest || r.plan.AfterLastSearch())
+	if surplus && aboutRequest {
+		refused.RefusedList = r.plan.ListBytes()
+	}
+	kind := "surplus_refused"
+	switch {
+	case complaint.TooLarge && r.plan.CouldShed(complaint.Excess):
+		kind, refused.ContextWindow, refused.RefusedPrompt = "prompt_too_long", complaint.Window, r.plan.PromptBytes()
+	case complaint.TooLarge || !surplus:
+		return ""
+	}
+	r.shrunk = true
+	r.quirks.Limits = r.quirks.Tightened(refused)
+	// A window that is new to toolsift says best what to leave out.
+	if refused.ContextWindow > 0 && r.plan.Tighten(ctx, model.Limits{ContextWindow: refused.ContextWindow}) || r.plan.Shrink(ctx) {
+		return kind
+	}
+	return ""
+}
+
+// notAboutContent are the statuses of errors that another body would meet too.
+var notAboutContent = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests,
+}
+
+// mendSignature handles reasoning that was signed over other tools or another
 // history. It first restores the client's own tools, and then drops the reasoning.
 // A conversation with late tools keeps them, since its reasoning never had the client's own.
-func (r *recovery) recoverSignature(ctx context.Context, last rewrite.Outgoing, hidden []rewrite.Answer) string {
+func (r *recovery) mendSignature(ctx context.Context, f failedRound) string {
 	if !r.quirks.Spec().SignedReasoning {
 		r.quirks.SignsReasoning = true
-		if r.plan.Layout() == nil {
-			r.plan.SendAll(plan.Signed)
+		if r.plan.Layout() == nil && r.plan.CanSendAll() {
+			r.plan.SendAll(ctx, plan.Signed)
 		}
-		if r.editor.write(hidden).Body != last.Body {
+		if r.editor.write(r.changes, f.hidden).Body != f.sent.Body {
 			return "signed_reasoning"
 		}
 	}
-	if r.editor.dropReasoning {
+	if r.changes.dropReasoning {
 		return ""
 	}
-	r.editor.dropReasoning = true
+	r.changes.dropReasoning = true
 	r.request.session.Conversation.StaleReasoning = r.request.wire.Entries
 	r.plan.OpenLate(ctx)
 	return "reasoning_dropped"
 }
 
-// recoverStoredHistory handles a history that does not fit what the upstream has
+// mendStoredHistory handles a history that does not fit what the upstream has
 // stored, because the client did not get all of an earlier reply.
-func (r *recovery) recoverStoredHistory(complaint rewrite.Complaint) string {
-	edit := &r.editor.history
+func (r *recovery) mendStoredHistory(complaint rewrite.Complaint) string {
+	c, edit := &r.changes, r.changes.applyTo(r.request.history.Edit)
 	// The calls of a stored reply that toolsift has forgotten may not be those that the client got.
 	forgotten := r.request.wire.Previous != "" && edit.Previous == ""
 	switch {
 	case complaint.Orphan != "" && !edit.DropItems[complaint.Orphan]:
-		edit.DropItems[complaint.Orphan] = true
+		c.dropItems = append(c.dropItems, complaint.Orphan)
 		r.request.session.SaveOrphans(complaint.Orphan)
 		return "orphaned_reasoning"
 	case complaint.CallWithoutResult.ID != "" && forgotten && !slices.Contains(edit.CallsWithoutResult, complaint.CallWithoutResult):
-		edit.CallsWithoutResult = append(slices.Clip(edit.CallsWithoutResult), complaint.CallWithoutResult)
+		c.callsWithoutResult = append(c.callsWithoutResult, complaint.CallWithoutResult)
 		return "withheld_call"
 	case complaint.ResultWithoutCall != "" && forgotten && !slices.Contains(edit.ResultsWithoutCall, complaint.ResultWithoutCall):
-		edit.ResultsWithoutCall = append(edit.ResultsWithoutCall, complaint.ResultWithoutCall)
+		c.resultsWithoutCall = append(c.resultsWithoutCall, complaint.ResultWithoutCall)
 		return "forgotten_call"
 	}
 	return ""
 }
 
-// restoreOwnRequest undoes the routing, after a refusal that nothing else has
-// helped. It reports whether the request then differs from last, the one refused.
-func (r *recovery) restoreOwnRequest(last rewrite.Outgoing) bool {
-	if !r.plan.CanSendAll() {
-		return false
+// undo handles a refusal that nothing else has helped, and that toolsift's edits
+// may have caused. To undo them costs the conversation its filtering, and with
+// late tools its reasoning, so in doubt the same request gets a second try first.
+func (r *recovery) undo(ctx context.Context, e *rewrite.Error, complaint rewrite.Complaint, f failedRound) (kind string, stop error) {
+	late := r.plan.Layout() != nil
+	switch {
+	case !r.repeated && !r.plan.Unfiltered() && (complaint.Unrelated || late && !e.MentionsEdits()):
+		r.repeated = true
+		return "repeated", nil
+	case complaint.Unrelated:
+		return "", nil
+	case late && (r.stream.opened() || !r.plan.CanSendAll()):
+		r.leaveLate(ctx)
+		return "late_tools_refused", nil
+	case r.stream.opened() || r.shrunk || r.changes.unfiltered || !r.plan.CanSendAll():
+		return "", nil
 	}
-	r.editor.unrouted = true
-	if r.editor.write(nil).Body == last.Body {
-		return false
+	own := r.changes
+	own.unfiltered = true
+	if r.editor.write(own, nil).Body == f.sent.Body {
+		return "", nil
 	}
+	r.changes, r.firstRefusal = own, f.err
 	r.quirks.Discard() // Nothing that the errors suggested has helped.
-	r.quirks.FailsLateTools = r.quirks.FailsLateTools || r.late.explainsRefusal()
-	r.plan.SendAll(plan.Refused)
-	return true
+	r.quirks.FailsLateTools = r.quirks.FailsLateTools || r.request.blamesLateTools(r.plan.Layout())
+	r.plan.SendAll(ctx, plan.Refused)
+	return "own_request", errStartOver
+}
+
+// checkInsertion gives up late tools if the upstream has dropped an insertion: its
+// usage lacks the tools, and the model has searched again or given up.
+func (r *recovery) checkInsertion(ctx context.Context, verdicts review) {
+	if len(verdicts) > 0 && !verdicts.hasSearch() || !r.plan.InsertionDropped() {
+		return
+	}
+	r.record.Recoveries = append(r.record.Recoveries, "insertion_dropped")
+	r.leaveLate(ctx)
+	r.quirks.Confirm("")
+}
+
+// leaveLate puts the tools into the tool list, here and in the conversations that
+// open later. The upstream's next answer confirms that.
+func (r *recovery) leaveLate(ctx context.Context) {
+	r.quirks.FailsLateTools = true
+	r.plan.LeaveLate(ctx)
 }

@@ -1,7 +1,9 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"toolsift/internal/plan"
@@ -13,8 +15,11 @@ import (
 // maxRecoveries bounds how often one round is sent again after an upstream's error.
 const maxRecoveries = 16
 
+// errStartOver ends the rounds so far. The exchange begins again without their hidden turns.
+var errStartOver = errors.New("the exchange starts over")
+
 // retrier gets one round answered. It sends the round again for as long as
-// toolsift can do something about the upstream's errors.
+// recovery says so, and decides nothing itself.
 type retrier struct {
 	record   *telemetry.Request
 	plan     *plan.Plan
@@ -22,21 +27,21 @@ type retrier struct {
 	editor   *editor
 	sender   *sender
 	recovery *recovery
-	late     *lateMonitor
 	client   *client
-
-	backoff  backoff
-	answered bool // answered is set once the upstream has answered a round.
 }
 
 // sendWithRecovery returns the model's answer to the conversation and its hidden turns.
 func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose) (*rewrite.Round, error) {
+	r.plan.Fit(ctx, hiddenBytes(hidden))
 	for recoveries := 0; ; recoveries++ {
+		if r.record.Rounds == 0 && !r.client.stream.opened() {
+			r.client.notePlan(r.plan)
+		}
 		options := rewrite.RoundOptions{Signed: r.quirks.Spec().SignedReasoning}
 		if len(hidden) > 0 {
 			options.Choice = hidden[0].Turn.Choice
 		}
-		out := r.editor.write(hidden)
+		out := r.editor.write(r.recovery.changes, hidden)
 		start := time.Now()
 		round, err := r.sender.sendOnce(ctx, out, options)
 		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
@@ -47,55 +52,38 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		if recoveries == maxRecoveries {
 			return nil, err
 		}
-		kind := r.prepareRetry(ctx, err, hidden)
-		if kind == "" {
+		next := r.recovery.decide(ctx, failedRound{err: err, sent: out, hidden: hidden})
+		if next.stop != nil {
+			return nil, next.stop
+		}
+		select {
+		case <-time.After(next.wait):
+		case <-ctx.Done():
 			return nil, err
 		}
 		purpose = telemetry.Retry
-		r.record.Recoveries = append(r.record.Recoveries, kind)
-		if !r.answered && !r.client.stream.opened() {
-			r.client.notePlan(r.plan)
-		}
 	}
 }
 
 // noteAnswer tells everything that follows the rounds that the upstream has answered one.
 func (r *retrier) noteAnswer(round *rewrite.Round) {
-	r.answered = true
 	r.record.Rounds++
+	r.record.ReasoningLost = cmp.Or(lostReasoning(r.recovery.changes, r.plan, round), r.record.ReasoningLost)
+	r.recovery.confirm(round)
 	r.plan.Answered(round.Usage)
-	r.quirks.Confirm(round.Fingerprint)
-	r.late.noteAnswer(round)
 }
 
-// prepareRetry does what gives a failed round a chance on its next try. It
-// returns the kind of recovery, as logs and metrics name it, or "" if there is none.
-func (r *retrier) prepareRetry(ctx context.Context, err error, hidden []rewrite.Answer) string {
-	if kind := r.recovery.recoverFrom(ctx, err, r.sender.last, hidden); kind != "" {
-		return kind
+// hiddenBytes returns the size of the text that hidden turns add to a prompt.
+func hiddenBytes(hidden []rewrite.Answer) int {
+	const framing = 128 // This is about what the ids and keys around a call and its result weigh.
+	size := 0
+	for _, answer := range hidden {
+		size += len(answer.Turn.Text)
+		for i, call := range answer.Turn.Calls {
+			size += framing + len(call.Name) + len(call.Arguments) + len(answer.Results[i])
+		}
 	}
-	switch {
-	case !r.client.stream.opened():
-		// The client can still get the error and retry by itself, or fallBack can begin again.
-		return ""
-	case len(hidden) > 0 && r.backoff.wait(ctx, err):
-		return "waited"
-	case isInvalidRequest(err) && r.plan.Layout() != nil:
-		r.late.giveUp()
-		return "late_tools_refused"
-	}
-	return ""
-}
-
-// fallBack switches to the client's own request, if err is a refusal that
-// toolsift's changes may have caused and the client has seen nothing yet. It
-// reports whether the exchange should begin again.
-func (r *retrier) fallBack(err error) bool {
-	if !isInvalidRequest(err) || r.client.stream.opened() || !r.recovery.restoreOwnRequest(r.sender.last) {
-		return false
-	}
-	r.record.Recoveries = append(r.record.Recoveries, "own_request")
-	return true
+	return size
 }
 
 // endedAttempt describes an upstream request that has just ended, with a round or an error.

@@ -121,7 +121,7 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 }
 
 func (r *reviewer) callsSearchTool(name string) bool {
-	searchTool := r.request.catalog.SearchTool()
+	searchTool := r.plan.Catalog().SearchTool()
 	if searchTool == nil {
 		return false
 	}
@@ -130,7 +130,7 @@ func (r *reviewer) callsSearchTool(name string) bool {
 }
 
 func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
-	call.Name = r.request.catalog.SearchTool().Name
+	call.Name = r.plan.Catalog().SearchTool().Name
 	if r.plan.SearchTool() != nil {
 		return verdict{search: true}
 	}

@@ -23,10 +23,11 @@ type rounds struct {
 	quirks   *upstream.LearntQuirks
 	gate     *gate
 	sender   *sender
+	editor   *editor
+	recovery *recovery
 	retrier  *retrier
 	reviewer *reviewer
 	answerer *answerer
-	late     *lateMonitor
 	client   *client
 
 	choices int // choices is the number of turns in the first round.
@@ -34,11 +35,9 @@ type rounds struct {
 
 func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
-	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, history: x.request.history.Edit}
-	editor.unrouted = x.request.tools.empty()
+	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, unfiltered: x.request.tools.empty()}
 	sender := &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger}
-	late := &lateMonitor{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor}
-	recovery := &recovery{request: x.request, plan: p, quirks: quirks, editor: editor, late: late}
+	recovery := &recovery{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor, stream: client.stream}
 	return &rounds{
 		settings: settings,
 		request:  x.request,
@@ -47,10 +46,11 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transp
 		quirks:   quirks,
 		gate:     x.gate,
 		sender:   sender,
-		retrier:  &retrier{record: x.record, plan: p, quirks: quirks, editor: editor, sender: sender, recovery: recovery, late: late, client: client},
+		editor:   editor,
+		recovery: recovery,
+		retrier:  &retrier{record: x.record, plan: p, quirks: quirks, editor: editor, sender: sender, recovery: recovery, client: client},
 		reviewer: x.newReviewer(p),
 		answerer: &answerer{catalog: x.request.catalog, plan: p},
-		late:     late,
 		client:   client,
 	}
 }
@@ -58,8 +58,8 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transp
 // run returns what the rounds have come to, which after an error holds no turns.
 func (r *rounds) run(ctx context.Context) (result, error) {
 	turns, err := r.runChoices(ctx, telemetry.FirstRound)
-	if r.retrier.fallBack(err) {
-		turns, err = r.runOwnRequest(ctx, err)
+	if errors.Is(err, errStartOver) {
+		turns, err = r.runChoices(ctx, telemetry.Retry)
 	}
 	return result{
 		plan:            r.plan,
@@ -68,21 +68,8 @@ func (r *rounds) run(ctx context.Context) (result, error) {
 		called:          r.reviewer.called,
 		lacked:          r.reviewer.lacked,
 		searches:        r.answerer.searches,
-		dropsMismatched: r.retrier.editor.dropsMismatched(),
+		dropsMismatched: r.editor.dropsMismatched(r.recovery.changes),
 	}, err
-}
-
-// runOwnRequest begins again with the client's own tools, still under policy and
-// the guard. If the upstream refuses those too, the client gets the first refusal.
-func (r *rounds) runOwnRequest(ctx context.Context, firstRefusal error) ([]*rewrite.Turn, error) {
-	turns, err := r.runChoices(ctx, telemetry.Retry)
-	if _, refused := errors.AsType[*refusal](err); refused {
-		return nil, firstRefusal
-	}
-	if err == nil {
-		r.request.session.Conversation.Unfiltered = true
-	}
-	return turns, err
 }
 
 // runChoices starts a reply, sends the first round, and runs the hidden rounds
@@ -126,7 +113,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
 		lacked := r.reviewer.reviewLack(turn)
-		r.late.checkInsertion(review)
+		r.recovery.checkInsertion(ctx, review)
 		var purpose telemetry.Purpose
 		switch {
 		case ctx.Err() != nil:

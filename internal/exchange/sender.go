@@ -24,8 +24,7 @@ type sender struct {
 	bodyLimit config.Size
 	logger    *slog.Logger
 
-	sent int              // sent counts the requests so far.
-	last rewrite.Outgoing // last is the latest round's request.
+	sent int // sent counts the requests so far.
 }
 
 // refusal is an upstream's reply whose status is not a success.
@@ -48,7 +47,6 @@ func isInvalidRequest(err error) bool {
 // sendOnce makes one upstream request. If the reply is a stream, its text goes
 // to the client as it arrives.
 func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rewrite.RoundOptions) (*rewrite.Round, error) {
-	s.last = out
 	options.Edited = out.Edited
 	s.transport.Memory.AllowOverdraft()
 	if s.request.sharesTools {

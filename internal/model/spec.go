@@ -14,6 +14,7 @@ import (
 // Spec is what holds for one model. Prices are multiples of the
 // price of an ordinary input token.
 type Spec struct {
+	Limits
 	// Price is that of an ordinary input token in money, if it is known.
 	Price money.Price
 
@@ -21,9 +22,7 @@ type Spec struct {
 	CacheWritePrice     float64
 	CacheWriteHourPrice float64 // It is the price of a write that lasts an hour.
 	OutputPrice         float64
-	MaxTools            int    // 0 if unknown
 	SignedReasoning     bool   // its reasoning is signed over the tool set
-	MaxDescription      int    // in characters; 0 unless the upstream's errors have shown it
 	Cache               string // a value of Rule.Cache; empty if unknown
 	LateTools           LateTools
 	FailsLateTools      bool // the upstream has refused or dropped them
@@ -57,6 +56,7 @@ func Lookup(model string, rules []Rule) Spec {
 			assign(&t.CacheWritePrice, m.CacheWritePrice)
 			assign(&t.OutputPrice, m.OutputPrice)
 			assign(&t.MaxTools, m.MaxTools)
+			assign(&t.ContextWindow, m.ContextWindow)
 			assign(&t.SignedReasoning, m.SignedReasoning)
 			assign(&t.Cache, m.Cache)
 			assign(&t.LateTools.Messages, m.LateTools)

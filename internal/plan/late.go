@@ -18,13 +18,13 @@ func continuesLate(r Request) bool {
 		return false
 	}
 	// A client that starts a search of its own may, but the prompt so far must stand.
-	return r.Whole == "" || r.Whole == ClientSearch
+	return r.Unfiltered == "" || r.Unfiltered == ClientSearch
 }
 
 // mayOpenLate reports whether a request could be the first of its conversation
 // with late tools, if the reasoning so far did not matter.
 func mayOpenLate(r Request) bool {
-	return r.Journal != nil && r.OpensLate && r.Whole == "" && r.Catalog.Ranker != nil && !r.Session.Previous.Unfiltered
+	return r.Journal != nil && r.OpensLate && r.Unfiltered == "" && r.Catalog.Ranker != nil && !r.Session.Previous.Unfiltered
 }
 
 // opensLate reports whether a request is that. A conversation that has begun
@@ -38,8 +38,7 @@ func opensLate(r Request) bool {
 // or in a new one if opens is set.
 func (p *Plan) startLate(ctx context.Context, opens bool) {
 	s := p.step
-	s.rank(ctx, p.planner.rank)
-	p.Ranking = s.ranking
+	p.rank(ctx)
 	layout := newLayout(s)
 	if !opens {
 		layout.resume(s)
@@ -68,9 +67,9 @@ func (p *Plan) startLate(ctx context.Context, opens bool) {
 // follow gives the plan the tools that a layout has so far.
 func (p *Plan) follow(layout *Layout) {
 	p.layout, p.tools = layout, layout.visible()
-	p.Reason, p.uncut = LateTools, false
+	p.Reason, p.unfiltered = LateTools, false
 	if layout.opening.whole() {
-		p.Reason, p.uncut = Cheaper, true
+		p.Reason, p.unfiltered = Cheaper, true
 	}
 }
 
@@ -127,17 +126,17 @@ func (p *Plan) Layout() *Layout {
 // OpenLate gives a conversation whose reasoning is lost anyway a new opening with
 // late tools, if it can have them.
 func (p *Plan) OpenLate(ctx context.Context) {
-	if p.layout == nil && len(p.rounds) == 0 && p.Reason == Signed && mayOpenLate(p.step.Request) {
+	if p.layout == nil && len(p.rounds) == 0 && (p.Reason == Signed || p.Reason == CutToFit) && mayOpenLate(p.step.Request) {
 		p.startLate(ctx, true)
 	}
 }
 
 // LeaveLate puts the tools of the next round into its tool list. A model that
 // signs its reasoning gets them all, so that the list need not change again.
-func (p *Plan) LeaveLate() {
+func (p *Plan) LeaveLate(ctx context.Context) {
 	p.layout, p.Reason = nil, Grown
 	if p.step.Spec.SignedReasoning {
-		p.SendAll(Signed)
+		p.SendAll(ctx, Signed)
 	}
 }
 

@@ -98,6 +98,15 @@ func (l *Layout) load(tools []int, hiddenTurns int) toolSet {
 	return visible.with(fresh)
 }
 
+// unload takes back the tools at the end of a prompt that has this many hidden turns.
+func (l *Layout) unload(hiddenTurns int) {
+	if hiddenTurns > 0 {
+		delete(l.afterHidden, hiddenTurns-1)
+	} else {
+		delete(l.insertions, l.step)
+	}
+}
+
 // openingBytes returns the size of the part of the tool list that the model reads.
 func (l *Layout) openingBytes() int {
 	size := l.lists.catalog.FixedBytes + l.lists.definitionBytes(l.opening)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math/bits"
 	"slices"
 
 	"toolsift/internal/catalog"
@@ -8,15 +9,48 @@ import (
 	"toolsift/internal/session"
 )
 
+// leastDescription is the shortest description of the search tool that still says what it does.
+const leastDescription = 256
+
 // toolLists says what list the upstream gets for a set of a catalog's tools,
-// and whether it accepts that list.
+// and whether that list keeps to the budget.
 type toolLists struct {
 	catalog *catalog.Catalog
-	// maxTools and maxDescription are the upstream's limits, or 0.
-	maxTools, maxDescription int
+	budget  budget
+	// required tools are sent even if the list then seems too large.
+	required []int
+	// loadedLate tools are in the prompt for good, and count as required.
+	loadedLate toolSet
 	// searchEnded is set once the model may search no more.
 	searchEnded bool
+
+	// The rest follows from the above, by update.
+	kept   toolSet             // kept holds the required tools and the late ones.
+	room   int                 // room is the size of the largest list.
+	search *catalog.SearchTool // search is nil if searching is off, or there is no room for it.
 }
+
+// update must follow each change to the budget or to the required tools.
+func (l *toolLists) update() {
+	l.kept = l.none().with(l.required, l.loadedLate.list())
+	required := l.requiredBytes()
+	l.room = l.budget.listBytes(required)
+
+	// The index takes at most half of the room that is left. It has few possible
+	// sizes, since each change of it forfeits the provider's cache.
+	spare := (l.room - required) / 2
+	l.search = l.catalog.SearchToolWithin(l.budget.MaxDescription)
+	switch {
+	case l.search == nil:
+	case spare < leastDescription || l.budget.maxTools() < l.catalog.Fixed+2:
+		l.search = nil
+	case len(l.search.Description) > spare:
+		l.search = l.catalog.SearchToolWithin(1 << (bits.Len(uint(spare)) - 1))
+	}
+}
+
+// requiredBytes returns the size of the smallest list that the round can have.
+func (l *toolLists) requiredBytes() int { return l.catalog.FixedBytes + l.definitionBytes(l.kept) }
 
 func (l *toolLists) none() toolSet { return emptySet(len(l.catalog.Tools)) }
 
@@ -27,7 +61,7 @@ func (l *toolLists) searchTool(s toolSet) *catalog.SearchTool {
 	if s.whole() || l.searchEnded {
 		return nil
 	}
-	return l.catalog.SearchToolWithin(l.maxDescription)
+	return l.search
 }
 
 // count returns the length of the list that sends s.
@@ -39,7 +73,21 @@ func (l *toolLists) count(s toolSet) int {
 	return n
 }
 
-func (l *toolLists) fits(s toolSet) bool { return l.maxTools == 0 || l.count(s) <= l.maxTools }
+// accepts reports whether s keeps to the upstream's limits.
+func (l *toolLists) accepts(s toolSet) bool {
+	return l.count(s) <= l.budget.maxTools() && l.bytes(s) <= l.room
+}
+
+// allows reports whether s keeps to the operator's ceilings too.
+func (l *toolLists) allows(s toolSet) bool {
+	picks := s.without(l.kept)
+	return l.accepts(s) && picks.count <= l.budget.maxPicks && l.definitionBytes(picks) <= l.budget.maxPickBytes
+}
+
+// fits reports whether toolsift may choose s.
+func (l *toolLists) fits(s toolSet) bool {
+	return l.allows(s) && (!s.whole() || l.budget.allowsSurplus(l.bytes(s)))
+}
 
 // bytes returns the size of the list that sends s.
 func (l *toolLists) bytes(s toolSet) int {
@@ -78,16 +126,28 @@ func (l *toolLists) prefix(s toolSet) ledger.Prefix {
 	return ledger.Prefix{ID: l.prefixID(s), Bytes: l.bytes(s)}
 }
 
-// trim cuts s to what the upstream accepts. It keeps the tools of wanted first, in their order.
+// trim cuts s to the budget. It keeps the tools of wanted first, in their order.
+// Only the limit on the number of tools removes one that is required.
 func (l *toolLists) trim(s toolSet, wanted []int) toolSet {
-	room := l.maxTools - l.count(l.none())
+	places := l.budget.maxTools() - l.count(l.none())
+	room := l.room - l.bytes(l.none()) - l.definitionBytes(l.kept)
 	var kept []int
+	picks, pickBytes := 0, 0
 	seen := make([]bool, s.of)
 	for _, tool := range slices.Concat(wanted, s.list()) {
-		if len(kept) < room && s.has(tool) && !seen[tool] {
-			kept = append(kept, tool)
-			seen[tool] = true
+		if len(kept) >= places || !s.has(tool) || seen[tool] {
+			continue
 		}
+		seen[tool] = true
+		if !l.kept.has(tool) {
+			size := pickBytes + l.catalog.Tools[tool].Size
+			// One tool is sent even if it alone is past the operator's ceiling, or it could never be called.
+			if size > room || picks == l.budget.maxPicks || picks > 0 && size > l.budget.maxPickBytes {
+				continue
+			}
+			picks, pickBytes = picks+1, size
+		}
+		kept = append(kept, tool)
 	}
 	return l.none().with(kept)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 
 	"toolsift/internal/catalog"
@@ -21,8 +22,10 @@ type Plan struct {
 
 	// tools are those of the next round, and first those of the first.
 	tools, first toolSet
-	// uncut is set if tools is the client's own list, which no limit shortens.
-	uncut bool
+	// unfiltered is set if tools is the client's own list.
+	unfiltered bool
+	// needed holds, in the round after the last search, the tools that were asked for.
+	needed toolSet
 	// found holds what the latest search or repair added.
 	found  []int
 	rounds []ledger.Round
@@ -47,17 +50,26 @@ func (p *Plan) Subset() []int {
 // Count is the number of the client's tools in the next round.
 func (p *Plan) Count() int { return p.tools.count + p.step.Catalog.Fixed }
 
-// Declared is the length of the next round's tool list, with the SearchTool.
-func (p *Plan) Declared() int { return p.step.lists.count(p.tools) }
+// Catalog is the request's catalog. One that would pass whole can be searched
+// once the plan has had to filter it.
+func (p *Plan) Catalog() *catalog.Catalog { return p.step.Catalog }
+
+// Unfiltered reports whether the next round has the client's own list.
+func (p *Plan) Unfiltered() bool { return p.unfiltered }
 
 // SearchTool returns the search tool of the next round, or nil if it has none.
-func (p *Plan) SearchTool() *catalog.SearchTool { return p.step.lists.searchTool(p.tools) }
+func (p *Plan) SearchTool() *catalog.SearchTool {
+	if l := p.Layout(); l != nil && !p.tools.whole() && !p.step.lists.searchEnded {
+		return l.Preamble.SearchTool
+	}
+	return p.step.lists.searchTool(p.tools)
+}
 
 // MayAddText reports whether the operator's guidance may be added to the request.
-func (p *Plan) MayAddText() bool { return !p.uncut || p.Reason == Small }
+func (p *Plan) MayAddText() bool { return !p.unfiltered || p.Reason == Small }
 
-// CanSendAll reports whether the upstream is not known to refuse that many tools.
-func (p *Plan) CanSendAll() bool { return p.step.lists.fits(p.step.lists.all()) }
+// CanSendAll reports whether the client's own list is within the upstream's known limits.
+func (p *Plan) CanSendAll() bool { return p.step.lists.accepts(p.step.lists.all()) }
 
 // Add sends more tools from the next round on. It reports whether that changes anything.
 func (p *Plan) Add(tools []int) bool {
@@ -67,45 +79,21 @@ func (p *Plan) Add(tools []int) bool {
 	return p.send(p.tools.with(tools))
 }
 
-// EndSearch sends, after the last search, as many tools as the upstream accepts.
+// EndSearch sends, after the last search, as many tools as the upstream takes in
+// one list. If they do not fit the budget, it sends only those that were asked for.
 func (p *Plan) EndSearch(found []int) {
 	p.step.lists.searchEnded = true
 	p.found = slices.Concat(found, p.tools.list())
+	p.needed = p.tools.with(found)
+	p.send(p.withSurplus())
+}
+
+// SendAll sends the client's own list from the next round on, if it fits.
+func (p *Plan) SendAll(ctx context.Context, reason Reason) {
+	p.found = slices.Concat(p.found, p.tools.list())
+	p.Reason, p.unfiltered, p.layout, p.needed = reason, true, nil, toolSet{}
 	p.send(p.step.lists.all())
-}
-
-// SendAll sends every permitted tool from the next round on.
-func (p *Plan) SendAll(reason Reason) {
-	p.Reason, p.uncut, p.layout = reason, true, nil
-	p.send(p.step.lists.all())
-}
-
-// LimitTools sends at most n tools from the next round on. It reports whether
-// that changes anything.
-func (p *Plan) LimitTools(n int) bool {
-	p.step.lists.maxTools = n
-	if p.Reason == Cheaper && len(p.rounds) == 0 {
-		p.Reason = Ranked
-		return p.send(p.step.picked())
-	}
-	return p.send(p.tools)
-}
-
-// LimitDescription keeps the SearchTool's description within n characters from the
-// next round on. It reports whether that changes anything.
-func (p *Plan) LimitDescription(n int) bool {
-	before := p.SearchTool()
-	if before == nil || p.step.Catalog.SearchToolWithin(n).Bytes >= before.Bytes {
-		return false
-	}
-	if p.layout != nil && (p.step.Journal.Found || len(p.rounds) > 0) {
-		return false // The conversation's opening must stay as it is.
-	}
-	p.step.lists.maxDescription = n
-	if p.layout != nil {
-		p.layout.Preamble = currentPreamble(&p.step.lists)
-	}
-	return true
+	p.fit(ctx)
 }
 
 // Answered notes the usage of a round that had the plan's current tools.
@@ -117,7 +105,7 @@ func (p *Plan) Answered(usage rewrite.Usage) {
 	case p.Layout() != nil:
 		round = p.lateRound(usage)
 	}
-	p.rounds = append(p.rounds, round)
+	p.rounds, p.needed = append(p.rounds, round), toolSet{}
 }
 
 // Finish learns from the request, notes its tools in the session's Conversation,
@@ -140,12 +128,48 @@ func (p *Plan) start(c choice) {
 	p.send(c.tools)
 }
 
-// send makes tools those of the next round, as far as the upstream accepts them.
-// It reports whether they differ from the last.
-func (p *Plan) send(tools toolSet) bool {
+// rank has the step ranked, unless it is already. A catalog that would pass whole gets a ranker for it.
+func (p *Plan) rank(ctx context.Context) {
 	s := p.step
-	if !p.uncut && !s.lists.fits(tools) {
-		tools = s.lists.trim(tools, slices.Concat(s.required, p.found, s.ranking.Picked, s.likeliest(tools.of)))
+	if s.ranked {
+		return
+	}
+	if s.Catalog.Ranker == nil {
+		s.Catalog, s.OpensLate = s.Catalog.Filterable(), false
+		s.lists.catalog = s.Catalog
+	}
+	s.rank(ctx, p.planner.rank)
+	s.ranked, s.lists.required, p.Ranking = true, s.required, s.ranking
+	s.lists.update()
+}
+
+// priorities returns tools in the order in which they are kept if not all fit.
+func (p *Plan) priorities() []int {
+	s := p.step
+	return slices.Concat(s.required, p.found, s.ranking.Picked, s.likeliest(len(s.Catalog.Tools)))
+}
+
+// send makes tools those of the next round, as far as the budget allows. It
+// reports whether they differ from the last.
+func (p *Plan) send(tools toolSet) bool {
+	lists := &p.step.lists
+	var visible toolSet
+	if p.layout != nil {
+		if len(p.rounds) > 0 {
+			p.layout.unload(len(p.rounds))
+		}
+		visible = p.layout.visible()
+	}
+	lists.loadedLate = visible
+	if p.opens() {
+		lists.loadedLate = toolSet{}
+	}
+	lists.update()
+	if l := p.Layout(); l != nil {
+		lists.search = l.Preamble.SearchTool
+	}
+	if !p.unfiltered && !lists.fits(tools) {
+		tools = lists.trim(tools, slices.Concat(visible.list(), p.priorities()))
 	}
 	if p.layout != nil {
 		tools = p.layout.load(tools.list(), len(p.rounds))

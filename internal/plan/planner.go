@@ -19,6 +19,7 @@ package plan
 import (
 	"context"
 	"strconv"
+	"sync"
 	"time"
 
 	"toolsift/internal/catalog"
@@ -34,6 +35,8 @@ type Options struct {
 	Enabled bool
 	// TokenBudget bounds the definitions of a working set.
 	TokenBudget int
+	// MaxPicks and MaxPickTokens, unless 0, bound the tools that any round has beside the required ones.
+	MaxPicks, MaxPickTokens int
 	// AllOnNoMatch sends every tool with a request that matches none.
 	AllOnNoMatch bool
 }
@@ -70,8 +73,10 @@ type Request struct {
 	MustCall bool
 	// Breakpoints is set if the client marks what the provider should cache.
 	Breakpoints bool
-	// Whole, if set, is a reason to send every tool.
-	Whole Reason
+	// MaxOutput is the client's limit on output tokens, or 0.
+	MaxOutput int
+	// Unfiltered, if set, is a reason to send the client's own list.
+	Unfiltered Reason
 	// Shadow is set if the upstream gets every tool whatever the plan.
 	Shadow bool
 	// Journal is nil unless the model takes tools inside a conversation. OpensLate
@@ -92,6 +97,7 @@ const (
 	NoMatch      Reason = "no_match"
 	LateTools    Reason = "late_tools"
 	Cheaper      Reason = "all_cheaper"
+	CutToFit     Reason = "cut_to_fit"
 	Small        Reason = "small_catalog"
 	Signed       Reason = "signed_reasoning"
 	Refused      Reason = "upstream_refused"
@@ -111,10 +117,9 @@ func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	case opensLate(r):
 		plan.startLate(ctx, true)
 	case reason != "":
-		plan.SendAll(reason)
+		plan.SendAll(ctx, reason)
 	default:
-		plan.step.rank(ctx, p.rank)
-		plan.Ranking = plan.step.ranking
+		plan.rank(ctx)
 		plan.start(p.choose(plan.step))
 	}
 	return plan
@@ -133,7 +138,16 @@ func (p *Planner) resume(r Request) *Plan {
 	if r.Session.Continues {
 		s.added = added
 	}
+	s.lists.budget.tokensPerByte = sync.OnceValue(func() float64 { return p.tokensPerByte(s) })
+	s.lists.update()
 	return &Plan{planner: p, step: s}
+}
+
+// tokensPerByte returns what the application's usage reports have shown, if that
+// is more than usual. Less may come from a server that has cut the prompt.
+func (p *Planner) tokensPerByte(s *step) (ratio float64) {
+	p.viewApplication(s, func(app *application) { ratio = app.Cache.Tokens.Ratio })
+	return min(max(ratio, 1.0/routing.BytesPerToken), mostTokensPerByte)
 }
 
 // addedTools returns the tools that the client has added to its list since a
@@ -162,8 +176,8 @@ func applicationKey(r Request, catalogID uint64) string {
 // reasonToSendAll returns why a request must not be filtered, if it must not.
 func reasonToSendAll(r Request) Reason {
 	switch {
-	case r.Whole != "":
-		return r.Whole
+	case r.Unfiltered != "":
+		return r.Unfiltered
 	case r.Session.History.Partial && !r.Session.Continues:
 		return Unseen
 	case r.Spec.SignedReasoning:

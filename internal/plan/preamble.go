@@ -24,7 +24,7 @@ type Preamble struct {
 // tells of every workflow, since any of their steps may be loaded later.
 func currentPreamble(l *toolLists) Preamble {
 	c := l.catalog
-	p := Preamble{SearchTool: c.SearchToolWithin(l.maxDescription), Guidance: c.Guidance(), Instruction: c.Instruction(func(int) bool { return true })}
+	p := Preamble{SearchTool: l.search, Guidance: c.Guidance(), Instruction: c.Instruction(func(int) bool { return true })}
 	p.id = xxh3.HashStringSeed(p.Instruction, c.ID)
 	if p.SearchTool != nil {
 		p.id = xxh3.HashStringSeed(p.SearchTool.Description, xxh3.HashStringSeed(p.SearchTool.Name, p.id))

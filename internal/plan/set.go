@@ -43,13 +43,18 @@ func (s toolSet) with(lists ...[]int) toolSet {
 	s.words = slices.Clone(s.words)
 	for _, list := range lists {
 		for _, tool := range list {
-			if !s.has(tool) {
-				s.words[tool/64] |= 1 << (tool % 64)
-				s.count++
-			}
+			s.add(tool)
 		}
 	}
 	return s
+}
+
+// add is only for a set that is still being built.
+func (s *toolSet) add(tool int) {
+	if !s.has(tool) {
+		s.words[tool/64] |= 1 << (tool % 64)
+		s.count++
+	}
 }
 
 func (s toolSet) without(other toolSet) toolSet {

@@ -37,6 +37,7 @@ type step struct {
 	// required holds the tools that are sent whatever the ranking, the most binding first.
 	required []int
 	ranking  routing.Ranking
+	ranked   bool
 }
 
 func newStep(r Request, options Options, now time.Time) *step {
@@ -44,7 +45,7 @@ func newStep(r Request, options Options, now time.Time) *step {
 	s := &step{
 		Request:      r,
 		now:          now,
-		lists:        toolLists{catalog: r.Catalog, maxTools: r.Spec.MaxTools, maxDescription: r.Spec.MaxDescription},
+		lists:        toolLists{catalog: r.Catalog, budget: newBudget(r, options)},
 		workingBytes: bytesPerToken * options.TokenBudget,
 		application:  r.Catalog.ID,
 		prompt:       xxh3.HashStringSeed(system, salt),

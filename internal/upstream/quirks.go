@@ -16,9 +16,7 @@ const limitTTL = time.Hour
 // Quirks is what an upstream's replies have shown about one of its models. It is
 // plain data, and its zero value knows nothing.
 type Quirks struct {
-	// MaxTools is the most tools that it accepts, and MaxDescription the most
-	// characters in the description of one.
-	MaxTools, MaxDescription int
+	model.Limits
 	// RefusesUsage is set if it cannot be asked for the usage of a stream.
 	RefusesUsage bool
 	// SignsReasoning is set if it refuses reasoning that was made with other tools.
@@ -61,13 +59,12 @@ type LearntQuirks struct {
 }
 
 // Open returns what is known of a model, for which the operator has set configured.
-func (s *QuirkStore) Open(caller, upstream, model string, configured model.Spec) *LearntQuirks {
-	key := upstream + "\x00" + model
+func (s *QuirkStore) Open(caller, upstream, name string, configured model.Spec) *LearntQuirks {
+	key := upstream + "\x00" + name
 	record, _ := s.records.Get(caller, key)
 	known := record.Quirks
 	if time.Since(record.LearntAt) > limitTTL {
-		known.MaxTools, known.MaxDescription, known.RefusesUsage = 0, 0, false
-		known.FailsLateTools = false
+		known.Limits, known.RefusesUsage, known.FailsLateTools = model.Limits{}, false, false
 	}
 	return &LearntQuirks{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
 }
@@ -75,10 +72,7 @@ func (s *QuirkStore) Open(caller, upstream, model string, configured model.Spec)
 // Spec returns the operator's settings for the model, completed by its quirks.
 func (l *LearntQuirks) Spec() model.Spec {
 	t := l.configured
-	if l.MaxTools > 0 && (t.MaxTools == 0 || l.MaxTools < t.MaxTools) {
-		t.MaxTools = l.MaxTools
-	}
-	t.MaxDescription, t.FailsLateTools = l.MaxDescription, l.FailsLateTools
+	t.Limits, t.FailsLateTools = t.Tightened(l.Limits), l.FailsLateTools
 	t.SignedReasoning = t.SignedReasoning || l.SignsReasoning
 	t.Cache = cmp.Or(t.Cache, l.Cache)
 	return t

@@ -12,14 +12,16 @@ import (
 func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := NewQuirkStore(state.Memory())
-		open := func() *LearntQuirks { return store.Open("ann", "azure", "m", model.Spec{MaxTools: 200}) }
+		open := func() *LearntQuirks {
+			return store.Open("ann", "azure", "m", model.Spec{Limits: model.Limits{MaxTools: 200}})
+		}
 		expect := func(when string, lessons *LearntQuirks, want Quirks) {
 			t.Helper()
 			if lessons.Quirks != want {
 				t.Errorf("%s: got %+v, want %+v", when, lessons.Quirks, want)
 			}
 		}
-		learnt := Quirks{MaxTools: 128, MaxDescription: 1024, RefusesUsage: true, SignsReasoning: true}
+		learnt := Quirks{Limits: model.Limits{MaxTools: 128, MaxDescription: 1024}, RefusesUsage: true, SignsReasoning: true}
 
 		lessons := open()
 		lessons.Quirks = learnt
@@ -31,7 +33,7 @@ func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
 		lessons.Quirks = learnt
 		lessons.Confirm("")
 		expect("once confirmed", open(), learnt)
-		if got, want := open().Spec(), (model.Spec{MaxTools: 128, MaxDescription: 1024, SignedReasoning: true}); got != want {
+		if got, want := open().Spec(), (model.Spec{Limits: model.Limits{MaxTools: 128, MaxDescription: 1024}, SignedReasoning: true}); got != want {
 			t.Errorf("the spec are %+v, want %+v", got, want)
 		}
 		expect("for another caller", store.Open("bo", "azure", "m", model.Spec{}), Quirks{})
