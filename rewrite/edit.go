@@ -36,6 +36,9 @@ type Edit struct {
 	// DropMismatched asks Messages to ignore the reasoning that no longer fits its
 	// history, also in the part of a thread that only the upstream holds.
 	DropMismatched bool
+	// DropCredit removes the request's Credit, which holds only for a body that
+	// cannot be written again. Hidden turns do that too.
+	DropCredit bool
 	// DropItems removes the items with these ids from the history.
 	DropItems map[string]bool
 	// Notes are the texts, by id, of the notes that the history refers to. The
@@ -92,6 +95,9 @@ func (r *Request) Write(e Edit) Outgoing {
 	}
 	if len(r.Allowed) > 0 {
 		o.update("tool_choice", func(choice string) string { return r.narrowChoice(choice, e) })
+	}
+	if e.DropCredit || len(e.Hidden) > 0 {
+		o.remove(creditKey)
 	}
 	var betas []string
 	if e.Late != nil {

@@ -19,7 +19,19 @@ type LateTools struct {
 	Insertions map[int][]int
 	// AfterHidden holds those that are loaded after a turn, by its place in Edit.Hidden.
 	AfterHidden map[int][]int
+	// NamespaceFlips says in which steps the model called late tools without a
+	// namespace: from the first of these steps up to the second, and so on.
+	NamespaceFlips []int
 }
+
+// bareAt reports whether the model's calls of late tools in a step had no namespace.
+func (l *LateTools) bareAt(step int) bool {
+	flips, _ := slices.BinarySearch(l.NamespaceFlips, step+1)
+	return flips%2 == 1
+}
+
+// TakesLateTools reports whether the protocol can load tools inside a conversation.
+func (p Protocol) TakesLateTools() bool { return p == Messages || p == Responses }
 
 // These are the betas of Messages that an Edit may need.
 const (
@@ -91,6 +103,9 @@ func (r *Request) insertionAfter(turn int, e Edit) []string {
 // insertLateTools puts e's insertions into the client's history. It returns e
 // as it applies to the longer history.
 func (r *Request) insertLateTools(body *object, e Edit) Edit {
+	if r.Protocol == Responses {
+		e = r.restoreNamespaces(body, e)
+	}
 	insertions := map[int]string{} // by the entry that they precede
 	for step, tools := range e.Late.Insertions {
 		if insertion := r.insertion(tools, e); insertion != "" {
@@ -143,6 +158,10 @@ func (r *Request) breakpoints() int {
 func extendBreakpoint(messages []string, spare bool) {
 	insertion := len(messages) - 1
 	for i := insertion - 1; i >= 0; i-- {
+		// A message that the next turn clears is in no cache key, so nothing behind it can be cached.
+		if clearAt := gjson.Get(messages[i], "clear_at").Str; clearAt != "" && clearAt != "never" {
+			return
+		}
 		path := lastBlock(messages[i]) + ".cache_control"
 		if breakpoint := gjson.Get(messages[i], path); breakpoint.IsObject() {
 			messages[insertion] = set(messages[insertion], lastBlock(messages[insertion])+".cache_control", breakpoint.Raw)
@@ -163,37 +182,61 @@ func lastBlock(message string) string {
 }
 
 // restoreNamespaces gives back to the calls of late tools the namespace that the
-// client never saw. OpenAI calls such a tool in a namespace of its own name, and
-// refuses a history in which the call lacks it.
+// client never saw, in the history and in the hidden turns of the Edit that it
+// returns. Most of OpenAI's models call such a tool in a namespace of its own
+// name, and refuse a history in which the call lacks it.
 // https://github.com/cookie-agent/cookie-agent/blob/main/docs/site/specs/deferred-tools.md
-func (r *Request) restoreNamespaces(input string, e Edit) string {
+func (r *Request) restoreNamespaces(body *object, e Edit) Edit {
 	late := map[string]bool{}
 	for i := range r.Toolset.Tools {
 		if tool := &r.Toolset.Tools[i]; tool.Namespace == "" && e.late(i) && e.keeps(i) {
 			late[tool.Name] = true
 		}
 	}
-	return mapArray(input, func(item gjson.Result) string {
-		if kind := item.Get("type").Str; kind != "function_call" && kind != "custom_tool_call" {
-			return item.Raw
-		}
-		name := item.Get("name").Str
-		if !late[name] || item.Get("namespace").Str != "" {
-			return item.Raw
-		}
-		return setString(item.Raw, "namespace", name)
+	entry, step := -1, 0
+	body.update("input", func(input string) string {
+		return mapArray(input, func(item gjson.Result) string {
+			if entry++; step+1 < len(r.Steps) && r.Steps[step+1].entry == entry {
+				step++
+			}
+			if kind := item.Get("type").Str; kind != "function_call" && kind != "custom_tool_call" {
+				return item.Raw
+			}
+			name := item.Get("name").Str
+			if !late[name] || item.Get("namespace").Str != "" || e.Late.bareAt(step) {
+				return item.Raw
+			}
+			return setString(item.Raw, "namespace", name)
+		})
 	})
+
+	e.Hidden = slices.Clone(e.Hidden)
+	for i, answer := range e.Hidden {
+		calls := slices.Clone(answer.Turn.Calls)
+		for j, call := range calls {
+			had := call.CameWithNamespace() || call.FromText && !e.Late.bareAt(len(r.Steps))
+			if had && late[call.Name] && call.Namespace == "" {
+				calls[j].Namespace = call.Name
+			}
+		}
+		e.Hidden[i].Turn = answer.Turn.withCalls(calls)
+	}
+	return e
 }
 
+// CameWithNamespace reports whether the upstream sent the call with a namespace.
+func (c Call) CameWithNamespace() bool { return gjson.Get(c.wire, "namespace").Str != "" }
+
 // dropMismatchedReasoning asks Messages to leave out the thinking that is bound
-// to another history, and not to refuse it. It reports false if thinking is off,
-// since the API then refuses to be asked.
+// to another history, and not to refuse it. It reports false for the kinds of
+// thinking that have no such field, where the API refuses to be asked.
+// https://github.com/anthropics/anthropic-sdk-python/blob/v2.25.0/src/anthropic/types/beta/beta_thinking_config_param.py
 func dropMismatchedReasoning(body *object) bool {
 	thinking := `{"type":"adaptive"}`
 	if given := body.get("thinking"); given.IsObject() {
 		thinking = given.Raw
 	}
-	if gjson.Get(thinking, "type").Str == "disabled" {
+	if kind := gjson.Get(thinking, "type").Str; kind != "adaptive" && kind != "enabled" {
 		return false
 	}
 	body.set("thinking", set(thinking, "block_binding.prefix_mismatch_behavior", `"drop_block"`))
@@ -213,4 +256,18 @@ func reportsLostReasoning(reply gjson.Result) bool {
 // reasoning from the model, because the prompt before that reasoning had changed.
 func (r *Round) LostReasoning() bool {
 	return r.lostReasoning || reportsLostReasoning(gjson.Parse(r.body))
+}
+
+// MayHideLoss reports whether reasoning could have been dropped without a word.
+// Messages refuses such reasoning. Responses lists what it did to the input, but a
+// gateway may leave that list out.
+func (r *Round) MayHideLoss() bool {
+	body := gjson.Parse(r.body)
+	return body.Get("output").Exists() && !body.Get("input_transformations").IsArray()
+}
+
+// WithholdsReasoning reports whether t, the turn that the client gets, loses its
+// reasoning because that is bound to hidden turns.
+func (r *Reply) WithholdsReasoning(t *Turn) bool {
+	return r.source.Signed && t.round != r.rounds[0] && t.firstReasoning().Exists()
 }

@@ -247,7 +247,8 @@ func (s *messagesSplicer) end() (*Round, error) {
 			turn.Calls[i].Arguments = input
 		}
 	}
-	round := &Round{usage: s.usage, lostReasoning: s.lostReasoning}
+	// The delta is the part of the reply object that says how it ended.
+	round := &Round{body: gjson.Get(s.delta.data, "delta").Raw, usage: s.usage, lostReasoning: s.lostReasoning}
 	round.container = gjson.Get(s.delta.data, "delta.container.id").Str
 	round.add(turn)
 	return round, nil

@@ -38,7 +38,12 @@ func (responses) readRequest(r *Request, changes changeFilter) {
 
 func (r *Request) readItem(item gjson.Result, steps *stepReader) {
 	kind, id := itemKind(item), item.Get("id").Str
-	steps.next(writtenByModel(item, kind))
+	// A trigger must stay the last item, so the step that it asks for begins ahead of it.
+	triggers := kind == "compaction_trigger"
+	if triggers {
+		steps.next(false)
+	}
+	steps.next(triggers || writtenByModel(item, kind))
 	// A reference may stand for reasoning.
 	if kind == "reasoning" || kind == "item_reference" {
 		steps.noteReasoning(item)
@@ -111,9 +116,6 @@ func (responses) writeRequest(r *Request, body *object, e Edit) {
 			}
 			return item.Raw
 		})
-		if e.Late != nil {
-			list = r.restoreNamespaces(list, e)
-		}
 		if len(e.DropItems)+len(e.Notes)+len(e.ResultsWithoutCall) == 0 {
 			return list
 		}

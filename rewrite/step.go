@@ -16,11 +16,18 @@ type Step struct {
 	Mark string
 	// Reasons is set if the turn holds reasoning.
 	Reasons bool
+	// Proofs are the signature and the id of its first reasoning. Either may be empty.
+	Proofs [2]string
 	// TakesTools is set if tools can be inserted ahead of the turn.
 	TakesTools bool
 
 	entry    int // the turn's first, in the history
 	hasCalls bool
+}
+
+// Opens reports whether the request holds nothing of an earlier reply. It is false on Chat.
+func (r *Request) Opens() bool {
+	return len(r.Steps) == 1 && r.Steps[0].entry == r.Entries && r.Previous == "" && r.Credit() == ""
 }
 
 // stepReader finds the steps of a history while its entries are read.
@@ -54,6 +61,9 @@ func (s *stepReader) noteReasoning(part gjson.Result) {
 	if !step.hasCalls && !step.Reasons {
 		step.Mark = signatureOf(part)
 	}
+	if !step.Reasons {
+		step.Proofs = proofsOf(part)
+	}
 	step.Reasons = true
 }
 
@@ -85,10 +95,14 @@ func (r *Reply) Mark(t *Turn) string {
 	if len(t.Calls) > 0 {
 		return t.Calls[0].ID
 	}
-	for _, part := range r.rounds[0].Turns[0].parts {
+	return signatureOf(r.rounds[0].Turns[0].firstReasoning())
+}
+
+func (t *Turn) firstReasoning() gjson.Result {
+	for _, part := range t.parts {
 		if isThinking(part) || isReasoning(part) {
-			return signatureOf(gjson.Parse(part))
+			return gjson.Parse(part)
 		}
 	}
-	return ""
+	return gjson.Result{}
 }
