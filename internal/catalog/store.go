@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"context"
+	"io"
 	"slices"
 	"sync"
 	"unsafe"
@@ -40,6 +41,7 @@ type Store struct {
 	options Options
 	skills  *skills.Registry
 	router  *routing.Router
+	owned   []io.Closer
 	cache   *cache
 	builds  singleflight.Group
 
@@ -47,9 +49,10 @@ type Store struct {
 	lengths []int // These are the lengths of the lists seen last, oldest first.
 }
 
-// NewStore returns an empty Store. It closes router when it is closed itself.
-func NewStore(options Options, registry *skills.Registry, router *routing.Router) *Store {
-	return &Store{options: options, skills: registry, router: router, cache: newCache(options.CacheBytes)}
+// NewStore returns an empty Store. When it is closed it closes router, and then
+// owned, which is what the router uses.
+func NewStore(options Options, registry *skills.Registry, router *routing.Router, owned ...io.Closer) *Store {
+	return &Store{options: options, skills: registry, router: router, owned: owned, cache: newCache(options.CacheBytes)}
 }
 
 // Watch reloads the skills as they change, until ctx is done.
@@ -65,7 +68,12 @@ func (s *Store) Pending() int { return s.router.Pending() }
 func (s *Store) Wait(ctx context.Context) { s.router.Wait(ctx) }
 
 // Close stops the background work. No catalog may be used after it.
-func (s *Store) Close() { s.router.Close() }
+func (s *Store) Close() {
+	s.router.Close()
+	for _, owned := range s.owned {
+		_ = owned.Close() // It has logged a failure.
+	}
+}
 
 // Of returns the catalog of a tool list as tenant may use it. A nil tenant may
 // use every tool.

@@ -1,66 +1,51 @@
 package embed
 
 import (
-	"cmp"
 	"context"
-	"log/slog"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
 	"toolsift/routing"
-	"toolsift/routing/embed/store"
 	"toolsift/routing/internal/kernel"
 )
 
-// saveEvery is how many texts are embedded between writes to the disk.
+// VectorCache keeps the vectors of texts, apart for each model. It may forget
+// any of them, and must be safe for concurrent use.
+type VectorCache interface {
+	// Get returns the vector of each text, or nil where it has none.
+	Get(model string, texts []string) [][]float32
+	// Put keeps the vectors that are not nil.
+	Put(model string, texts []string, vectors [][]float32)
+}
+
+// saveEvery is how many texts are embedded between writes to the cache.
 const saveEvery = 64
 
 // A server can swap its model and keep the name. The vector of probeText, as
-// stored and as computed now, shows whether the store still fits the model.
+// cached and as computed now, shows whether it has.
 const (
 	probeText          = "Find the right tool for a request."
 	minProbeSimilarity = 0.99
 )
 
-// cached is a model whose tool vectors are kept on disk. Queries are not kept.
-// If the disk fails, it warns once and computes the vectors again.
+// cached is a model whose tool vectors are kept in a cache. Queries are not kept.
 type cached struct {
 	routing.Embedder
-	store   *store.Store
-	log     *slog.Logger
-	warning sync.Once
-	probed  atomic.Bool
-	stale   atomic.Bool // The store holds another model's vectors, and cannot be emptied.
-}
-
-func withDiskCache(model routing.Embedder, o Options) routing.Embedder {
-	c := &cached{Embedder: model, log: o.Logger}
-	dir := o.VectorDir
-	if dir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			c.warn(err)
-			return model
-		}
-		dir = filepath.Join(cache, "toolsift", "vectors")
-	}
-	c.store = store.New(dir, model.Version())
-	return c
+	cache VectorCache
+	name  atomic.Pointer[string] // It is the model's name in the cache.
 }
 
 func (c *cached) EmbedTools(ctx context.Context, texts []string) ([][]float32, error) {
-	if err := c.probe(ctx); err != nil {
+	name, err := c.identify(ctx)
+	if err != nil {
 		return nil, err
-	}
-	if c.stale.Load() {
-		return c.Embedder.EmbedTools(ctx, texts)
 	}
 	vectors := make([][]float32, 0, len(texts))
 	for batch := range slices.Chunk(texts, saveEvery) {
-		done, err := c.embedBatch(ctx, batch)
+		done, err := c.embedBatch(ctx, name, batch)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +54,12 @@ func (c *cached) EmbedTools(ctx context.Context, texts []string) ([][]float32, e
 	return vectors, nil
 }
 
-// embedBatch computes and saves the vectors that the store lacks.
-func (c *cached) embedBatch(ctx context.Context, texts []string) ([][]float32, error) {
+// embedBatch computes and saves the vectors that the cache lacks.
+func (c *cached) embedBatch(ctx context.Context, name string, texts []string) ([][]float32, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	vectors, err := c.store.Get(texts)
-	c.warn(err)
+	vectors := c.cache.Get(name, texts)
 	var missing []string
 	for i, vector := range vectors {
 		if vector == nil {
@@ -86,7 +70,7 @@ func (c *cached) embedBatch(ctx context.Context, texts []string) ([][]float32, e
 	if err != nil {
 		return nil, err
 	}
-	c.warn(c.store.Put(missing, computed))
+	c.cache.Put(name, missing, computed)
 	for i := range vectors {
 		if vectors[i] == nil {
 			vectors[i], computed = computed[0], computed[1:]
@@ -95,35 +79,23 @@ func (c *cached) embedBatch(ctx context.Context, texts []string) ([][]float32, e
 	return vectors, nil
 }
 
-// probe empties a store that a different model filled. It does so before the
-// store's first use.
-func (c *cached) probe(ctx context.Context) error {
-	if c.probed.Load() {
-		return nil
+// identify returns the model's name in the cache. It includes the cached vector
+// of probeText, so a model that has been swapped gets another.
+func (c *cached) identify(ctx context.Context) (string, error) {
+	if name := c.name.Load(); name != nil {
+		return *name, nil
 	}
 	texts := []string{probeText}
 	now, err := c.Embedder.EmbedTools(ctx, texts)
 	if err != nil {
-		return err
+		return "", err
 	}
-	before, err := c.store.Get(texts)
-	c.warn(err)
-	switch {
-	case before[0] == nil:
-		c.warn(c.store.Put(texts, now))
-	case kernel.Dot(before[0], now[0]) < minProbeSimilarity:
-		err := c.store.Clear()
-		c.stale.Store(err != nil)
-		c.warn(cmp.Or(err, c.store.Put(texts, now)))
+	probe := c.cache.Get(c.Version(), texts)[0]
+	if len(probe) != len(now[0]) || kernel.Dot(probe, now[0]) < minProbeSimilarity {
+		probe = now[0]
+		c.cache.Put(c.Version(), texts, now)
 	}
-	c.probed.Store(true)
-	return nil
-}
-
-func (c *cached) warn(err error) {
-	if err != nil {
-		c.warning.Do(func() {
-			c.log.Warn("the vector cache is not fully usable, so tool vectors will be computed again", "error", err)
-		})
-	}
+	name := fmt.Sprint(c.Version(), " ", xxh3.HashString(fmt.Sprint(probe)))
+	c.name.Store(&name)
+	return name, nil
 }

@@ -1,9 +1,6 @@
 package embed_test
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,14 +8,33 @@ import (
 	"toolsift/routing/embed"
 )
 
+// mapCache keeps vectors by model and text.
+type mapCache map[[2]string][]float32
+
+func (c mapCache) Get(model string, texts []string) (vectors [][]float32) {
+	for _, text := range texts {
+		vectors = append(vectors, c[[2]string{model, text}])
+	}
+	return vectors
+}
+
+func (c mapCache) Put(model string, texts []string, vectors [][]float32) {
+	for i, text := range texts {
+		c[[2]string{model, text}] = vectors[i]
+	}
+}
+
+func startCachedAPI(t *testing.T) *fakeAPI {
+	api := startAPI(t)
+	api.options.Cache = mapCache{}
+	return api
+}
+
 // restart embeds three tools with a new embedder. It checks the vectors, and
 // how many of them the model had to compute.
-func restart(t *testing.T, api *fakeAPI, computed, warnings int) {
+func restart(t *testing.T, api *fakeAPI, computed int) {
 	t.Helper()
-	var log logs
-	o := api.options
-	o.Logger = log.logger()
-	e := open(t, o)
+	e := open(t, api.options)
 	api.texts.Store(0)
 	got := append(tools(t, e, "first tool", "", "the second tool"), tools(t, e, "third")...)
 	if n := int(api.texts.Load()) - 1; n != computed { // One text is the probe.
@@ -27,45 +43,30 @@ func restart(t *testing.T, api *fakeAPI, computed, warnings int) {
 	if want := queries(t, e, "first tool", "", "the second tool", "third"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	log.wantWarnings(t, warnings)
 }
 
 func TestToolVectorsOutliveARestart(t *testing.T) {
-	api := startAPI(t)
+	api := startCachedAPI(t)
 	tools(t, open(t, api.options), "the second tool")
-	restart(t, api, 2, 0)
-	restart(t, api, 0, 0)
+	restart(t, api, 2)
+	restart(t, api, 0)
 }
 
 func TestModelsNeverShareVectors(t *testing.T) {
-	api := startAPI(t)
-	restart(t, api, 3, 0)
+	api := startCachedAPI(t)
+	restart(t, api, 3)
 	api.options.Model = "smaller"
-	restart(t, api, 3, 0)
+	restart(t, api, 3)
 	api.swapped.Store(true) // The server now has another model under the same name.
-	restart(t, api, 3, 0)
-	restart(t, api, 0, 0)
+	restart(t, api, 3)
+	restart(t, api, 0)
 }
 
-func TestQueriesStayOffTheDisk(t *testing.T) {
-	o := startAPI(t).options
-	queries(t, open(t, o), "private")
-	if entries, err := os.ReadDir(o.VectorDir); err != nil || len(entries) > 0 {
-		t.Errorf("the folder holds %v (error %v)", entries, err)
+func TestQueriesStayOutOfTheCache(t *testing.T) {
+	o := startCachedAPI(t).options
+	if queries(t, open(t, o), "private"); len(o.Cache.(mapCache)) > 0 {
+		t.Errorf("the cache holds %v", o.Cache)
 	}
-}
-
-func TestABrokenStoreCostsOneWarning(t *testing.T) {
-	api := startAPI(t)
-	restart(t, api, 3, 0)
-	paths, err := filepath.Glob(filepath.Join(api.options.VectorDir, "*"))
-	must(t, err)
-	must(t, os.WriteFile(paths[0], bytes.Repeat([]byte("junk"), 100), 0o600))
-	restart(t, api, 3, 1)
-	restart(t, api, 0, 0)
-
-	api.options.VectorDir = paths[0] // This is a file, so not even root can create files in it.
-	restart(t, api, 3, 1)
 }
 
 func TestVectorsOfTheFloatEncoderAreNotReused(t *testing.T) {

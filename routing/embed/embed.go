@@ -22,8 +22,7 @@ const (
 	MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 )
 
-// DefaultModel runs when the settings name no model, except on a machine that
-// has only EnglishModel.
+// DefaultModel runs in this process when the settings name no model.
 const DefaultModel = GraniteModel
 
 // DefaultTimeout is how long a query waits for a remote model.
@@ -40,9 +39,8 @@ type Options struct {
 	APIKey  string
 	Timeout time.Duration // It bounds a remote query. Zero means DefaultTimeout.
 
-	// VectorDir keeps the tools' vectors. The default is toolsift/vectors in
-	// the user's cache folder.
-	VectorDir string
+	// Cache keeps the tools' vectors, unless it is nil.
+	Cache VectorCache
 
 	// Offline forbids downloads, as HF_HUB_OFFLINE does.
 	Offline bool
@@ -54,9 +52,10 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	if o.Model == "" {
-		o.Model = defaultModel(o)
+	if o.URL != "" {
+		o.Model = cmp.Or(o.Model, EnglishModel) // An endpoint may depend on getting this name.
 	}
+	o.Model = cmp.Or(o.Model, DefaultModel)
 	return o
 }
 
@@ -74,7 +73,10 @@ func Open(ctx context.Context, o Options) (routing.Embedder, error) {
 	if err != nil {
 		return nil, modelError(o, err)
 	}
-	return withDiskCache(model, o), nil
+	if o.Cache != nil {
+		model = &cached{Embedder: model, cache: o.Cache}
+	}
+	return model, nil
 }
 
 func modelError(o Options, err error) error {

@@ -5,7 +5,7 @@ import (
 	"toolsift/routing/embed/tokenizer"
 )
 
-func asLocal(e routing.Embedder) *local { return e.(*cached).Embedder.(*local) }
+func asLocal(e routing.Embedder) *local { return e.(*local) }
 
 // Tokenizer returns a local model's tokenizer.
 func Tokenizer(e routing.Embedder) *tokenizer.Tokenizer { return asLocal(e).tokenizer }

@@ -1,7 +1,6 @@
 package embed
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"toolsift/routing/embed/bert"
 	"toolsift/routing/embed/hub"
@@ -76,7 +77,7 @@ func findFolder(ctx context.Context, o Options) (folder, error) {
 }
 
 func findSource(o Options) (source, error) {
-	if isFolder(o.Model) {
+	if info, err := os.Stat(o.Model); err == nil && info.IsDir() {
 		return func(_ context.Context, file string) (string, error) {
 			path := filepath.Join(o.Model, file)
 			_, err := os.Stat(path)
@@ -95,13 +96,13 @@ func findSource(o Options) (source, error) {
 	return repo.Fetch, nil
 }
 
-// readJSON passes a file to read, less any byte order mark.
+// readJSON passes a file to read.
 func readJSON(path string, read func([]byte) error) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	if err := read(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil {
+	if err := read(data); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -134,17 +135,26 @@ func (f *folder) readPooling(data []byte) error {
 	if err := json.Unmarshal(data, &settings); err != nil {
 		return err
 	}
+	// Up to version 5.3, sentence-transformers saves a flag for each mode. Later
+	// it saves the name of one mode, or a list of names.
 	var modes []string
 	for name, value := range settings {
 		if mode, ok := strings.CutPrefix(name, "pooling_mode_"); ok && value == true {
 			modes = append(modes, mode)
 		}
 	}
-	if len(modes) != 1 || modes[0] != "mean_tokens" && modes[0] != "cls_token" {
-		return fmt.Errorf("the pooling is %q, and only one of mean_tokens and cls_token is supported", modes)
+	if named := gjson.GetBytes(data, "pooling_mode").Array(); len(named) > 0 {
+		modes = nil
+		for _, mode := range named {
+			modes = append(modes, mode.String())
+		}
 	}
-	if modes[0] == "cls_token" {
+	switch strings.Join(modes, " ") {
+	case "mean", "mean_tokens":
+	case "cls", "cls_token":
 		f.pooling = bert.CLSPooling
+	default:
+		return fmt.Errorf("the pooling is %q, and only one of mean and cls is supported", modes)
 	}
 	return nil
 }

@@ -99,11 +99,14 @@ func TestSettingsShapeVectorsAndVersion(t *testing.T) {
 	}
 }
 
-func TestAByteOrderMarkIsIgnored(t *testing.T) {
-	marked := open(t, embed.Options{Model: tinyModel().with("config.json", "{", "\ufeff{").write(t)})
-	clean := open(t, embed.Options{Model: tinyModel().write(t)})
-	if !reflect.DeepEqual(queries(t, marked, "hello"), queries(t, clean, "hello")) {
-		t.Error("the vectors differ")
+func TestPoolingCanBeSavedByName(t *testing.T) {
+	for name, flagged := range map[string]files{`"mean"`: tinyModel(), `"cls"`: tinyModel().withCLSPooling(), `["cls"]`: tinyModel().withCLSPooling()} {
+		named := tinyModel()
+		named["1_Pooling/config.json"] = `{"embedding_dimension": 32, "pooling_mode": ` + name + `, "include_prompt": true}`
+		got, want := open(t, embed.Options{Model: named.write(t)}), open(t, embed.Options{Model: flagged.write(t)})
+		if !reflect.DeepEqual(queries(t, got, "hello world"), queries(t, want, "hello world")) {
+			t.Errorf("with %s the vectors differ", name)
+		}
 	}
 }
 

@@ -15,18 +15,21 @@ import (
 	"time"
 
 	"toolsift/routing"
-	"toolsift/routing/embed/store"
 )
 
 const (
-	remoteTextBytes  = 1500                     // This is about 512 tokens, past which some servers refuse a text.
-	remoteReplyBytes = 32 * store.MaxDimensions // A reply may take this much for each text.
+	remoteTextBytes  = 1500 // This is about 512 tokens, past which some servers refuse a text.
+	minTextBytes     = 64   // A refused text is not cut shorter than this.
+	maxDimensions    = 1 << 14
+	remoteReplyBytes = 32 * maxDimensions // A reply may take this much for each text.
 	remoteConns      = 64
 
 	// toolTimeout is the least time that a batch of tools is given. No request
 	// waits for one.
 	toolTimeout = time.Minute
 )
+
+var errInternal = errors.New("status 500 Internal Server Error")
 
 // remote is a model behind an OpenAI-compatible /embeddings endpoint. Its
 // errors quote nothing from a reply, which may echo a text or a key.
@@ -35,7 +38,6 @@ type remote struct {
 	model, key string
 	timeout    time.Duration
 	client     *http.Client
-	backoff    backoff
 	batchSize  batchSize
 	dimensions atomic.Int64 // It is the length of the first vector received.
 }
@@ -68,47 +70,27 @@ func (r *remote) Version() string {
 }
 
 func (r *remote) EmbedQueries(ctx context.Context, texts []string) ([][]float32, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err // A deadline that has already passed is not the endpoint's fault.
-	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	return r.embed(texts, func(batch []string) ([][]float32, error) {
-		if err := r.backoff.admit(r.timeout); err != nil {
-			return nil, err
-		}
-		vectors, err := r.call(ctx, batch)
-		switch {
-		case errors.Is(err, context.Canceled): // The caller left, which says nothing of the endpoint.
-		case err == nil || errors.Is(err, routing.ErrRefused):
-			r.backoff.succeed()
-		default:
-			r.backoff.fail(err)
-		}
-		return vectors, err
-	})
+	return r.embed(ctx, texts, false)
 }
 
+// EmbedTools gives no vector to a text that the endpoint refuses however short,
+// so that it does not hold up the others.
 func (r *remote) EmbedTools(ctx context.Context, texts []string) ([][]float32, error) {
-	return r.embed(texts, func(batch []string) ([][]float32, error) {
-		ctx, cancel := context.WithTimeout(ctx, max(r.timeout, toolTimeout))
-		defer cancel()
-		return r.call(ctx, batch)
-	})
+	return r.embed(ctx, texts, true)
 }
 
-// embed passes the start of each text that is not blank to call.
-func (r *remote) embed(texts []string, call func([]string) ([][]float32, error)) ([][]float32, error) {
+// embed sends the start of each text that is not blank.
+func (r *remote) embed(ctx context.Context, texts []string, skipRefused bool) ([][]float32, error) {
 	var inputs []string
 	var indexes []int
 	for i, text := range texts {
-		text = strings.TrimSpace(text)
-		text = strings.ToValidUTF8(text[:min(len(text), remoteTextBytes)], "")
-		if text != "" {
+		if text = head(strings.TrimSpace(text), remoteTextBytes); text != "" {
 			inputs, indexes = append(inputs, text), append(indexes, i)
 		}
 	}
-	done, err := r.inBatches(inputs, call)
+	done, err := r.inBatches(ctx, inputs, skipRefused)
 	if err != nil {
 		return nil, fmt.Errorf("embeddings from %s: %w", r.url.Host, err)
 	}
@@ -119,15 +101,26 @@ func (r *remote) embed(texts []string, call func([]string) ([][]float32, error))
 	return vectors, nil
 }
 
-// inBatches passes texts to call in batches, and halves a batch that is
+func head(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
+}
+
+// inBatches sends texts in batches, and halves a batch that is
 // refused. If all texts then succeed, later calls start at the smaller size.
-func (r *remote) inBatches(texts []string, call func([]string) ([][]float32, error)) ([][]float32, error) {
+func (r *remote) inBatches(ctx context.Context, texts []string, skipRefused bool) ([][]float32, error) {
 	initial := r.batchSize.get()
 	size := initial
 	var vectors [][]float32
 	for len(texts) > 0 {
 		n := min(size, len(texts))
-		done, err := call(texts[:n])
+		done, err := r.call(ctx, texts[:n])
+		if n == 1 && errors.Is(err, routing.ErrRefused) {
+			size = initial // The text was at fault, and not the batch.
+			done, err = r.shortened(ctx, texts[0], err)
+			if skipRefused && errors.Is(err, routing.ErrRefused) && r.works(ctx) {
+				done, err = [][]float32{nil}, nil
+			}
+		}
 		switch {
 		case err == nil:
 			r.batchSize.accept(n)
@@ -145,7 +138,33 @@ func (r *remote) inBatches(texts []string, call func([]string) ([][]float32, err
 	return vectors, nil
 }
 
+// shortened halves a text for as long as it is refused.
+func (r *remote) shortened(ctx context.Context, text string, refusal error) (vectors [][]float32, err error) {
+	for err = refusal; errors.Is(err, routing.ErrRefused) && len(text) >= 2*minTextBytes; {
+		text = head(text, len(text)/2)
+		vectors, err = r.call(ctx, []string{text})
+	}
+	return vectors, err
+}
+
+// call sends one batch. llama.cpp refuses a long text with status 500, so that
+// counts as a refusal from an endpoint that takes a short one.
 func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) {
+	vectors, err := r.post(ctx, texts)
+	if errors.Is(err, errInternal) && r.works(ctx) {
+		return nil, fmt.Errorf("%w with status 500", routing.ErrRefused)
+	}
+	return vectors, err
+}
+
+func (r *remote) works(ctx context.Context) bool {
+	_, err := r.post(ctx, []string{probeText})
+	return err == nil
+}
+
+func (r *remote) post(ctx context.Context, texts []string) ([][]float32, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(r.timeout, toolTimeout))
+	defer cancel()
 	body, err := json.Marshal(struct {
 		Model string   `json:"model,omitempty"`
 		Input []string `json:"input"`
@@ -170,6 +189,8 @@ func (r *remote) call(ctx context.Context, texts []string) ([][]float32, error) 
 	case http.StatusOK:
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return nil, fmt.Errorf("%w with status %d", routing.ErrRefused, resp.StatusCode)
+	case http.StatusInternalServerError:
+		return nil, errInternal
 	default:
 		return nil, fmt.Errorf("status %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}
@@ -216,8 +237,8 @@ func (r *remote) parse(body []byte, n int) ([][]float32, error) {
 
 // check normalises a vector, which must be as long as all before it.
 func (r *remote) check(vector []float32) error {
-	if len(vector) > store.MaxDimensions || !normalize(vector) {
-		return fmt.Errorf("the reply has a vector that is empty, zero or longer than %d", store.MaxDimensions)
+	if len(vector) > maxDimensions || !normalize(vector) {
+		return fmt.Errorf("the reply has a vector that is empty, zero or longer than %d", maxDimensions)
 	}
 	r.dimensions.CompareAndSwap(0, int64(len(vector)))
 	if want := r.dimensions.Load(); want != int64(len(vector)) {

@@ -1,7 +1,6 @@
 package embed_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ func serve(t *testing.T, handler http.HandlerFunc) embed.Options {
 	t.Cleanup(server.Close)
 	return embed.Options{
 		Model: "small", URL: server.URL + "/v1", APIKey: "api-key",
-		Timeout: time.Minute, VectorDir: t.TempDir(),
+		Timeout: time.Minute,
 	}
 }
 
@@ -133,43 +132,14 @@ func TestBadRepliesAreRefused(t *testing.T) {
 	}
 }
 
-func TestOneQueryPaysTheTimeout(t *testing.T) {
+func TestAQueryHasATimeLimit(t *testing.T) {
 	o := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	})
 	o.Timeout = 20 * time.Millisecond
-	e := open(t, o)
-	for i := range 2 {
-		_, err := e.EmbedQueries(t.Context(), []string{"a"})
-		if wantError(t, err, "deadline exceeded"); strings.Contains(err.Error(), "paused") != (i == 1) {
-			t.Errorf("query %d got error %v", i, err)
-		}
-	}
-}
-
-func TestOneCallersTroubleDoesNotPauseOthers(t *testing.T) {
-	leaving, leave := context.WithCancel(t.Context())
-	defer leave()
-	e := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		switch body, _ := io.ReadAll(r.Body); {
-		case strings.Contains(string(body), "refuse"):
-			w.WriteHeader(http.StatusRequestEntityTooLarge)
-		case strings.Contains(string(body), "leave"):
-			leave()
-			<-r.Context().Done()
-		default:
-			fmt.Fprint(w, `{"data": [{"embedding": [1]}]}`)
-		}
-	}))
-	late, cancel := context.WithTimeout(t.Context(), 0)
-	defer cancel()
-	for text, ctx := range map[string]context.Context{"refuse": t.Context(), "leave": leaving, "late": late} {
-		if _, err := e.EmbedQueries(ctx, []string{text}); err == nil {
-			t.Errorf("%q succeeded", text)
-		}
-		queries(t, e, "fine")
-	}
+	_, err := open(t, o).EmbedQueries(t.Context(), []string{"a"})
+	wantError(t, err, "deadline exceeded")
 }
 
 // limitedAPI refuses a batch for which refuse is true, and counts the refusals.

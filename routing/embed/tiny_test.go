@@ -107,12 +107,8 @@ func (f files) writeTo(t *testing.T, dir string) string {
 	return dir
 }
 
-// open keeps vectors out of the user's own cache.
 func open(t *testing.T, o embed.Options) routing.Embedder {
 	t.Helper()
-	if o.VectorDir == "" {
-		o.VectorDir = t.TempDir()
-	}
 	e, err := embed.Open(t.Context(), o)
 	must(t, err)
 	return e

@@ -15,12 +15,10 @@ import (
 	"toolsift/routing/embed/hub"
 )
 
-// Open returns the named model, with an empty vector cache of its own.
+// Open returns the named model.
 func Open(t testing.TB, model string) routing.Embedder {
 	t.Helper()
-	o := options(model)
-	o.VectorDir = t.TempDir()
-	embedder, err := embed.Open(t.Context(), o)
+	embedder, err := embed.Open(t.Context(), options(model))
 	check(t, err)
 	return embedder
 }

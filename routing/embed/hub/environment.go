@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,40 +47,15 @@ func findToken() string {
 		return ""
 	}
 	saved, _ := os.ReadFile(path) // Most users have not logged in, and public models need no token.
-	return strings.TrimSpace(strings.TrimPrefix(string(saved), "\ufeff"))
+	return strings.TrimSpace(string(saved))
 }
 
-var (
-	tildePattern    = regexp.MustCompile(`^~[^/\\]*`)
-	variablePattern = regexp.MustCompile(`\$\w+|\$\{\w+\}`)
-)
-
-// expand replaces ~ or ~user at the start of a path, and each variable that is
-// set. No shell has done so when the path comes from a unit file or a manifest.
+// expand replaces ~ at the start of a path with the user's home folder.
 func expand(path string) (string, error) {
-	if tilde := tildePattern.FindString(path); tilde != "" {
-		home, err := homeDir(tilde[1:])
-		if err != nil {
-			return "", err
-		}
-		path = home + path[len(tilde):]
+	rest, ok := strings.CutPrefix(path, "~")
+	if !ok || rest != "" && !os.IsPathSeparator(rest[0]) {
+		return path, nil
 	}
-	return variablePattern.ReplaceAllStringFunc(path, func(variable string) string {
-		if value, ok := os.LookupEnv(strings.Trim(variable, "${}")); ok {
-			return value
-		}
-		return variable
-	}), nil
-}
-
-// homeDir returns the home folder of the named user, or of the current one.
-func homeDir(name string) (string, error) {
-	if name == "" {
-		return os.UserHomeDir()
-	}
-	u, err := user.Lookup(name)
-	if err != nil {
-		return "", err
-	}
-	return u.HomeDir, nil
+	home, err := os.UserHomeDir()
+	return home + rest, err
 }

@@ -76,12 +76,6 @@ func (r *Repo) snapshotPath(file string) string {
 	return filepath.Join(r.dir, "snapshots", r.commit, filepath.FromSlash(file))
 }
 
-// Lacks reports whether one of the model's files has yet to be downloaded.
-func (r *Repo) Lacks(file string) bool {
-	_, err := os.Stat(r.snapshotPath(file))
-	return r.commit == "" || err != nil
-}
-
 // Fetch returns the path of one of the model's files. It asks the hub only if
 // the cache lacks the file or holds a corrupt copy. All files come from one
 // commit and lie in one folder.
