@@ -35,7 +35,7 @@ func (s *Summary) Write(w io.Writer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.requests == 0 {
-		_, err := fmt.Fprintln(w, "toolsift: no request came. The command may take its base URL from somewhere other than OPENAI_BASE_URL or ANTHROPIC_BASE_URL.")
+		_, err := fmt.Fprintln(w, "toolsift: no request came. The command may take its base URL from somewhere other than the variables above.")
 		return err
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
