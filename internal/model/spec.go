@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"toolsift/internal/model/money"
 	"toolsift/internal/text/glob"
@@ -20,12 +21,22 @@ type Spec struct {
 
 	CacheReadPrice      float64
 	CacheWritePrice     float64
-	CacheWriteHourPrice float64 // It is the price of a write that lasts an hour.
+	CacheWriteHourPrice float64 // It is the price of a write that lasts for CacheTerms.LongTTL.
 	OutputPrice         float64
+	Surcharge           money.Surcharge
+	CacheTerms          CacheTerms
 	SignedReasoning     bool   // its reasoning is signed over the tool set
 	Cache               string // a value of Rule.Cache; empty if unknown
 	LateTools           LateTools
 	FailsLateTools      bool // the upstream has refused or dropped them
+}
+
+// CacheTerms are what a vendor says of its prompt cache.
+type CacheTerms struct {
+	// MinTokens is the shortest prefix that may be cached.
+	MinTokens int
+	// TTL is how long an unused prefix lasts, and LongTTL the same after a dearer write.
+	TTL, LongTTL time.Duration
 }
 
 // LateTools says on which protocols a model takes tools inside a conversation.
@@ -36,14 +47,18 @@ type LateTools struct{ Messages, Responses bool }
 func Lookup(model string, rules []Rule) Spec {
 	name := parseModelName(model)
 	t := Spec{
-		CacheReadPrice: 0.1, CacheWritePrice: 1.25, CacheWriteHourPrice: 2, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
+		CacheReadPrice: 0.1, CacheWritePrice: 1.25, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
 		LateTools: LateTools{Messages: name.takesLateToolsOnMessages(), Responses: name.takesLateToolsOnResponses()},
 	}
+	t.CacheTerms, t.CacheWriteHourPrice = name.cacheTerms()
 	if list, ok := money.Listed(model); ok {
 		t.Price = money.Price{Model: list.Model, PerMillion: list.Input, Currency: money.Dollars}
 		t.CacheReadPrice = list.CacheRead / list.Input
 		t.CacheWritePrice = list.CacheWrite / list.Input
-		t.OutputPrice = list.Output / list.Input
+		t.OutputPrice, t.Surcharge = list.Output/list.Input, list.Surcharge
+	} else if sibling, ok := money.Sibling(model); ok {
+		t.CacheReadPrice = sibling.CacheRead / sibling.Input
+		t.CacheWritePrice = sibling.CacheWrite / sibling.Input
 	}
 	listed := t.Price.Model
 	for _, m := range slices.Backward(rules) {

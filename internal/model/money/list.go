@@ -13,6 +13,23 @@ import (
 type ListPrice struct {
 	Model                                string
 	Input, Output, CacheRead, CacheWrite float64
+	Surcharge                            Surcharge
+}
+
+// Surcharge is what a long prompt multiplies a request's prices by. The zero value is none.
+type Surcharge struct {
+	// AboveTokens is the longest prompt that has the ordinary prices.
+	AboveTokens   float64
+	Input, Output float64
+}
+
+// At returns the multiples of the prices of input, cached or not, and of output,
+// for a prompt of so many tokens.
+func (s Surcharge) At(promptTokens float64) (input, output float64) {
+	if s.AboveTokens == 0 || promptTokens <= s.AboveTokens {
+		return 1, 1
+	}
+	return s.Input, s.Output
 }
 
 //go:embed prices.txt
@@ -23,21 +40,17 @@ var listPrices = readPrices(priceTable)
 func readPrices(table string) map[string]ListPrice {
 	prices := map[string]ListPrice{}
 	for line := range strings.Lines(table) {
-		line = strings.TrimSpace(line)
-		if line == "" || strings.HasPrefix(line, "#") {
+		columns := strings.Fields(line)
+		if len(columns) == 0 || strings.HasPrefix(line, "#") {
 			continue
 		}
-		line, writesAreFree := strings.CutSuffix(line, " -")
+		if columns[4] == "-" {
+			columns[4] = columns[1] // A write then costs what other input does.
+		}
 		var p ListPrice
-		fields := []any{&p.Model, &p.Input, &p.Output, &p.CacheRead, &p.CacheWrite}
-		if writesAreFree {
-			fields = fields[:len(fields)-1]
-		}
-		if _, err := fmt.Sscan(line, fields...); err != nil {
+		fields := []any{&p.Model, &p.Input, &p.Output, &p.CacheRead, &p.CacheWrite, &p.Surcharge.AboveTokens, &p.Surcharge.Input, &p.Surcharge.Output}
+		if _, err := fmt.Sscan(strings.Join(columns, " "), fields[:len(columns)]...); err != nil {
 			panic(fmt.Sprintf("prices.txt: %q: %v", line, err))
-		}
-		if writesAreFree {
-			p.CacheWrite = p.Input
 		}
 		prices[strings.ReplaceAll(p.Model, ".", "-")] = p
 	}
@@ -50,18 +63,25 @@ func readPrices(table string) map[string]ListPrice {
 var decoratedName = regexp.MustCompile(`^(?:.*/)?(?:(?:[a-z]+-)?(?:anthropic|openai)-)?(.+?)` +
 	`(?:-latest|-preview(?:-[\d-]+)?|[-@]\d{8}|-\d{4}-\d\d-\d\d)?(?:-v\d+(?::\d+)?)?(?:\[1m\])?$`)
 
+// dotlessVersion matches a version as a deployment's name spells it, as in "gpt-41".
+var dotlessVersion = regexp.MustCompile(`^(\D+-\d)(\d)\b`)
+
 // Listed returns the list price of a model, in any provider's spelling of its
 // name. A name that only resembles a listed one, such as a variant's, has none.
 func Listed(model string) (ListPrice, bool) {
+	p, ok := listPrices[plainName(model)]
+	return p, ok
+}
+
+// plainName returns a model's name as the keys of listPrices spell it.
+func plainName(model string) string {
 	const longestName = 256
 	name := strings.ReplaceAll(strings.ToLower(model[:min(len(model), longestName)]), ".", "-")
-	if p, ok := listPrices[name]; ok {
-		return p, true
+	if _, ok := listPrices[name]; ok {
+		return name
 	}
-	match := decoratedName.FindStringSubmatch(name)
-	if match == nil {
-		return ListPrice{}, false
+	if match := decoratedName.FindStringSubmatch(name); match != nil {
+		name = match[1]
 	}
-	p, ok := listPrices[match[1]]
-	return p, ok
+	return dotlessVersion.ReplaceAllString(name, "$1-$2")
 }

@@ -17,6 +17,8 @@ func TestAModelIsListedInAnySpelling(t *testing.T) {
 		"GPT-4o-mini-2024-07-18":                       "gpt-4o-mini",
 		"models/gemini-3.1-pro-preview":                "gemini-3.1-pro",
 		"deepseek/deepseek-v4-pro":                     "deepseek-v4-pro",
+		"gpt-41-mini":                                  "gpt-4.1-mini",
+		"claude-opus-56":                               "claude-opus-5-6",
 		"gpt-5.5-pro":                                  "",
 		"gpt-5.9":                                      "",
 		"deepseek/deepseek-v4-pro:free":                "",
@@ -25,6 +27,24 @@ func TestAModelIsListedInAnySpelling(t *testing.T) {
 	} {
 		if got, _ := Listed(name); got.Model != want {
 			t.Errorf("%q is listed as %q, want %q", name, got.Model, want)
+		}
+	}
+}
+
+func TestAnUnlistedModelHasASibling(t *testing.T) {
+	for name, want := range map[string]string{
+		"claude-fable-6":            "claude-fable-5-2",
+		"anthropic/claude-opus-6.1": "claude-opus-5-6",
+		"gpt-6.4-sol-2027-02-01":    "gpt-6.2-sol",
+		"gpt-7":                     "gpt-6.3-astra",
+		"gpt-5.5-pro":               "gpt-5.5",
+		"deepseek-v5-pro":           "deepseek-v4-pro",
+		"claude-3-5-sonnet":         "",
+		"gpt-oss-20":                "",
+		"qwen-3":                    "",
+	} {
+		if got, _ := Sibling(name); got.Model != want {
+			t.Errorf("the sibling of %q is %q, want %q", name, got.Model, want)
 		}
 	}
 }

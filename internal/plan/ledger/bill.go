@@ -41,7 +41,8 @@ func (c *Cache) Bill(step Step, rounds []Round, firstInput Input) Bill {
 
 		charge := Charge{float64(usage.Input), cost(usage, step.Spec)}
 		if !c.Reported {
-			charge.Cost -= unreportedDiscount(step.Spec, rounds[:i+1], firstInput)
+			surcharge, _ := step.Spec.Surcharge.At(charge.InputTokens)
+			charge.Cost -= surcharge * unreportedDiscount(step.Spec, rounds[:i+1], firstInput)
 		}
 		b.With.InputTokens += charge.InputTokens
 		b.With.Cost += charge.Cost
@@ -65,22 +66,29 @@ func (c *Cache) Estimate(step Step, rounds []Round, toolBytes int, in Input) Cha
 	tokensPerByte := tokens / float64(max(toolBytes+step.HistoryBytes, 1))
 	return Charge{
 		InputTokens: tokensPerByte * in.total(),
-		Cost:        tokensPerByte*c.Prices(step.Spec, step.Now).Of(in) + step.Spec.OutputPrice*float64(last.Usage.Output),
+		Cost:        total(step.Spec, tokens, tokensPerByte*c.Prices(step.Spec, step.Now).Of(in), last.Usage.Output),
 	}
+}
+
+// total adds the cost of a round's output to that of its input, each with any
+// surcharge for a prompt of so many tokens.
+func total(spec model.Spec, promptTokens, inputCost float64, outputTokens int) float64 {
+	onInput, onOutput := spec.Surcharge.At(promptTokens)
+	return onInput*inputCost + onOutput*spec.OutputPrice*float64(outputTokens)
 }
 
 func cost(u rewrite.Usage, spec model.Spec) float64 {
 	plain := max(u.Input-u.CacheRead-u.CacheWrite, 0)
-	return float64(plain) + spec.CacheReadPrice*float64(u.CacheRead) +
-		writePrice(spec, hourShare(u))*float64(u.CacheWrite) + spec.OutputPrice*float64(u.Output)
+	input := float64(plain) + spec.CacheReadPrice*float64(u.CacheRead) + writePrice(spec, hourShare(u))*float64(u.CacheWrite)
+	return total(spec, float64(u.Input), input, u.Output)
 }
 
-// hourShare returns the share of a round's cache writes that last an hour.
+// hourShare returns the share of a round's cache writes that last an hour or more.
 func hourShare(u rewrite.Usage) float64 {
 	return min(float64(u.CacheWriteHour)/float64(max(u.CacheWrite, 1)), 1)
 }
 
-// writePrice returns the mean price of cache writes, of which a share lasts an hour.
+// writePrice returns the mean price of cache writes, of which a share lasts an hour or more.
 func writePrice(spec model.Spec, hourShare float64) float64 {
 	return hourShare*spec.CacheWriteHourPrice + (1-hourShare)*spec.CacheWritePrice
 }

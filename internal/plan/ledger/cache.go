@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,12 +24,13 @@ type Cache struct {
 	Unreported int
 	// BillsWrites is set if writing to the cache has a price of its own.
 	BillsWrites bool
-	// HourShare is the share of the latest writes that had the dearer price of an hour's life.
+	// HourShare is the share of the latest writes that had the dearer price of a long life.
 	HourShare float64
 	// UncachedTokens is the longest prefix that was too short to be cached.
 	UncachedTokens int
-	// TTL is how long an unused prefix was seen to last, if that is more than shortestTTL.
-	TTL time.Duration
+	// StatedTTL is how long the vendor says that an unused prefix lasts. TTL is how
+	// long one was seen to last, which outranks that.
+	StatedTTL, TTL time.Duration
 	// Within is the belief that a conversation reuses its own prefix, and Across
 	// that it reuses another's.
 	Within, Across Belief
@@ -108,7 +110,9 @@ func (b Belief) hitChance(now time.Time) float64 {
 }
 
 // Warm reports whether the provider is believed to still have what it was sent at the given time.
-func (c *Cache) Warm(sent, now time.Time) bool { return now.Sub(sent) < max(c.TTL, shortestTTL) }
+func (c *Cache) Warm(sent, now time.Time) bool { return now.Sub(sent) < c.ttl() }
+
+func (c *Cache) ttl() time.Duration { return max(cmp.Or(c.TTL, c.StatedTTL), shortestTTL) }
 
 // surelyWarm reports whether any provider that cached a prompt would still have
 // it. Only then is a miss evidence against there being a cache.

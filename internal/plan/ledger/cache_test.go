@@ -29,7 +29,7 @@ func TestCacheIsLearntFromUsage(t *testing.T) {
 	} {
 		c := Cache{Reported: true}
 		for range 3 {
-			c.learnReuse(&c.Within, test.repeated, Step{Now: now, Breakpoints: test.breakpoints}, rewrite.Usage{Input: 9000, CacheRead: test.cached})
+			c.learnReuse(&c.Within, test.repeated, Step{Now: now, Spec: spec, Breakpoints: test.breakpoints}, rewrite.Usage{Input: 9000, CacheRead: test.cached})
 		}
 		if got := c.Prices(spec, now.Add(test.later)).Cached(); got != test.want {
 			t.Errorf("after %s, a cache is expected: %t", test.name, got)

@@ -6,8 +6,9 @@ import "time"
 // https://platform.claude.com/docs/en/build-with-claude/prompt-caching and
 // https://developers.openai.com/api/docs/guides/prompt-caching.
 const (
-	// A provider caches no prefix below some number of tokens, which lies between these two.
-	lowestMinTokens, highestMinTokens = 1024, 4096
+	// A provider caches no prefix below some number of tokens, which lies between
+	// the model's CacheTerms.MinTokens and this.
+	highestMinTokens = 4096
 	// A provider keeps an unused prefix for some time, which lies between these two.
 	shortestTTL, longestTTL = 5 * time.Minute, 24 * time.Hour
 )

@@ -20,7 +20,11 @@ func (c *Cache) Learn(step Step, first Round) {
 		return // Without cache figures, a hit cannot be told from a miss.
 	}
 	first.Prefix.Bytes -= first.InsertedBytes
-	c.learnTTL(first, step.Now)
+	c.learnTTL(step, first)
+	c.StatedTTL = step.Spec.CacheTerms.TTL
+	if c.HourShare > 0 { // The tools open the prompt, and so have the longest life in it.
+		c.StatedTTL = step.Spec.CacheTerms.LongTTL
+	}
 
 	previous := step.Previous
 	continues := !previous.At.IsZero()
@@ -52,15 +56,15 @@ func (c *Cache) learnReporting(usage rewrite.Usage) {
 }
 
 // learnTTL notes whether a prefix outlasted a pause in the application's traffic.
-func (c *Cache) learnTTL(first Round, now time.Time) {
-	pause := now.Sub(c.LastRequest)
+func (c *Cache) learnTTL(step Step, first Round) {
+	pause := step.Now.Sub(c.LastRequest)
 	if pause < shortestTTL || pause > longestTTL {
 		return
 	}
 	switch {
 	case first.Usage.CacheRead > 0:
-		c.TTL = max(c.TTL, time.Duration(estimateMargin*float64(pause)))
-	case c.Warm(c.LastSent(first.Prefix.ID), now) && c.cacheable(first.Prefix.Bytes) > 0:
+		c.TTL = max(c.ttl(), time.Duration(estimateMargin*float64(pause)))
+	case c.Warm(c.LastSent(first.Prefix.ID), step.Now) && c.cacheable(step, first.Prefix.Bytes) > 0:
 		c.TTL = pause / 2
 	}
 }
@@ -72,8 +76,8 @@ func (c *Cache) learnReuse(belief *Belief, repeatedBytes int, step Step, usage r
 	case usage.CacheRead > 0:
 		belief.observe(true, step.Now)
 		c.UncachedTokens = min(c.UncachedTokens, usage.CacheRead-1)
-	case tokens < lowestMinTokens*estimateMargin:
-		// No provider would have cached so little, so the miss shows nothing.
+	case float64(tokens) < float64(step.Spec.CacheTerms.MinTokens)*estimateMargin:
+		// The vendor does not cache so little, so the miss shows nothing.
 	case step.Breakpoints && tokens < highestMinTokens && usage.CacheWrite == 0:
 		// The client expects a cache, so this prompt was probably too short for it.
 		c.UncachedTokens = max(c.UncachedTokens, tokens)

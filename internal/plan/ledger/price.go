@@ -71,17 +71,17 @@ func (c *Cache) Input(step Step, toolBytes int, unchanged bool, shared time.Time
 	var in Input
 	switch {
 	case unchanged && c.Warm(step.Previous.At, step.Now):
-		in.Within = c.cacheable(toolBytes + min(step.Previous.HistoryBytes, step.HistoryBytes))
+		in.Within = c.cacheable(step, toolBytes+min(step.Previous.HistoryBytes, step.HistoryBytes))
 	case c.Warm(shared, step.Now):
-		in.Across = c.cacheable(toolBytes + step.SystemBytes)
+		in.Across = c.cacheable(step, toolBytes+step.SystemBytes)
 	}
 	in.Written = float64(toolBytes+step.HistoryBytes) - in.Within - in.Across
 	return in
 }
 
 // cacheable returns bytes if a prefix of that size is long enough to be cached, or else 0.
-func (c *Cache) cacheable(bytes int) float64 {
-	if float64(bytes)*c.Tokens.perByte() <= float64(max(c.UncachedTokens, lowestMinTokens)) {
+func (c *Cache) cacheable(step Step, bytes int) float64 {
+	if float64(bytes)*c.Tokens.perByte() <= float64(max(c.UncachedTokens, step.Spec.CacheTerms.MinTokens)) {
 		return 0
 	}
 	return float64(bytes)
