@@ -42,8 +42,8 @@ func TestServeKeepsStateInTheUsersFolderByDefault(t *testing.T) {
 	if start("").stateIsFailing(t) || !hasFile() {
 		t.Error("the default store failed, or made no file")
 	}
-	if !start("").stateIsFailing(t) {
-		t.Error("a second process does not report that the file is locked")
+	if start("").stateIsFailing(t) {
+		t.Error("a second process cannot use the folder")
 	}
 }
 
