@@ -56,7 +56,7 @@ embeddings:
   # false ranks by tags and keywords alone, and needs no model.
   enabled: true
   # A name on the Hugging Face hub or a folder; with url, the remote model's name. Empty means the multilingual
-  # ibm-granite/granite-embedding-107m-multilingual, or all-MiniLM-L6-v2 on a machine that has only that one.
+  # ibm-granite/granite-embedding-107m-multilingual.
   model: ""
   # An OpenAI-compatible embeddings service to use instead of a model in this process. It receives users' text.
   url: ""
