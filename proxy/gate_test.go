@@ -282,17 +282,3 @@ func TestVertexRoutesAreGuarded(t *testing.T) {
 		s.expect(s.logged().Get("model").Str == "claude-x", "logged %s", s.logged())
 	}}, messagesDialect{})
 }
-
-func TestPolicyWarnsOnceOfAnUnreadAPI(t *testing.T) {
-	t.Parallel()
-	for warnings, policy := range []option{func(*config.Config) {}, denying("delete_user")} {
-		handler, _ := rawRecorder()
-		r := start(t, handler, policy)
-		for range 2 {
-			r.post("/v1beta/models/gemini:generateContent", "{}")
-		}
-		if got := strings.Count(r.log.String(), "policy does not apply"); got != warnings {
-			t.Errorf("%d warnings, want %d", got, warnings)
-		}
-	}
-}

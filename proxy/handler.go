@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -36,8 +37,6 @@ type handler struct {
 	shadows chan *request
 	// open counts the requests that have begun and are not yet logged or queued.
 	open sync.WaitGroup
-	// warned holds the name of each unread API that the operator has been warned of.
-	warned sync.Map
 }
 
 // handle serves one request. A streamed reply outlives the call.
@@ -68,25 +67,20 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 	case r.knownRoute && r.upgrade() != "":
 		// The frames of a WebSocket would carry whole requests past routing and policy.
 		r.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
-	default:
-		h.warnOfUnreadAPI(r)
+	case r.storedReply() != "":
+		h.fetch(r)
+	case h.mayPassUnread(r):
 		r.relayUnread()
+	default:
+		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "route_forbidden", Message: fmt.Sprintf(
+			"a policy applies, and toolsift cannot check %s %.200q; to let it pass unchecked, add its path to policy.unchecked_routes", r.method, r.path)})
 	}
 }
 
-// warnOfUnreadAPI tells the operator, once for each API, that a caller who is
-// under a policy reaches a model by a route that toolsift does not read.
-func (h *handler) warnOfUnreadAPI(r *request) {
-	if r.method != http.MethodPost && r.upgrade() == "" || !h.catalogs.Restricts(r.caller.tenant) {
-		return
-	}
-	api := rewrite.UnreadAPIAt(r.path)
-	if api == "" {
-		return
-	}
-	if _, warned := h.warned.LoadOrStore(api, true); !warned {
-		h.logger.Warn("policy does not apply to this API, whose requests pass unread", "api", api, "id", r.id)
-	}
+// mayPassUnread reports whether policy allows a request that toolsift does not read.
+func (h *handler) mayPassUnread(r *request) bool {
+	return !h.catalogs.Restricts(r.caller.tenant) || h.policy.LetsPass(r.path) ||
+		r.upgrade() == "" && rewrite.CarriesNoTools(r.method, r.path)
 }
 
 func (h *handler) begin(fast *fasthttp.RequestCtx) *request {

@@ -36,7 +36,7 @@ func (h *handler) inspect(r *request) {
 	case !x.Guarded():
 		r.forward(x.Forward(), compressed, transport)
 	case x.Streamed():
-		r.runStreamed(x, transport)
+		r.runStreamed(x.Run, transport)
 	default:
 		r.response.send(x.Run(r.ctx, transport))
 	}
@@ -67,7 +67,12 @@ func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, er
 			return nil, err
 		}
 	}
-	return h.exchanges.Begin(r.ctx, exchange.Input{
+	return h.exchanges.Begin(r.ctx, r.input(data), &r.record)
+}
+
+// input returns the request as package exchange takes it, given its decoded body.
+func (r *request) input(data []byte) exchange.Input {
+	return exchange.Input{
 		ID:         r.id,
 		Endpoint:   r.endpoint,
 		Body:       data,
@@ -77,7 +82,7 @@ func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, er
 		Caller:     r.caller.id,
 		RoutingOff: strings.EqualFold(r.header.Get(routingHeader), "off"),
 		Shadow:     r.shadow != nil,
-	}, &r.record)
+	}
 }
 
 // unreadable says why a request cannot be served.

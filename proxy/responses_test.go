@@ -251,11 +251,6 @@ func TestResponses(t *testing.T) {
 				s.expectError(http.StatusForbidden, "tool_forbidden")
 			}
 		},
-		"a background request passes both ways untouched": func(s *scene) {
-			s.fields = `,"background":true`
-			s.expectUnchanged(calling("get_weather", invented))
-			s.expect(slices.Equal(s.latest().definitions, s.tools), "sent %q", s.latest().tools)
-		},
 		"every copy of the arguments is the one that was checked": func(s *scene) {
 			s.onlyStreamed()
 			for _, kind := range []string{"arguments.done", "response.completed"} {

@@ -8,10 +8,10 @@ import (
 	"toolsift/internal/exchange"
 )
 
-// runStreamed runs an exchange whose reply may be a stream. fasthttp sends nothing
-// until the handler has returned, so the exchange gets a goroutine of its own, and
-// runStreamed returns as soon as the reply has its head.
-func (r *request) runStreamed(x *exchange.Exchange, transport exchange.Transport) {
+// runStreamed calls run, whose reply may be a stream. fasthttp sends nothing until
+// the handler has returned, so run gets a goroutine of its own, and runStreamed
+// returns as soon as the reply has its head.
+func (r *request) runStreamed(run func(context.Context, exchange.Transport) *exchange.Response, transport exchange.Transport) {
 	reader, writer := io.Pipe()
 	hasHead := make(chan struct{})
 	finished := make(chan struct{})
@@ -23,7 +23,7 @@ func (r *request) runStreamed(x *exchange.Exchange, transport exchange.Transport
 	go func() {
 		defer close(finished)
 		defer writer.Close()
-		if whole := x.Run(r.ctx, transport); whole != nil {
+		if whole := run(r.ctx, transport); whole != nil {
 			r.response.send(whole)
 			close(hasHead)
 		}

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"net/http"
 	"path"
 	"regexp"
 	"strings"
@@ -57,37 +58,51 @@ func EndpointAt(urlPath string) (Endpoint, bool) {
 	}
 }
 
-// unreadRoutes can give a model tools, in a format that this package does not read.
-var unreadRoutes = []struct {
-	api     string
-	pattern *regexp.Regexp
-}{
-	{"Bedrock", regexp.MustCompile(`/model/.+/(?:invoke|invoke-with-(?:response|bidirectional)-stream|converse|converse-stream)$`)},
-	{"Gemini", regexp.MustCompile(`:(?:stream|batch)?generatecontent$|\.bidigeneratecontent$|/interactions$`)},
-	{"Vertex AI prediction", regexp.MustCompile(`:(?:stream)?rawpredict$`)},
-	{"batches", regexp.MustCompile(`/batches$`)},
-	{"Assistants", regexp.MustCompile(`/threads(?:/[^/]+)?/runs$`)},
-	{"Realtime", regexp.MustCompile(`/realtime(?:/calls)?$`)},
-	{"native chat", regexp.MustCompile(`/(?:api|v[12])/chat$`)}, // Ollama and Cohere
-}
+// storedReplyRoute matches the routes that return a response which the upstream has stored.
+var storedReplyRoute = regexp.MustCompile(`^(?:GET .*/responses/[^/]+|POST .*/responses/[^/]+/cancel)$`)
 
-// UnreadAPIAt names the API of a decoded URL path on which a model can be given
-// tools, and which EndpointAt does not recognise. It is empty for any other path.
-func UnreadAPIAt(urlPath string) string {
-	if _, read := EndpointAt(urlPath); read {
+// StoredReplyAt returns the id of the response that a request fetches, or "" if it fetches none.
+func StoredReplyAt(method, urlPath string) string {
+	if !storedReplyRoute.MatchString(method + " " + canonicalPath(urlPath)) {
 		return ""
 	}
-	urlPath = canonicalPath(urlPath)
-	for _, route := range unreadRoutes {
-		if route.pattern.MatchString(urlPath) {
-			return route.api
-		}
+	if method == http.MethodPost {
+		return path.Base(path.Dir(cleanPath(urlPath)))
 	}
-	return ""
+	return path.Base(cleanPath(urlPath))
 }
 
-func canonicalPath(urlPath string) string {
-	segments := strings.Split(strings.ToLower(urlPath), "/")
+// toolFreeRoutes match, by method, the paths on which no model is given tools and
+// no call comes back. A POST must end in a known word, since any segment before
+// that may be the name of a model.
+var toolFreeRoutes = map[string]*regexp.Regexp{
+	http.MethodGet: regexp.MustCompile(`^/(?:v1)?$` +
+		`|/(?:models|files|vector_stores|videos|audio)(?:/|$)` +
+		`|/conversations/[^/]+$` +
+		`|/(?:health|healthz|version|props|api/tags|api/ps)$`),
+	http.MethodPost: regexp.MustCompile(
+		`/(?:embeddings|embed|rerank|moderations|completions|tokenize|detokenize|api/show|conversations|files|uploads|videos|vector_stores)$` +
+			`|/audio/(?:speech|transcriptions|translations)$` +
+			`|/images/(?:generations|edits|variations)$` +
+			`|/uploads/[^/]+/(?:parts|complete|cancel)$` +
+			`|/vector_stores/[^/]+/(?:search|file_batches)$` +
+			`|/conversations/[^/]+/items$` +
+			`|:(?:embedcontent|batchembedcontents|counttokens)$`),
+}
+
+// CarriesNoTools reports whether a request that is not for an Endpoint is known to
+// give no model tools, and to return no calls.
+func CarriesNoTools(method, urlPath string) bool {
+	if routes, ok := toolFreeRoutes[method]; ok {
+		return routes.MatchString(canonicalPath(urlPath))
+	}
+	return method == http.MethodDelete || method == http.MethodHead || method == http.MethodOptions
+}
+
+func canonicalPath(urlPath string) string { return strings.ToLower(cleanPath(urlPath)) }
+
+func cleanPath(urlPath string) string {
+	segments := strings.Split(urlPath, "/")
 	for i, segment := range segments {
 		segments[i], _, _ = strings.Cut(segment, ";") // Servlet containers ignore the rest.
 	}

@@ -26,6 +26,8 @@ type ReplyOptions struct {
 	UserAgent string
 	// TextCalls, if set, makes real calls of those that the model writes as text.
 	TextCalls *textcall.Tools
+	// SkipEvents is how many events the client already has of a stream that it resumes.
+	SkipEvents int
 }
 
 // RoundOptions says what a round is the answer to.

@@ -20,24 +20,21 @@ func TestEndpointAt(t *testing.T) {
 	for path, want := range map[string]string{
 		"/v1/chat/completions": "chat", "/openai/deployments/threads/chat/completions": "chat", "/V1//Responses/;x": "responses",
 		"/anthropic/v1/messages": "messages", "/v1/messages/count_tokens": "messages, no reply", "/v1/responses/compact": "responses, no reply",
-		"/v1/threads/thread_1/messages": "", "/v1/messages/batches": "unread batches", "/v1/responses/resp_1": "", "/v1/xmessages": "", "": "",
+		"/v1/threads/thread_1/messages": "", "/v1/messages/batches": "", "/v1/responses/resp_1": "", "/v1/xmessages": "", "": "",
 		vertex + "anthropic/models/claude-opus-4-5@20251101:rawPredict": "messages claude-opus-4-5@20251101",
 		vertex + "anthropic/models/claude-opus-5-5:streamRawPredict":    "messages claude-opus-5-5",
 		vertex + "anthropic/models/count-tokens:rawPredict":             "messages, no reply",
 		vertex + "mistralai/models/codestral-2:rawPredict":              "chat codestral-2",
-		vertex + "meta/models/llama:rawPredict":                         "unread Vertex AI prediction",
-		vertex + "google/models/gemini-3:streamGenerateContent":         "unread Gemini",
-		"/model/us.anthropic.claude-opus-5-5/converse-stream":           "unread Bedrock", "/model/arn:aws:bedrock:x/y/invoke": "unread Bedrock",
-		"/v1/threads/thread_1/runs": "unread Assistants", "/api/chat": "unread native chat", "/v1/embeddings": "",
+		vertex + "meta/models/llama:rawPredict":                         "",
+		vertex + "google/models/gemini-3:streamGenerateContent":         "",
+		"/model/us.anthropic.claude-opus-5-5/converse-stream":           "", "/model/arn:aws:bedrock:x/y/invoke": "",
+		"/v1/threads/thread_1/runs": "", "/api/chat": "", "/v1/embeddings": "",
 	} {
 		got := ""
 		if e, ok := EndpointAt(path); ok && e.Generates {
 			got = strings.TrimSpace(e.Protocol.String() + " " + e.Model)
 		} else if ok {
 			got = e.Protocol.String() + ", no reply"
-		}
-		if api := UnreadAPIAt(path); api != "" {
-			got += "unread " + api
 		}
 		if got != want {
 			t.Errorf("%q is %q, want %q", path, got, want)

@@ -21,7 +21,9 @@ func isResponseCut(status string) bool { return status == "incomplete" || status
 
 // readResponse reads a response object whose output is items.
 func (r *Request) readResponse(body string, items []gjson.Result) *Round {
-	t := &Turn{Cut: isResponseCut(gjson.Get(body, "status").Str)}
+	status := gjson.Get(body, "status").Str
+	// A background response can be fetched before it ends, and after it was cancelled.
+	t := &Turn{Cut: isResponseCut(status) || r.Background && status != "completed"}
 	var text strings.Builder
 	answered := map[string]bool{} // by the output's type and call id
 	for _, item := range items {

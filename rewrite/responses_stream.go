@@ -33,7 +33,7 @@ type responsesRound struct {
 const maxOpeningEvents = 8
 
 func (responses) newSplicer(r *Reply) splicer {
-	return &responsesSplicer{Reply: r, out: responsesWriter{echo: r.withClientFields}}
+	return &responsesSplicer{Reply: r, out: responsesWriter{echo: r.withClientFields, resumable: r.request.Background, skip: r.options.SkipEvents}}
 }
 
 func (s *responsesSplicer) begin() string {
@@ -77,7 +77,8 @@ func (s *responsesSplicer) read(e event) (string, bool, error) {
 }
 
 func (s *responsesSplicer) readOpening(e event) string {
-	opened := s.out.response != ""
+	// The client needs a background response's id at once, to cancel or resume it.
+	opened := s.out.response != "" || s.out.resumable
 	if !opened && len(s.out.opening) < maxOpeningEvents {
 		s.out.opening = append(s.out.opening, e)
 	}

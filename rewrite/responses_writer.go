@@ -17,6 +17,10 @@ type responsesWriter struct {
 	response string  // as the client first saw it; empty until then
 	sequence int     // of the next event
 	output   []*item // that the client has
+	// resumable is set if the client may ask for the stream again from any event, so
+	// that the same upstream events must always get the same numbers. It has skip of them.
+	resumable bool
+	skip      int
 }
 
 // open returns the opening events, if the client still lacks them.
@@ -64,6 +68,9 @@ func (w *responsesWriter) frame(e event) string { return w.frameWith(e, e.data) 
 func (w *responsesWriter) frameWith(e event, data string) string {
 	sequence := w.sequence
 	w.sequence++
+	if sequence < w.skip {
+		return ""
+	}
 	if e.raw == "" {
 		return frame(e.name, setInt(data, "sequence_number", sequence))
 	}
@@ -95,7 +102,7 @@ func (w *responsesWriter) withOpeningID(response string) string {
 // as a sign of life: https://github.com/Menci/Floway/issues/498.
 func (w *responsesWriter) heartbeat() string {
 	frames := w.open()
-	if w.response == "" {
+	if w.response == "" || w.resumable {
 		return ": keep-alive\n\n"
 	}
 	return frames + w.frame(newEvent("keepalive", ""))

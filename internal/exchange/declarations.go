@@ -21,6 +21,9 @@ type declarations struct {
 	inline  map[toolName]catalog.Tool
 	// assumed are globs of the names that the operator says the application runs undeclared.
 	assumed []string
+	// echoed is set if the tool list is the one that a stored response repeats, and
+	// filtered if toolsift may have sent that list in place of the client's.
+	echoed, filtered bool
 	// index is built at the first misspelt name.
 	index func() ([]rewrite.Tool, *guard.Names)
 }
@@ -62,7 +65,8 @@ func (d declarations) incomplete() bool {
 	}
 	// The client's own search may have loaded tools in messages that only the upstream has.
 	_, searches := d.catalog.Find("", "tool_search")
-	return searches && d.session.History.Partial || d.session.MayHaveUnseenTools()
+	// No record is kept of a reply that was refused, so the lack of one must not excuse a fetched call.
+	return searches && d.session.History.Partial || d.filtered || !d.echoed && d.session.MayHaveUnseenTools()
 }
 
 func (d declarations) empty() bool { return len(d.catalog.Toolset().Tools)+len(d.inline) == 0 }

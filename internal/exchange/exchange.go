@@ -40,7 +40,7 @@ type Transport struct {
 // tools is guarded too, since the upstream may have tools for it from elsewhere.
 func (x *Exchange) Guarded() bool {
 	r := x.request
-	return r.generates && !r.wire.Background && (!r.tools.empty() || r.catalog.Restricted())
+	return r.generates && (!r.tools.empty() || r.catalog.Restricted())
 }
 
 // Streamed reports whether the client has asked for a stream.

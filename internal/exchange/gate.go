@@ -23,7 +23,7 @@ type gate struct {
 }
 
 func newGate(r *request) *gate {
-	g := &gate{request: r, canAsk: !r.generates || !r.wire.UpstreamHistory && !r.wire.Background}
+	g := &gate{request: r, canAsk: !r.generates || !r.wire.UpstreamHistory && !r.takesOneRound()}
 	if r.catalog.Restricted() {
 		g.confirmed = confirmedCalls(r.history.Messages)
 	}

@@ -41,7 +41,9 @@ func (r *request) hideNamespace(call *rewrite.Call) {
 	if call.Namespace != call.Name {
 		return
 	}
-	if tool, ok := r.tools.find(*call); ok && tool.Namespace == "" && tool.Position >= 0 {
+	// A stored response does not echo the tools that were loaded late.
+	tool, ok := r.tools.find(*call)
+	if ok && tool.Namespace == "" && tool.Position >= 0 || !ok && r.tools.echoed && !r.wire.Defers {
 		call.Namespace = ""
 	}
 }

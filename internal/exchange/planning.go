@@ -53,7 +53,7 @@ func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 		input.Named = append(input.Named, call.Name)
 	}
 	switch {
-	case r.routingOff:
+	case r.routingOff, r.takesOneRound(): // Nobody could answer a search.
 		input.Unfiltered = plan.RoutingOff
 	case r.managesOwnTools():
 		input.Unfiltered = plan.ClientSearch

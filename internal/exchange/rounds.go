@@ -108,6 +108,9 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		// The upstream would add a hidden round to a history that the client reads.
 		limits.Repairs = 0
 	}
+	if r.request.takesOneRound() {
+		limits.Repairs, limits.Searches = 0, 0
+	}
 	var hidden []rewrite.Answer
 	searches, repairs := 0, 0
 	for {

@@ -18,6 +18,8 @@ type Config struct {
 	TenantHeader string   `yaml:"tenant_header"`
 	Unknown      string   `yaml:"unknown"` // a tenant's name, or "reject"
 	Tenants      []Tenant `yaml:"tenants"`
+	// UncheckedRoutes are globs of the paths that may pass although toolsift cannot read them.
+	UncheckedRoutes []string `yaml:"unchecked_routes"`
 }
 
 const reject = "reject"
@@ -25,12 +27,18 @@ const reject = "reject"
 var (
 	headerName = regexp.MustCompile(`^[\w.-]*$`)
 	tenantName = regexp.MustCompile(`^[\pL\pN_.@-]{1,64}$`)
+	routeGlob  = regexp.MustCompile(`^[/*][\pL\pN/*_.:@~-]*$`)
 )
 
 // Validate reports what would leave a caller's rights in doubt.
 func (c Config) Validate() error {
 	if !headerName.MatchString(c.TenantHeader) {
 		return fmt.Errorf("tenant_header: %q is not a header name", c.TenantHeader)
+	}
+	for _, route := range c.UncheckedRoutes {
+		if !routeGlob.MatchString(route) {
+			return fmt.Errorf("unchecked_routes: %q is not a path such as /v1/batches*, in which only * is special", route)
+		}
 	}
 	if len(c.Tenants) == 0 {
 		if c.Unknown != "" || c.TenantHeader != "" {

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"toolsift/internal/profile"
@@ -22,11 +23,13 @@ type Policy struct {
 	byName  map[string]*Tenant
 	byKey   map[keyHash]*Tenant
 	unknown *Tenant // nil rejects
+
+	uncheckedRoutes []string
 }
 
 // New returns the policy that a valid Config describes.
 func New(c Config) *Policy {
-	p := &Policy{header: c.TenantHeader, byName: map[string]*Tenant{}, byKey: map[keyHash]*Tenant{}}
+	p := &Policy{header: c.TenantHeader, byName: map[string]*Tenant{}, byKey: map[keyHash]*Tenant{}, uncheckedRoutes: c.UncheckedRoutes}
 	for _, t := range c.Tenants {
 		p.byName[strings.ToLower(t.Name)] = &t
 		for _, text := range t.KeySHA256 {
@@ -45,6 +48,11 @@ func New(c Config) *Policy {
 // Header returns the name of the trusted header, which is not for the upstream
 // to see. It is empty if there is none.
 func (p *Policy) Header() string { return p.header }
+
+// LetsPass reports whether the operator lets a path through that toolsift cannot read.
+func (p *Policy) LetsPass(path string) bool {
+	return slices.ContainsFunc(p.uncheckedRoutes, func(route string) bool { return glob.Match(route, path) })
+}
 
 // Identify returns the tenant of a request, given its bare API key and a way to
 // read its headers. The trusted header decides where it is present, and the key
