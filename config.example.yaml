@@ -28,10 +28,10 @@ routing:
   learn: true
   # cascade lets keywords nominate and embeddings choose, where fused lets either find a tool.
   strategy: fused
-  # A fixed number of tools to pick, for a model that copes only with a few. 0 adapts to the request.
+  # The most tools in any round, beside the required ones, for a model that copes only with a few. 0 adapts to the request.
   top_k: 0
-  # The most tokens of definitions that an adaptive pick takes. Lower it for a small context window.
-  token_budget: 6000
+  # The most tokens of those tools' definitions. At 0 a pick takes up to 6000, and a search or a cache may add to it.
+  token_budget: 0
   # The most tokens for the index of held-back tools in find_tools. Raise it for a very large catalog.
   index_tokens: 4000
   # A catalog with at most this many tools is sent whole. Lower it to filter those too.
@@ -96,6 +96,7 @@ models: []
 #    output_price: 4
 #    cache: shared             # for an upstream whose usage has no cache figures: none, conversation or shared
 #    max_tools: 128            # the most tools that the upstream accepts
+#    context_window: 8192      # in tokens, for an upstream that does not tell it
 #    signed_reasoning: false   # true if reasoning is signed over the tool list, which then must not change
 #    late_tools: true          # load tools inside the conversation; by default only for models known to take them
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Complaint is what an upstream's error asks to have changed in the request.
@@ -58,7 +60,7 @@ var (
 	// These are a file that could not be fetched or read, a content filter, and a
 	// call of the model's that Groq or Ollama has rejected.
 	unrelated = regexp.MustCompile(`(?i)download|invalid_image|(?:fetch|process|decod|invalid|unsupported)\w* (?:the )?(?:image|audio|pdf)` +
-		`|content[_ ](?:filter|policy|management)|tool_use_failed|failed_generation|tool call validation|parsing tool call`)
+		`|content[_ ](?:filter|policy|management)|tool_use_failed|output_parse_failed|tool call validation|parsing tool call`)
 	editedPart = regexp.MustCompile(`(?i)tool|function|defer|beta|system|role|namespace`)
 
 	// Groq and Anthropic: https://github.com/headroomlabs-ai/headroom/pull/2500
@@ -98,7 +100,7 @@ func (e *Error) Complaint() Complaint {
 		}
 	}
 	// llama.cpp has its numbers in members beside the message.
-	words := message + " " + e.upstream[:min(len(e.upstream), 4096)]
+	words := message + " " + gjson.Get(e.upstream, "{code,type,n_ctx,n_prompt_tokens}").Raw
 	if c.TooLarge = e.Status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(words); c.TooLarge {
 		c.Window = number(capture(statedWindow, words))
 		if c.Window > 0 {

@@ -49,7 +49,7 @@ type Routing struct {
 	Learn        bool       `yaml:"learn"`
 	Strategy     string     `yaml:"strategy" oneof:"fused cascade"`
 	TopK         int        `yaml:"top_k" min:"0" max:"10000"`
-	TokenBudget  int        `yaml:"token_budget" min:"1" max:"10000000"`
+	TokenBudget  int        `yaml:"token_budget" min:"0" max:"10000000"`
 	IndexTokens  int        `yaml:"index_tokens" min:"0" max:"1000000"`
 	SmallCatalog int        `yaml:"small_catalog" min:"0" max:"10000"`
 	Pinned       []string   `yaml:"pinned"`
@@ -155,7 +155,6 @@ func Default() Config {
 			Planner:      true,
 			Learn:        true,
 			Strategy:     Fused,
-			TokenBudget:  6000,
 			IndexTokens:  4000,
 			SmallCatalog: 12,
 			OnNoMatch:    SendRequired,

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 
 	"toolsift/internal/catalog"
@@ -16,8 +17,14 @@ func (c Config) Spec(name string) model.Spec { return model.Lookup(name, c.Model
 
 // PlanOptions returns what the settings say of planning.
 func (c Config) PlanOptions() plan.Options {
-	return plan.Options{Enabled: c.Routing.Planner, TokenBudget: c.Routing.TokenBudget, AllOnNoMatch: c.Routing.OnNoMatch == SendEverything}
+	return plan.Options{
+		Enabled: c.Routing.Planner, TokenBudget: c.Routing.pickTokens(), AllOnNoMatch: c.Routing.OnNoMatch == SendEverything,
+		MaxPicks: c.Routing.TopK, MaxPickTokens: c.Routing.TokenBudget,
+	}
 }
+
+// pickTokens bounds the ranker's pick and a working set, also if the operator has set no ceiling.
+func (r Routing) pickTokens() int { return cmp.Or(r.TokenBudget, 6000) }
 
 // CatalogOptions returns what the settings say of catalogs.
 func (c Config) CatalogOptions() catalog.Options {
@@ -36,7 +43,7 @@ func (c Config) CatalogOptions() catalog.Options {
 func (c Config) RouterOptions() routing.Options {
 	options := routing.Options{
 		TopK:        c.Routing.TopK,
-		TokenBudget: c.Routing.TokenBudget,
+		TokenBudget: c.Routing.pickTokens(),
 		Synonyms:    c.Routing.Synonyms,
 		Patience:    c.Embeddings.Timeout,
 		CacheBytes:  int(c.Limits.CacheBytes) - c.Limits.CatalogBytes(),

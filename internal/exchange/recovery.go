@@ -30,7 +30,8 @@ type recovery struct {
 	backoff backoff
 	// repeated is set once a refused request has been sent again as it was.
 	repeated bool
-	// shrunk is set once a request has been refused for its size. None that follows is larger.
+	// shrunk is set once the upstream has refused a request for its size, or one
+	// with every tool. The client's own request is then no fallback.
 	shrunk bool
 	// firstRefusal is the one that made toolsift fall back to the client's own request.
 	firstRefusal error
@@ -138,24 +139,26 @@ func (r *recovery) limitTools(ctx context.Context, limit int) bool {
 // shrink answers a refusal for size with a smaller request. An error in other
 // words counts as one if the request had tools that it did not need.
 func (r *recovery) shrink(ctx context.Context, e *rewrite.Error, complaint rewrite.Complaint) string {
-	var refused model.Limits
-	aboutRequest := !complaint.Unrelated && !isTransient(e) && !slices.Contains(notAboutContent, e.Status)
-	surplus := r.plan.HasSurplus() && (aboutRequest || r.plan.AfterLastSearch())
-	if surplus && aboutRequest {
+	refused := model.Limits{ContextWindow: complaint.Window, RefusedPrompt: r.plan.PromptBytes()}
+	if r.plan.HasSurplus() {
 		refused.RefusedList = r.plan.ListBytes()
 	}
-	kind := "surplus_refused"
+	wasWhole := r.plan.Subset() == nil || r.plan.AfterLastSearch()
+	aboutRequest := !complaint.Unrelated && !isTransient(e) && !slices.Contains(notAboutContent, e.Status)
 	switch {
-	case complaint.TooLarge && r.plan.CouldShed(complaint.Excess):
-		kind, refused.ContextWindow, refused.RefusedPrompt = "prompt_too_long", complaint.Window, r.plan.PromptBytes()
-	case complaint.TooLarge || !surplus:
-		return ""
-	}
-	r.shrunk = true
-	r.quirks.Limits = r.quirks.Tightened(refused)
-	// A window that is new to toolsift says best what to leave out.
-	if refused.ContextWindow > 0 && r.plan.Tighten(ctx, model.Limits{ContextWindow: refused.ContextWindow}) || r.plan.Shrink(ctx) {
-		return kind
+	case complaint.TooLarge:
+		// A window that is new to toolsift says best what to leave out.
+		if !r.plan.CouldShed(complaint.Excess) || !r.tighten(ctx, model.Limits{ContextWindow: complaint.Window}) && !r.plan.Shrink(ctx) {
+			return ""
+		}
+		r.quirks.Limits, r.shrunk = r.quirks.Tightened(refused), true
+		return "prompt_too_long"
+	case (aboutRequest || r.plan.AfterLastSearch()) && r.plan.DropSurplus(ctx):
+		if aboutRequest {
+			r.quirks.Limits = r.quirks.Tightened(model.Limits{RefusedList: refused.RefusedList})
+		}
+		r.shrunk = r.shrunk || wasWhole
+		return "surplus_refused"
 	}
 	return ""
 }

@@ -46,7 +46,7 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		round, err := r.sender.sendOnce(ctx, out, options)
 		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
 		if err == nil {
-			r.noteAnswer(round)
+			r.noteAnswer(ctx, round)
 			return round, nil
 		}
 		if recoveries == maxRecoveries {
@@ -66,10 +66,12 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 }
 
 // noteAnswer tells everything that follows the rounds that the upstream has answered one.
-func (r *retrier) noteAnswer(round *rewrite.Round) {
+func (r *retrier) noteAnswer(ctx context.Context, round *rewrite.Round) {
 	r.record.Rounds++
 	r.record.ReasoningLost = cmp.Or(lostReasoning(r.recovery.changes, r.plan, round), r.record.ReasoningLost)
 	r.recovery.confirm(round)
+	answer := upstream.Answer{Header: r.client.header, Round: round, PromptBytes: r.plan.PromptBytes()}
+	r.quirks.AskWindow(ctx, r.sender.request.upstream, r.sender.transport.Header, answer)
 	r.plan.Answered(round.Usage)
 }
 

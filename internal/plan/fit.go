@@ -40,8 +40,16 @@ func (p *Plan) Tighten(ctx context.Context, limits model.Limits) bool {
 // reports false if only the required tools are left.
 func (p *Plan) Shrink(ctx context.Context) bool {
 	lists, before := &p.step.lists, p.ListBytes()
+	if p.DropSurplus(ctx) {
+		lists.budget.maxListBytes = before - 1
+		return true
+	}
+	if lists.late != nil {
+		p.layout.unload(len(p.rounds))
+		lists.update()
+	}
 	lists.budget.maxListBytes = before - 1
-	if required := lists.requiredBytes(); !p.tools.whole() && !p.HasSurplus() && before > required {
+	if required := lists.requiredBytes(); !p.tools.whole() && before > required {
 		optional := (before - required) / shrinkFactor
 		if optional < leastOptionalBytes {
 			optional = 0
@@ -52,8 +60,23 @@ func (p *Plan) Shrink(ctx context.Context) bool {
 	return p.ListBytes() < before
 }
 
-// HasSurplus reports whether the next round has tools that nothing in the request
-// points to, and that can be taken out again at no loss.
+// DropSurplus takes out of the next round the tools that nothing in the request
+// points to, if that costs only tokens. It reports whether the round is smaller for it.
+func (p *Plan) DropSurplus(ctx context.Context) bool {
+	if !p.HasSurplus() {
+		return false
+	}
+	before := p.ListBytes()
+	p.step.lists.budget.RefusedList = before
+	if p.AfterLastSearch() {
+		p.fit(ctx)
+	} else {
+		p.filter(ctx)
+	}
+	return p.ListBytes() < before
+}
+
+// HasSurplus reports whether DropSurplus would find anything.
 func (p *Plan) HasSurplus() bool {
 	s := p.step
 	switch {
@@ -62,7 +85,12 @@ func (p *Plan) HasSurplus() bool {
 	case s.Spec.SignedReasoning && s.sent.whole():
 		return false // The model's reasoning is bound to the whole list.
 	}
-	return len(p.rounds) == 0 && p.tools.whole() && (p.Reason == Cheaper || p.Reason == NoMatch)
+	return p.chosenByPlanner() && p.tools.without(s.picked()).count > 0
+}
+
+// chosenByPlanner reports whether the next round is the first, and has in its tool list what the planner chose.
+func (p *Plan) chosenByPlanner() bool {
+	return len(p.rounds) == 0 && p.Layout() == nil && (p.choice.tools.exists() || p.Reason == Cheaper)
 }
 
 // AfterLastSearch reports whether the next round is the one that follows the last search.
@@ -140,14 +168,14 @@ func (p *Plan) withSurplus() toolSet {
 	return most
 }
 
-// filter puts a choice of tools in the place of a whole list that does not fit.
+// filter chooses again, in the place of a list that does not fit.
 func (p *Plan) filter(ctx context.Context) {
 	s := p.step
 	if p.Reason == NameTaken {
 		s.lists.searchEnded = true
 	}
 	p.rank(ctx)
-	byChoice := len(p.rounds) == 0 && (p.Reason == Cheaper || p.Reason == NoMatch)
+	byChoice := p.chosenByPlanner()
 	opensLate := len(p.rounds) == 0 && opensLate(s.Request)
 	p.unfiltered, p.layout = false, nil
 	switch {
@@ -169,7 +197,7 @@ func (p *Plan) filter(ctx context.Context) {
 // If that is not enough, the conversation gives up its late tools.
 func (p *Plan) fitLate(ctx context.Context) {
 	tools := p.fitting()
-	if tools.equal(p.tools) && p.accepted() {
+	if tools.equal(p.tools) && p.accepted() && p.layout.visible().equal(tools) {
 		return
 	}
 	if p.opens() {

@@ -19,8 +19,9 @@ type toolLists struct {
 	budget  budget
 	// required tools are sent even if the list then seems too large.
 	required []int
-	// loadedLate tools are in the prompt for good, and count as required.
-	loadedLate toolSet
+	// late is the layout of a prompt that has opened with late tools. What it has
+	// loaded counts as required, since to take that back would rewrite the prompt.
+	late *Layout
 	// searchEnded is set once the model may search no more.
 	searchEnded bool
 
@@ -32,9 +33,15 @@ type toolLists struct {
 
 // update must follow each change to the budget or to the required tools.
 func (l *toolLists) update() {
-	l.kept = l.none().with(l.required, l.loadedLate.list())
+	l.kept = l.none().with(l.required)
+	if l.late != nil {
+		l.kept, l.search = l.kept.with(l.late.visible().list()), l.late.Preamble.SearchTool
+	}
 	required := l.requiredBytes()
 	l.room = l.budget.listBytes(required)
+	if l.late != nil {
+		return
+	}
 
 	// The index takes at most half of the room that is left. It has few possible
 	// sizes, since each change of it forfeits the provider's cache.
@@ -50,7 +57,12 @@ func (l *toolLists) update() {
 }
 
 // requiredBytes returns the size of the smallest list that the round can have.
-func (l *toolLists) requiredBytes() int { return l.catalog.FixedBytes + l.definitionBytes(l.kept) }
+func (l *toolLists) requiredBytes() int {
+	if l.late != nil {
+		return l.bytes(l.kept)
+	}
+	return l.catalog.FixedBytes + l.definitionBytes(l.kept)
+}
 
 func (l *toolLists) none() toolSet { return emptySet(len(l.catalog.Tools)) }
 
@@ -58,7 +70,7 @@ func (l *toolLists) all() toolSet { return fullSet(len(l.catalog.Tools)) }
 
 // searchTool returns the search tool that goes with s, or nil.
 func (l *toolLists) searchTool(s toolSet) *catalog.SearchTool {
-	if s.whole() || l.searchEnded {
+	if l.late == nil && (s.whole() || l.searchEnded) {
 		return nil
 	}
 	return l.search

@@ -59,8 +59,8 @@ func (p *Plan) Unfiltered() bool { return p.unfiltered }
 
 // SearchTool returns the search tool of the next round, or nil if it has none.
 func (p *Plan) SearchTool() *catalog.SearchTool {
-	if l := p.Layout(); l != nil && !p.tools.whole() && !p.step.lists.searchEnded {
-		return l.Preamble.SearchTool
+	if p.tools.whole() || p.step.lists.searchEnded {
+		return nil
 	}
 	return p.step.lists.searchTool(p.tools)
 }
@@ -91,7 +91,7 @@ func (p *Plan) EndSearch(found []int) {
 // SendAll sends the client's own list from the next round on, if it fits.
 func (p *Plan) SendAll(ctx context.Context, reason Reason) {
 	p.found = slices.Concat(p.found, p.tools.list())
-	p.Reason, p.unfiltered, p.layout, p.needed = reason, true, nil, toolSet{}
+	p.Reason, p.unfiltered, p.layout, p.needed, p.choice = reason, true, nil, toolSet{}, choice{}
 	p.send(p.step.lists.all())
 	p.fit(ctx)
 }
@@ -125,6 +125,9 @@ func (p *Plan) Finish(called []int) (bill ledger.Bill, answered bool) {
 
 func (p *Plan) start(c choice) {
 	p.choice, p.Reason = c, c.reason
+	if lists := &p.step.lists; !lists.budget.allowsSurplus(lists.bytes(c.tools)) {
+		p.Reason, c.tools = Ranked, p.step.picked()
+	}
 	p.send(c.tools)
 }
 
@@ -160,14 +163,11 @@ func (p *Plan) send(tools toolSet) bool {
 		}
 		visible = p.layout.visible()
 	}
-	lists.loadedLate = visible
-	if p.opens() {
-		lists.loadedLate = toolSet{}
+	lists.late = nil
+	if !p.opens() {
+		lists.late = p.Layout()
 	}
 	lists.update()
-	if l := p.Layout(); l != nil {
-		lists.search = l.Preamble.SearchTool
-	}
 	if !p.unfiltered && !lists.fits(tools) {
 		tools = lists.trim(tools, slices.Concat(visible.list(), p.priorities()))
 	}

@@ -8,11 +8,12 @@ var (
 	skips     = []string{"too_large", "queue_full", "unreadable"}
 	reasons   = []string{
 		"ranked", "working_set", "kept", "grown", "no_match", "late_tools", "all_cheaper", "small_catalog", "signed_reasoning",
-		"upstream_refused", "routing_off", "history_unseen", "client_search", "search_name_taken", "routing_failed",
+		"cut_to_fit", "upstream_refused", "routing_off", "history_unseen", "client_search", "search_name_taken", "routing_failed",
 	}
 	recoveries = []string{
 		"too_many_tools", "description_too_long", "missing_tool", "usage_refused", "signed_reasoning", "reasoning_dropped",
 		"late_tools_refused", "insertion_dropped", "orphaned_reasoning", "withheld_call", "forgotten_call", "waited", "own_request",
+		"prompt_too_long", "surplus_refused", "repeated",
 	}
 	faults = []string{
 		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "unknown_tool", "unknown_item",

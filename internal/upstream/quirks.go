@@ -13,6 +13,17 @@ import (
 // finding one out again costs only a refused request.
 const limitTTL = time.Hour
 
+// toldTTL is how long a told window stands if the server is not asked again, as
+// when another kind of server has taken its place.
+const toldTTL = 30 * 24 * time.Hour
+
+// These begin the system_fingerprint of a server's replies. Ollama's is in
+// https://github.com/ollama/ollama/blob/main/openai/openai.go.
+const (
+	vllmFingerprint   = "vllm-"
+	ollamaFingerprint = "fp_ollama"
+)
+
 // Quirks is what an upstream's replies have shown about one of its models. It is
 // plain data, and its zero value knows nothing.
 type Quirks struct {
@@ -31,6 +42,13 @@ type Quirks struct {
 type quirkRecord struct {
 	Quirks   Quirks
 	LearntAt time.Time
+	Told     toldWindow
+}
+
+// toldWindow is what the server said of the model's window when it was last asked.
+type toldWindow struct {
+	Window int // It is 0 if the server did not tell.
+	At     time.Time
 }
 
 // QuirkStore remembers Quirks, apart for each caller, upstream and model: an
@@ -42,7 +60,7 @@ type QuirkStore struct{ records *state.Table[quirkRecord] }
 func NewQuirkStore(store *state.Store) *QuirkStore {
 	return &QuirkStore{state.NewTable(store, state.Schema[quirkRecord]{
 		Name: "quirks", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 1 << 20,
-		Size: func(*quirkRecord) int { return 96 },
+		Size: func(*quirkRecord) int { return 160 },
 	})}
 }
 
@@ -52,10 +70,11 @@ func NewQuirkStore(store *state.Store) *QuirkStore {
 type LearntQuirks struct {
 	Quirks
 
-	confirmed   Quirks
-	configured  model.Spec
-	store       *QuirkStore
-	caller, key string
+	confirmed          Quirks
+	told               toldWindow
+	configured         model.Spec
+	store              *QuirkStore
+	caller, model, key string
 }
 
 // Open returns what is known of a model, for which the operator has set configured.
@@ -66,13 +85,16 @@ func (s *QuirkStore) Open(caller, upstream, name string, configured model.Spec) 
 	if time.Since(record.LearntAt) > limitTTL {
 		known.Limits, known.RefusesUsage, known.FailsLateTools = model.Limits{}, false, false
 	}
-	return &LearntQuirks{Quirks: known, confirmed: known, configured: configured, store: s, caller: caller, key: key}
+	if time.Since(record.Told.At) > toldTTL {
+		record.Told = toldWindow{}
+	}
+	return &LearntQuirks{Quirks: known, confirmed: known, told: record.Told, configured: configured, store: s, caller: caller, model: name, key: key}
 }
 
 // Spec returns the operator's settings for the model, completed by its quirks.
 func (l *LearntQuirks) Spec() model.Spec {
 	t := l.configured
-	t.Limits, t.FailsLateTools = t.Tightened(l.Limits), l.FailsLateTools
+	t.Limits, t.FailsLateTools = t.Tightened(l.Limits).Tightened(model.Limits{ContextWindow: l.told.Window}), l.FailsLateTools
 	t.SignedReasoning = t.SignedReasoning || l.SignsReasoning
 	t.Cache = cmp.Or(t.Cache, l.Cache)
 	return t
@@ -86,7 +108,7 @@ func (l *LearntQuirks) Confirm(fingerprint string) {
 	}
 	if l.Quirks != l.confirmed {
 		l.confirmed = l.Quirks
-		l.store.records.Put(l.caller, l.key, quirkRecord{l.Quirks, time.Now()})
+		l.store.records.Put(l.caller, l.key, quirkRecord{l.Quirks, time.Now(), l.told})
 	}
 }
 
@@ -96,12 +118,11 @@ func (l *LearntQuirks) Discard() { l.Quirks = l.confirmed }
 // CacheOfServer recognises the servers that cache prompts without saying so in their usage.
 func CacheOfServer(fingerprint string) string {
 	switch {
-	case strings.HasPrefix(fingerprint, "vllm-"):
+	case strings.HasPrefix(fingerprint, vllmFingerprint):
 		// vLLM caches every prefix by default, and reports that only with
 		// --enable-prompt-tokens-details: https://github.com/gpustack/gpustack/issues/5189.
 		return model.SharedCache
-	case fingerprint == "fp_ollama":
-		// The fingerprint is in https://github.com/ollama/ollama/blob/main/openai/openai.go.
+	case fingerprint == ollamaFingerprint:
 		// Ollama serves few prompts at once, so only a conversation's own is counted on.
 		return model.ConversationCache
 	}
