@@ -18,17 +18,17 @@ import (
 func TestSlipsCostNoRound(t *testing.T) {
 	table := behaviours{}
 	for title, c := range map[string]struct{ declared, schema, called, args, delivered string }{
-		"template tokens after a name": {called: "put<|channel|>commentary", args: goodPut, delivered: goodPut},
-		"a name without its server":    {declared: "mcp__store__put_value", called: "put_value", args: goodPut, delivered: goodPut},
-		"wrapped arguments":            {args: `{"arguments":{"k":"a"}}`, delivered: goodPut},
-		"a Python list":                {args: `{"k":"a","tags":"['x','y']"}`, delivered: `{"k":"a","tags":["x","y"]}`},
-		"one string for a list":        {args: `{"k":"a","tags":"x"}`, delivered: `{"k":"a","tags":["x"]}`},
-		"blanks for containers":        {args: `{"k":"a","tags":"","meta":""}`, delivered: goodPut},
-		"a nullable key left out":      {schema: property(`{"type":["string","null"]}`), args: `{}`, delivered: `{"k":null}`},
-		"a number for a string":        {args: `{"k":7}`, delivered: `{"k":"7"}`},
-		"a quoted integer with a zero": {args: `{"k":"a","n":"250.0"}`, delivered: `{"k":"a","n":250}`},
-		"an ideographic space":         {schema: property(`{"pattern":"^\\S+\\s\\S+$"}`), args: `{"k":"山田　太郎"}`, delivered: `{"k":"山田　太郎"}`},
-		"the class of all characters":  {schema: property(`{"pattern":"^[^]+[0-9]$"}`), args: `{"k":"ab1"}`, delivered: `{"k":"ab1"}`},
+		"template tokens after a name":   {called: "put<|channel|>commentary", args: goodPut, delivered: goodPut},
+		"a name without its server":      {declared: "mcp__store__put_value", called: "put_value", args: goodPut, delivered: goodPut},
+		"wrapped arguments":              {args: `{"arguments":{"k":"a"}}`, delivered: goodPut},
+		"the prefix default":             {called: "default.put", args: goodPut, delivered: goodPut},
+		"a value wrapped in its own key": {args: `{"k":{"k":"a"}}`, delivered: goodPut},
+		"a Python list":                  {args: `{"k":"a","tags":"['x','y']"}`, delivered: `{"k":"a","tags":["x","y"]}`},
+		"one string for a list":          {args: `{"k":"a","tags":"x"}`, delivered: `{"k":"a","tags":["x"]}`},
+		"a number for a string":          {args: `{"k":7}`, delivered: `{"k":"7"}`},
+		"a quoted integer with a zero":   {args: `{"k":"a","n":"250.0"}`, delivered: `{"k":"a","n":250}`},
+		"an ideographic space":           {schema: property(`{"pattern":"^\\S+\\s\\S+$"}`), args: `{"k":"山田　太郎"}`, delivered: `{"k":"山田　太郎"}`},
+		"the class of all characters":    {schema: property(`{"pattern":"^[^]+[0-9]$"}`), args: `{"k":"ab1"}`, delivered: `{"k":"ab1"}`},
 	} {
 		table[title] = func(s *scene) {
 			name := cmp.Or(c.declared, "put")

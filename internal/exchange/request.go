@@ -5,6 +5,7 @@ import (
 
 	"toolsift/internal/body"
 	"toolsift/internal/catalog"
+	"toolsift/internal/guard"
 	"toolsift/internal/session"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
@@ -26,6 +27,8 @@ type request struct {
 	session     *session.Session
 	history     session.History
 	tools       declarations
+	// texts finds values in the history, which it indexes once for all calls.
+	texts *guard.Conversation
 }
 
 // readRequest parses a body, and joins it with its catalog and its history. A
@@ -59,15 +62,16 @@ func (s *Service) readRequest(in Input) (*request, error) {
 	}
 	r.session = s.sessions.Open(session.Scope{Caller: r.caller, Upstream: r.upstream.Name}, r.wire)
 	r.history = r.session.History
+	r.texts = guard.NewConversation(r.said)
 	r.tools = newDeclarations(r, s.settings.Guard.Undeclared)
 	return r, nil
 }
 
-// texts returns the text of each message of the conversation.
-func (r *request) texts() []string {
-	texts := make([]string, len(r.history.Messages))
+// said returns the text of each message of the conversation.
+func (r *request) said() []guard.Message {
+	texts := make([]guard.Message, len(r.history.Messages))
 	for i, m := range r.history.Messages {
-		texts[i] = m.Text
+		texts[i] = guard.Message{Text: m.Text, System: m.Role == rewrite.System}
 	}
 	return texts
 }

@@ -78,7 +78,7 @@ func (c *schemaCache) compile(tool, source string) *schema.Schema {
 	} else {
 		size = s.Size()
 		if err := s.Skipped(); err != nil {
-			c.warn("a pattern in the tool's schema is not enforced", tool, source, err)
+			c.warn("a part of the tool's schema is not enforced", tool, source, err)
 		}
 	}
 	c.compiled.Set(source, s, size)

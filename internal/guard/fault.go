@@ -25,12 +25,15 @@ const (
 	Rule            = Kind(schema.Rule)     // A value breaks not, a union, contains or propertyNames.
 	Limit           = Kind(schema.Limit)    // The call is too deep, too large or too costly to check.
 	Ungrounded Kind = "ungrounded"          // A value is not from the conversation.
+	Markup     Kind = "markup"              // A value ends in the markup of a parameter that is absent.
+	Unclear    Kind = "unclear"             // The call can be mended only by a guess.
 )
 
 // Fault is one reason why a call cannot be delivered.
 type Fault struct {
 	Kind Kind
 	// Parameter is written as in `stops[0].city`. It is empty for the whole call.
+	// A key that the schema does not declare is the model's text, and stands as *.
 	Parameter string
 	// Message tells the model what is wrong and what is allowed. It may quote
 	// the arguments, so it does not belong in a log.
@@ -46,19 +49,24 @@ const (
 
 // faultList gathers a call's faults, each once.
 type faultList struct {
+	rules  rules
 	faults []Fault
 	seen   map[Fault]bool
 	bytes  int
 	full   bool
 }
 
-// add records a fault. predicate ends a sentence that the parameter begins.
-func (l *faultList) add(kind Kind, path, predicate func() string) {
+// add records a fault of v, or of the key that is Missing from v. predicate ends
+// a sentence that the parameter begins.
+func (l *faultList) add(kind Kind, v *jsontree.Value, missing string, predicate func() string) {
 	if len(l.faults) == maxFaults {
 		l.full = true
 		return
 	}
-	f := Fault{Kind: kind, Parameter: clip(path())}
+	if kind == Missing {
+		v = &jsontree.Value{Parent: v, Key: missing}
+	}
+	f := Fault{Kind: kind, Parameter: clip(v.Path())}
 	// One fault of these kinds is enough for a parameter. It can break several
 	// lists of choices, bounds, patterns or rules, which differ in message.
 	key := f
@@ -67,7 +75,7 @@ func (l *faultList) add(kind Kind, path, predicate func() string) {
 		return
 	}
 	subject := "The arguments"
-	if f.Parameter != "" || kind == Invented || kind == Missing {
+	if v.Parent != nil {
 		subject = jsontree.Encode(f.Parameter)
 	}
 	if l.bytes < maxExplained {
@@ -85,19 +93,20 @@ func (l *faultList) add(kind Kind, path, predicate func() string) {
 		l.seen = map[Fault]bool{}
 	}
 	l.seen[key] = true
+	f.Parameter = clip(v.MaskedPath(l.rules.names))
 	l.faults = append(l.faults, f)
 	l.bytes += len(f.Message)
 }
 
 func (l *faultList) addIssues(issues []schema.Issue) {
 	for _, issue := range issues {
-		l.add(Kind(issue.Kind), issue.Path, issue.Predicate)
+		l.add(Kind(issue.Kind), issue.Value, issue.Key, issue.Predicate)
 	}
 }
 
 func (l *faultList) addUngrounded(values []*jsontree.Value) {
 	for _, v := range values {
-		l.add(Ungrounded, v.Path, func() string {
+		l.add(Ungrounded, v, "", func() string {
 			return "is " + clip(jsontree.Encode(v.Plain())) + ", which nothing in the conversation gives; " +
 				"use a value as it was given, leave the parameter out if it is optional, or ask the user"
 		})
@@ -110,6 +119,23 @@ func (l *faultList) finish() []Fault {
 		return append(l.faults, Fault{Kind: Limit, Message: message})
 	}
 	return l.faults
+}
+
+// maxChanges is how many of a guess's changes the model is told.
+const maxChanges = 20
+
+// guessFault tells the model how its call would be read. Each of the changes
+// continues the sentence "it would be read".
+func guessFault(changes []string, reading string) Fault {
+	const maxShown = 1000
+	how := strings.Join(changes[:min(len(changes), maxChanges)], " and ")
+	if len(changes) > maxChanges {
+		how += fmt.Sprintf(" and with %d more such changes", len(changes)-maxChanges)
+	}
+	if reading != "" && len(reading) <= maxShown {
+		how += ", that is as " + reading
+	}
+	return Fault{Kind: Unclear, Message: "As it stands, the call would be read " + how + ". Repeat it unchanged only if that is what you mean."}
 }
 
 func syntaxFault(err error) Fault {

@@ -8,7 +8,7 @@ import (
 
 // ungrounded returns the scalars under the paths that neither occur in the
 // conversation nor are among the defaults.
-func ungrounded(root *jsontree.Value, paths []string, defaults map[*jsontree.Value]bool, c *conversation) []*jsontree.Value {
+func ungrounded(root *jsontree.Value, paths []string, defaults map[*jsontree.Value]bool, c *Conversation) []*jsontree.Value {
 	g := grounding{conversation: c, defaults: defaults}
 	for _, path := range paths {
 		g.visit(root, strings.ReplaceAll(strings.TrimSpace(path), "[]", ""))
@@ -17,7 +17,7 @@ func ungrounded(root *jsontree.Value, paths []string, defaults map[*jsontree.Val
 }
 
 type grounding struct {
-	conversation *conversation
+	conversation *Conversation
 	defaults     map[*jsontree.Value]bool
 	found        []*jsontree.Value
 }

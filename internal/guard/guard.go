@@ -1,6 +1,7 @@
-// Package guard owns the decision on each tool call: deliver it as it is, mend
-// it where it has only one possible meaning, or name its faults for the model.
-// It knows nothing of HTTP or wire formats.
+// Package guard owns the decision on each tool call: deliver it as it is, respell
+// it, or name its faults for the model. A mend that may change what the call means
+// is only a guess, which the model has to confirm. The package knows nothing of
+// HTTP or wire formats.
 package guard
 
 import (
@@ -57,9 +58,18 @@ type Verdict struct {
 	Mends []Mend
 	// Faults is empty if the call can be delivered.
 	Faults []Fault
+	// Guess is set if the faults can be mended by a guess. The last fault tells the
+	// model of it, and it may be delivered once the model has repeated the call.
+	Guess *Guess
 	// Unchecked is set if a schema could not be compiled and was not enforced.
 	// The arguments still have to be a JSON object.
 	Unchecked bool
+}
+
+// Guess is a valid reading of a call that may not be what the model meant.
+type Guess struct {
+	Arguments string
+	Mends     []Mend
 }
 
 // Guard judges calls. It is safe for concurrent use, and keeps no reference to
@@ -91,13 +101,12 @@ func (g *Guard) Close() {
 	g.verdicts.Close()
 }
 
-// Check judges a call that a model has just made. said returns the texts of
-// the conversation. It is called at most once, and only if a grounded parameter
-// or a mend needs it; nil stands for an empty conversation.
+// Check judges a call that a model has just made. The conversation is read only
+// if a grounded parameter or a mend needs it.
 //
 // Check waits its turn while other calls are being validated. It fails only if
 // ctx is done.
-func (g *Guard) Check(ctx context.Context, tool Tool, arguments string, said func() []string) (Verdict, error) {
+func (g *Guard) Check(ctx context.Context, tool Tool, arguments string, conversation *Conversation) (Verdict, error) {
 	rules, err := g.rulesFor(ctx, tool)
 	if err != nil {
 		return Verdict{}, err
@@ -114,18 +123,26 @@ func (g *Guard) Check(ctx context.Context, tool Tool, arguments string, said fun
 		verdict.Faults = []Fault{syntaxFault(err)}
 		return verdict, nil
 	}
-	conversation := &conversation{said: said}
 	m := mender{call: &c, rules: rules, conversation: conversation, strip: g.strip}
-	var faults faultList
-	m.mend(ctx, &faults)
+	faults := faultList{rules: rules}
+	holds := m.mend(ctx, &faults)
+	mended := faults
+	if holds {
+		faults = faultList{rules: rules}
+	}
+	faults.addSwallowed(c.root)
 	if len(tool.Grounded) > 0 {
 		faults.addUngrounded(ungrounded(c.root, tool.Grounded, rules.defaults(ctx, c.root), conversation))
 	}
 	if err := ctx.Err(); err != nil {
 		return Verdict{}, err
 	}
-	verdict.Faults = faults.finish()
-	if verdict.Faults == nil {
+	switch verdict.Faults = faults.finish(); {
+	case verdict.Faults != nil:
+	case c.guesses != nil:
+		verdict.Faults = append(mended.finish(), guessFault(c.guesses, c.text))
+		verdict.Guess = &Guess{Arguments: c.text, Mends: c.mends}
+	default:
 		verdict.Arguments, verdict.Mends = c.text, c.mends
 	}
 	return verdict, nil
@@ -150,7 +167,7 @@ func (g *Guard) Valid(ctx context.Context, tool Tool, arguments string) ([]Fault
 	}
 	defer leave()
 
-	var list faultList
+	list := faultList{rules: rules}
 	if root, err := parseObject(arguments, g.maxDepth); err != nil {
 		list.faults = []Fault{syntaxFault(err)}
 	} else {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -37,7 +38,18 @@ func newGuard(t testing.TB, options guard.Options) testGuard {
 }
 
 func (g testGuard) Check(tool guard.Tool, arguments string, said func() []string) guard.Verdict {
-	verdict, err := g.guard.Check(context.Background(), tool, arguments, said)
+	return g.checkIn(guard.NewConversation(func() (messages []guard.Message) {
+		if said != nil {
+			for _, text := range said() {
+				messages = append(messages, guard.Message{Text: text})
+			}
+		}
+		return messages
+	}), tool, arguments)
+}
+
+func (g testGuard) checkIn(conversation *guard.Conversation, tool guard.Tool, arguments string) guard.Verdict {
+	verdict, err := g.guard.Check(context.Background(), tool, arguments, conversation)
 	if err != nil {
 		g.t.Error(err)
 	}
@@ -52,11 +64,13 @@ func (g testGuard) Valid(tool guard.Tool, arguments string) []guard.Fault {
 	return faults
 }
 
-// summary writes faults as "kind:parameter", separated by spaces.
+// summary writes faults as "kind:parameter", separated by spaces. It takes the
+// parameter from the message, which hides no key.
 func summary(faults []guard.Fault) string {
 	var parts []string
 	for _, f := range faults {
-		parts = append(parts, string(f.Kind)+":"+f.Parameter)
+		subject, _ := strconv.QuotedPrefix(f.Message)
+		parts = append(parts, string(f.Kind)+":"+strings.Trim(subject, `"`))
 	}
 	return strings.Join(parts, " ")
 }
@@ -86,13 +100,9 @@ func TestMends(t *testing.T) {
 		{`"{\"k\":\"a\"}"`, `{"k":"a"}`, "[encoding]"},
 		{`"\"{\\\"k\\\":\\\"a\\\"}\""`, `{"k":"a"}`, "[encoding]"},
 		{"```json\n{\"k\":\"```\"}\n```", "{\"k\":\"```\"}", "[fence]"},
-		{"```\r\n{\"k\":\"a\"}\r\n``` Done.", `{"k":"a"}`, "[fence prose]"},
+		{`{\n  "k": "a\n",\r\n\t"n": 1\n}\n`, `{  "k": "a\n","n": 1}`, "[punctuation]"},
 		{`{"k":"a,}",}`, `{"k":"a,}"}`, "[punctuation]"},
 		{"{\"k\":\"a\n\\tb\",\"tags\":[\"x\", ]}", `{"k":"a\n\tb","tags":["x" ]}`, "[punctuation]"},
-		{`{"k":"a"} Next I will check.`, `{"k":"a"}`, "[prose]"},
-		{`{"k":"a","n":null}`, `{"k":"a"}`, "[null]"},
-		{`{"n":null, "on":null, "k":"a", "mode":null, "page_size":null}`, `{"k":"a", "page_size":null}`, "[null]"},
-		{`{"k":"a","stops":[{"city":null,"days":null}]}`, `{"k":"a","stops":[{}]}`, "[null]"},
 		{`{"k":"a","mode":"FAST","page_size":"All"}`, `{"k":"a","mode":"fast","page_size":"all"}`, "[enum]"},
 		{`{"k":"a","size":"2","stars":2}`, `{"k":"a","size":2,"stars":"2"}`, "[enum]"},
 		{`{"K":"a","pageSize":"3"}`, `{"k":"a","page_size":3}`, "[key quoted]"},
@@ -243,7 +253,7 @@ func TestExtraOnlyAddsConstraints(t *testing.T) {
 func TestUncompilableSchemaWarnsOnce(t *testing.T) {
 	var log bytes.Buffer
 	g := newGuard(t, guard.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	tool := guard.Tool{Name: "loop", Schema: `{"$ref":"#"}`, Extra: `{"required":["a"]}`}
+	tool := guard.Tool{Name: "loop", Schema: `[1]`, Extra: `{"required":["a"]}`}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {

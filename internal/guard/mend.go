@@ -11,15 +11,16 @@ import (
 // Mend is a kind of local fix. The set is closed, so it suits a metric's label.
 type Mend string
 
-// The kinds of mend.
+// The kinds of mend. Prose, null, blank and absent are always guesses, and so is
+// any other that may change what the call means.
 const (
 	MendEmpty       Mend = "empty"       // No arguments, or null, became {}.
 	MendFence       Mend = "fence"       // A Markdown fence was removed.
 	MendProse       Mend = "prose"       // Words after the object were removed.
-	MendPunctuation Mend = "punctuation" // A trailing comma was removed, or a line break in a string escaped.
+	MendPunctuation Mend = "punctuation" // A trailing comma was removed, or the escaping of a line break corrected.
 	MendPython      Mend = "python"      // A Python list or dict was rewritten as JSON.
 	MendEncoding    Mend = "encoding"    // The whole object was unquoted.
-	MendWrapper     Mend = "wrapper"     // An object around the arguments was removed.
+	MendWrapper     Mend = "wrapper"     // An object around the arguments, or around one value, was removed.
 	MendQuoted      Mend = "quoted"      // A number, boolean, array or object was unquoted.
 	MendString      Mend = "string"      // A number was quoted, as the conversation spells it.
 	MendList        Mend = "list"        // One string became a list of it.
@@ -40,23 +41,19 @@ const (
 // wrapperKeys are what the formats of tool calls name the arguments.
 var wrapperKeys = []string{"arguments", "parameters", "args", "params", "input"}
 
-// mender fixes the values of a call that have only one possible meaning.
+// mender fixes the values of a call that have only one likely meaning.
 type mender struct {
 	*call
 	rules        rules
-	conversation *conversation
+	conversation *Conversation
 	strip        bool
 }
 
-// mend fixes values until the rules hold. If they cannot be made to hold, it
-// adds to faults those of the call as it was sent, followed by those that the
-// fixes uncovered.
-func (m *mender) mend(ctx context.Context, faults *faultList) {
+// mend fixes values until the rules hold, and reports whether they do. It adds to
+// found the faults of the call as it was sent, followed by those that the fixes
+// uncovered and left.
+func (m *mender) mend(ctx context.Context, found *faultList) bool {
 	issues := m.rules.check(ctx, m.root)
-	if len(issues) == 0 {
-		return
-	}
-	var found faultList
 	found.addIssues(issues)
 	changed := false
 	for pass := 0; len(issues) > 0 && pass < maxPasses && ctx.Err() == nil; pass++ {
@@ -72,13 +69,10 @@ func (m *mender) mend(ctx context.Context, faults *faultList) {
 		m.text, m.root, changed = text, root, true
 		issues = m.rules.check(ctx, root)
 	}
-	if len(issues) == 0 {
-		return
-	}
 	if changed {
 		found.addIssues(issues)
 	}
-	*faults = found
+	return len(issues) == 0
 }
 
 // edits returns the next fixes. Those that add or drop information come only
@@ -122,6 +116,7 @@ func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 	var removed []*jsontree.Value
 	accepted := map[*jsontree.Value]*Names{} // These are the keys that each object takes.
 	mayStrip := m.strip && !m.isAllInvented(issues)
+	missing := missingMembers(issues)
 	comparisons := 0
 	for _, issue := range issues {
 		if comparisons > maxComparisons {
@@ -130,7 +125,12 @@ func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 		v := issue.Value
 		if mend := omission(issue); mend != "" {
 			removed = append(removed, v)
-			m.note(mend)
+			m.guess(mend, "without "+m.label(v))
+			continue
+		}
+		if inner := doubled(issue); inner != nil {
+			edits = append(edits, jsontree.Replace(inner.Parent, m.text[inner.Start:inner.End]))
+			m.note(MendWrapper)
 			continue
 		}
 		if issue.Want != nil {
@@ -138,6 +138,9 @@ func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 			if r, ok := m.onlyReading(v, issue.Want); ok {
 				edits = append(edits, jsontree.Replace(v, r.json))
 				m.note(r.mend)
+				if r.isGuess {
+					m.guess(r.mend, "with "+m.label(v)+" set to "+clip(r.json))
+				}
 			}
 		}
 		if issue.Kind != schema.Invented {
@@ -154,12 +157,55 @@ func (m *mender) respellings(issues []schema.Issue) []jsontree.Edit {
 		if ok && v.Parent.Member(key) == nil {
 			edits = append(edits, jsontree.Edit{Start: v.KeyStart, End: v.KeyEnd, Text: jsontree.Encode(key)})
 			m.note(MendKey)
+			// A lone letter that the call cannot do without is no other parameter.
+			if !meansSame(v.Key, key) && (len(key) > 1 || !missing[member{v.Parent, key}]) {
+				m.guess(MendKey, "with "+m.label(v)+" renamed to "+jsontree.Encode(key))
+			}
 		} else if mayStrip {
 			removed = append(removed, v)
 			m.note(MendStrip)
 		}
 	}
 	return append(jsontree.Remove(removed), edits...)
+}
+
+// member is a key of one object, which need not have it.
+type member struct {
+	object *jsontree.Value
+	key    string
+}
+
+func missingMembers(issues []schema.Issue) map[member]bool {
+	missing := map[member]bool{}
+	for _, issue := range issues {
+		if issue.Kind == schema.Missing {
+			missing[member{issue.Value, issue.Key}] = true
+		}
+	}
+	return missing
+}
+
+// label names a value in a guess. Past those that a message shows, it spares the work.
+func (m *mender) label(v *jsontree.Value) string {
+	if len(m.guesses) >= maxChanges {
+		return ""
+	}
+	return jsontree.Encode(clip(v.Path()))
+}
+
+// doubled returns the inner value of {"output":{"output":…}}, if the issue is that
+// the outer one takes no such key, or is no object at all.
+func doubled(issue schema.Issue) *jsontree.Value {
+	outer := issue.Value
+	if issue.Kind == schema.Invented {
+		outer = outer.Parent
+	} else if issue.Want == nil {
+		return nil
+	}
+	if outer.Key == "" || len(outer.Children) != 1 || outer.Children[0].Key != outer.Key || outer.Children[0].Kind == jsontree.Null {
+		return nil
+	}
+	return outer.Children[0]
 }
 
 // isAllInvented reports whether stripping would leave {}. Such a call is more
@@ -174,7 +220,7 @@ func (m *mender) isAllInvented(issues []schema.Issue) bool {
 	return len(invented) > 0 && len(invented) == len(m.root.Children)
 }
 
-// omission returns the mend for a value that is the model's way to leave an
+// omission returns the mend for a value that may be the model's way to leave an
 // optional parameter out, or "".
 func omission(issue schema.Issue) Mend {
 	v, want := issue.Value, issue.Want
@@ -196,10 +242,6 @@ func (m *mender) nulls(issues []schema.Issue) []jsontree.Edit {
 	if slices.Contains(m.mends, MendStrip) || slices.Contains(m.mends, MendEmpty) {
 		return nil
 	}
-	type member struct {
-		object *jsontree.Value
-		key    string
-	}
 	var edits []jsontree.Edit
 	added, extended := map[member]bool{}, map[*jsontree.Value]bool{}
 	for _, issue := range issues {
@@ -216,7 +258,7 @@ func (m *mender) nulls(issues []schema.Issue) []jsontree.Edit {
 		}
 		added[member{object, issue.Key}], extended[object] = true, true
 		edits = append(edits, jsontree.Edit{Start: object.End - 1, End: object.End - 1, Text: text})
+		m.guess(MendAbsent, "with "+m.label(&jsontree.Value{Parent: object, Key: issue.Key})+" set to null")
 	}
-	m.note(MendAbsent)
 	return edits
 }

@@ -8,8 +8,11 @@ import (
 	"toolsift/internal/guard"
 )
 
-// outcome writes a verdict as the delivered arguments and their mends, or as its faults.
+// outcome writes a verdict as the delivered arguments and their mends, as its guess, or as its faults.
 func outcome(v guard.Verdict) string {
+	if v.Guess != nil {
+		return fmt.Sprint("guess ", v.Guess.Arguments, " ", v.Guess.Mends)
+	}
 	if v.Faults != nil {
 		return summary(v.Faults)
 	}
@@ -48,16 +51,26 @@ func TestSlipsWithOneMeaning(t *testing.T) {
 		{"", `{"k":"a","stops":"Oslo"}`, "type:stops"},
 		{`{"properties":{"v":{"type":["array","integer"],"items":{"type":"string"}}}}`, `{"v":"7"}`, "type:v"},
 
-		{"", `{"tags":"","k":"","meta":""}`, `{"k":""} [blank]`},
-		{`{"properties":{"v":{"anyOf":[{"type":"array"},{"type":"null"}]}}}`, `{"v":""}`, `{} [blank]`},
+		{"", `{"k":"a","tags":"all"}`, `guess {"k":"a","tags":["all"]} [list]`},
+		{"", "```\r\n{\"k\":\"a\"}\r\n``` Done.", `guess {"k":"a"} [fence prose]`},
+		{"", `{"n":null, "on":null, "k":"a", "mode":null, "page_size":null}`, `guess {"k":"a", "page_size":null} [null]`},
+		{"", `{"k":"a","stops":[{"city":null,"days":null}]}`, `guess {"k":"a","stops":[{}]} [null]`},
+		{"", `{"k":"a","N":1}`, `guess {"k":"a","n":1} [key]`},
+		{"", `{"k":{"k":"a"}}`, `{"k":"a"} [wrapper]`},
+		{"", `{"k":{"k":"a","n":1}}`, "type:k"},
+		{"", `{"k":"a","meta":{"meta":{}}}`, `{"k":"a","meta":{"meta":{}}} []`},
+		{`{"properties":{"output":` + putSchema + `}}`, `{"output":{"output":{"k":"a"}}}`, `{"output":{"k":"a"}} [wrapper]`},
+
+		{"", `{"tags":"","k":"","meta":""}`, `guess {"k":""} [blank]`},
+		{`{"properties":{"v":{"anyOf":[{"type":"array"},{"type":"null"}]}}}`, `{"v":""}`, `guess {} [blank]`},
 		{`{"required":["v"],"properties":{"v":{"type":"array","items":{"type":"string"}}}}`, `{"v":""}`, "type:v"},
 		{"", `{"k":"a","mode":""}`, "enum:mode"},
 
-		{nullable, `{"k":"a"}`, `{"k":"a","due_date":null} [absent]`},
+		{nullable, `{"k":"a"}`, `guess {"k":"a","due_date":null} [absent]`},
 		{nullable, `{"k":"a","dueDate":"today"}`, `{"k":"a","due_date":"today"} [key]`},
 		{nullable, `{"k":"a","deadline":"today"}`, "missing:due_date invented:deadline"},
 		{nullable, `{}`, "missing:k missing:due_date"},
-		{`{"required":["a","b"],"properties":{"a":{"type":["string","null"]},"b":{"enum":[1,null]}}}`, `{}`, `{"a":null,"b":null} [absent]`},
+		{`{"required":["a","b"],"properties":{"a":{"type":["string","null"]},"b":{"enum":[1,null]}}}`, `{}`, `guess {"a":null,"b":null} [absent]`},
 		{`{"required":["a"],"properties":{"a":{"type":["string","null"],"default":"x"}}}`, `{}`, "missing:a"},
 		{`{"required":["a"],"properties":{"a":{}}}`, `{}`, "missing:a"},
 		{`{"required":["a"],"properties":{"a":{"type":"null"}}}`, ``, "missing:a"},

@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
 
 // namespaces are what models put before a tool's name when their prompt format
 // shows through. Any other prefix may name a different tool.
-var namespaces = []string{"functions", "function", "tools", "tool", "default_api"}
+var namespaces = []string{"functions", "function", "tools", "tool", "default_api", "default"}
 
 var (
 	// trailingMarkup matches the tokens of a chat template that a server has left
@@ -90,6 +91,29 @@ func (n *Names) withPrefix(called string) (index int, ok bool) {
 		return 0, false
 	}
 	return index, true
+}
+
+// modifiers begin the names of tools that do something else than the rest of the name says.
+var modifiers = strings.Fields(`abort admin auto batch bulk confirm draft dry fake force hard mock plan preview propose
+	redo reject retry revert rollback simulate soft test try undo unsafe`)
+
+// Modifies reports whether a prefix may change what the rest of a tool's name
+// says, as undo does, and not only say whose tool it is.
+func Modifies(prefix string) bool {
+	words := strings.FieldsFunc(strings.ToLower(prefix), func(r rune) bool { return !unicode.IsLetter(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(modifiers, word) })
+}
+
+// GuessAtName returns the fault that tells the model which tool its call would be
+// read as. It reports false if the called name only respells the declared one, or
+// leaves out a server's prefix.
+func GuessAtName(called, declared string) (Fault, bool) {
+	for _, name := range []string{withoutMarkup(called), BareName(called)} {
+		if prefix, ok := strings.CutSuffix(declared, name); ok && !Modifies(prefix) || meansSame(name, declared) {
+			return Fault{}, false
+		}
+	}
+	return guessFault([]string{"as one of the tool " + clip(declared)}, ""), true
 }
 
 // BareName returns a called name without the markup and the prefix that a

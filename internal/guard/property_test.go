@@ -33,6 +33,8 @@ func checkPromises(t *testing.T, g testGuard, arguments string) guard.Verdict {
 		t.Fatalf("%q was delivered invalid: %+v", arguments, v)
 	case wasValid && (!delivered || v.Arguments != arguments):
 		t.Fatalf("%q was valid: %+v", arguments, v)
+	case v.Guess != nil && (delivered || !satisfiesPut(v.Guess.Arguments)):
+		t.Fatalf("the guess at %q is delivered or invalid: %+v", arguments, v)
 	case (v.Mends != nil) != (v.Arguments != arguments):
 		t.Fatalf("the mends of %q are misreported: %+v", arguments, v)
 	case !reflect.DeepEqual(v, g.Check(put, arguments, nil)):

@@ -22,6 +22,9 @@ const (
 // UnmarshalText reads the value of a rule's `validate`.
 func (v *Validation) UnmarshalText(text []byte) error {
 	*v = Validation(strings.ToLower(string(text)))
+	if *v == "false" {
+		*v = ValidateOff // Tools that read YAML 1.1, such as Helm, rewrite off so.
+	}
 	if *v != ValidateOpen && *v != ValidateOff {
 		return fmt.Errorf("%q is not one of %s, %s", text, ValidateOpen, ValidateOff)
 	}
@@ -37,7 +40,7 @@ func LooseningFor(kinds ...Kind) Validation {
 		switch kind {
 		case Invented:
 			least = ValidateOpen
-		case Missing, Type, Enum, Range, Pattern, Rule:
+		case Missing, Type, Enum, Range, Pattern, Rule, Markup:
 			return ValidateOff
 		}
 	}
@@ -83,6 +86,11 @@ func (r rules) check(ctx context.Context, root *jsontree.Value) []schema.Issue {
 		}
 	}
 	return issues
+}
+
+// names reports whether either schema names a key, at any depth.
+func (r rules) names(key string) bool {
+	return r.client != nil && r.client.Names(key) || r.extra != nil && r.extra.Names(key)
 }
 
 // defaults returns the values within root that equal a default of either schema.

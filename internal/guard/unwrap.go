@@ -19,6 +19,7 @@ type call struct {
 	text     string
 	root     *jsontree.Value // It is the tree of text.
 	mends    []Mend
+	guesses  []string // These describe the mends that did more than respell, as guessFault takes them.
 	maxDepth int
 }
 
@@ -26,6 +27,12 @@ func (c *call) note(m Mend) {
 	if !slices.Contains(c.mends, m) {
 		c.mends = append(c.mends, m)
 	}
+}
+
+// guess notes a mend that may change what the call means.
+func (c *call) guess(m Mend, change string) {
+	c.note(m)
+	c.guesses = append(c.guesses, change)
 }
 
 func parseObject(text string, maxDepth int) (*jsontree.Value, error) {
@@ -57,7 +64,10 @@ func (c *call) unwrap() (err error) {
 	}
 }
 
-var openingFence = regexp.MustCompile("^`+(?i:json[c5]?|javascript|js|python)?\\s*")
+var (
+	openingFence = regexp.MustCompile("^`+(?i:json[c5]?|javascript|js|python)?\\s*")
+	spaceEscapes = strings.NewReplacer(`\n`, "", `\r`, "", `\t`, "")
+)
 
 // tidy reduces the text to one well-formed JSON value.
 func (c *call) tidy() error {
@@ -81,6 +91,10 @@ func (c *call) tidy() error {
 		c.note(MendPython)
 	}
 	tail := strings.TrimSpace(text[end:])
+	if tail != "" && strings.TrimSpace(spaceEscapes.Replace(tail)) == "" {
+		tail = ""
+		c.note(MendPunctuation)
+	}
 	if slices.Contains(c.mends, MendFence) {
 		tail = strings.TrimSpace(strings.TrimLeft(tail, "`"))
 	}
@@ -88,7 +102,7 @@ func (c *call) tidy() error {
 		if text[0] != '{' || !isProse(tail) {
 			return fmt.Errorf("the first value is followed by %.20q; make a separate call for each object", tail)
 		}
-		c.note(MendProse)
+		c.guess(MendProse, "without the text after its object")
 	}
 	if fixes != nil {
 		c.note(MendPunctuation)

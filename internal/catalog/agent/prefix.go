@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolsift/internal/guard"
 	"toolsift/rewrite"
 )
 
@@ -51,10 +52,6 @@ func serverPrefixes(tools []rewrite.Tool) (prefixes []prefix, marksMCP bool) {
 	return prefixes, marksMCP
 }
 
-// modifiers begin the names of tools that do something else than the rest of the name says.
-var modifiers = wordSet(`abort admin auto batch bulk confirm draft dry fake force hard mock plan preview propose
-	redo reject retry revert rollback simulate soft test try undo unsafe`)
-
 // WithServer returns the position of the tool that has the given name after its
 // server's. It reports false unless that tool is the only one whose name ends so.
 func WithServer(tools []rewrite.Tool, name string) (position int, ok bool) {
@@ -65,7 +62,7 @@ func WithServer(tools []rewrite.Tool, name string) (position int, ok bool) {
 	}
 	prefixes, _ := serverPrefixes(tools)
 	server, _ := cutFirstWord(tools[position].Name)
-	return position, prefixes[position] == prefix{true, name} && !modifiers[strings.ToLower(server)]
+	return position, prefixes[position] == prefix{true, name} && !guard.Modifies(server)
 }
 
 func isMarkedMCP(tool *rewrite.Tool) bool {

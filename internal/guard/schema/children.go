@@ -188,7 +188,7 @@ func (w *walk) evaluators(n *node, v *jsontree.Value, m mode) []*node {
 func (w *walk) isEvaluated(evaluators []*node, child *jsontree.Value) bool {
 	w.spend(len(evaluators))
 	for i, part := range evaluators {
-		if i > 0 && part.unevaluatedFor(child.Parent) != nil || w.isContained(part, child) ||
+		if part.incomplete || i > 0 && part.unevaluatedFor(child.Parent) != nil || w.isContained(part, child) ||
 			len(w.schemasFor(nil, part, child)) > 0 {
 			return true
 		}

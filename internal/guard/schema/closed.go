@@ -163,7 +163,7 @@ func (n *node) hasProperties() bool { return len(n.properties) > 0 }
 // opens reports whether n provides for keys that it does not list.
 func (n *node) opens() bool {
 	allows := func(s *node) bool { return s != nil && !s.never }
-	return allows(n.additionalProperties) || allows(n.unevaluatedProperties) || allows(n.propertyNames)
+	return n.incomplete || allows(n.additionalProperties) || allows(n.unevaluatedProperties) || allows(n.propertyNames)
 }
 
 func (w *walk) isDeclared(nodes []*node, key string) bool {

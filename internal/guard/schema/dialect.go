@@ -50,12 +50,12 @@ var (
 )
 
 // normalize rewrites, in place, every draft and the common departures from
-// them as draft 2019-09 plus the keywords that extension reads. It counts the
-// subschemas that the library will have to search the document for.
-func normalize(doc any) (searches int, err error) {
+// them as draft 2019-09 plus the keywords that extension reads. It returns what
+// it has learnt of the document.
+func normalize(doc any) (*dialect, error) {
 	root, _ := doc.(object)
 	draft, _ := root["$schema"].(string)
-	d := dialect{bareID: strings.Contains(draft, "draft-04"), seen: map[uintptr]bool{}, names: map[string]int{}}
+	d := &dialect{doc: doc, bareID: strings.Contains(draft, "draft-04"), seen: map[uintptr]bool{}, names: map[string]int{}}
 	d.visit(doc)
 	for len(d.references) > 0 { // A target may lie under any keyword, and hold more references.
 		ref := d.references[0]
@@ -69,22 +69,24 @@ func normalize(doc any) (searches int, err error) {
 	}
 	switch {
 	case d.subschemas > maxSubschemas:
-		return 0, fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
+		return nil, fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
 	case d.overridden:
-		return 0, errors.New("a dynamic anchor that is declared twice is not supported")
+		return nil, errors.New("a dynamic anchor that is declared twice is not supported")
 	}
-	return d.searches, nil
+	return d, nil
 }
 
 // dialect is the state of normalize.
 type dialect struct {
+	doc        any
 	bareID     bool // In this draft, `id` means `$id`.
 	seen       map[uintptr]bool
 	names      map[string]int // It counts the declarations of each id and dynamic anchor.
 	overridden bool           // A dynamic reference may have more than one target.
 	references []string
 	subschemas int
-	searches   int
+	searches   int   // The library will have to search the document for so many subschemas.
+	skipped    error // It names the first keyword that was malformed.
 }
 
 // visit rewrites a schema and its subschemas, and reports whether it was new.
@@ -100,7 +102,7 @@ func (d *dialect) visit(doc any) bool {
 	}
 	d.seen[identity] = true
 	d.rewrite(s)
-	for _, key := range []string{"$ref", "$dynamicRef", "$recursiveRef"} {
+	for _, key := range []string{hiddenRef, "$dynamicRef", "$recursiveRef"} {
 		if ref, ok := s[key].(string); ok {
 			d.references = append(d.references, ref)
 		}
@@ -126,6 +128,8 @@ func (d *dialect) rewrite(s object) {
 	rewriteBounds(s)
 	rename(s, "pattern", hiddenPattern)
 	rename(s, "patternProperties", hiddenPatternProperties)
+	rename(s, "$ref", hiddenRef)
+	d.dropMalformed(s)
 }
 
 // dropEmpty removes what says nothing: annotations, and the nulls and empty
@@ -218,7 +222,7 @@ func rewriteBounds(s object) {
 	for _, key := range countKeywords { // The library overflows on larger counts.
 		if n, ok := s[key].(json.Number); ok {
 			if f, _ := n.Float64(); f > math.MaxInt32 {
-				s[key] = math.MaxInt32
+				s[key] = json.Number(strconv.Itoa(math.MaxInt32))
 			}
 		}
 	}

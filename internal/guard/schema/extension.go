@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -12,11 +13,14 @@ import (
 
 const extensionName = "toolsift"
 
-// The library fails a whole schema on one pattern that RE2 cannot read, so
-// patterns reach it under other names.
+// The library fails a whole schema on one pattern that RE2 cannot read, or one
+// reference that leads nowhere, so these reach it under other names.
 const (
-	hiddenPattern           = "toolsift:pattern"
-	hiddenPatternProperties = "toolsift:patternProperties"
+	hiddenPrefix            = "toolsift:"
+	hiddenPattern           = hiddenPrefix + "pattern"
+	hiddenPatternProperties = hiddenPrefix + "patternProperties"
+	hiddenRef               = hiddenPrefix + "$ref"
+	hiddenDropped           = hiddenPrefix + "dropped" // It lists the keywords that were malformed.
 )
 
 // extension has the library compile the keywords that draft 2019-09 lacks or
@@ -26,7 +30,8 @@ type extension struct{}
 // extras is what extension adds to one compiled subschema.
 type extras struct {
 	source            object
-	dynamicRef        *jsonschema.Schema
+	references        []*jsonschema.Schema
+	brokenReference   error
 	prefixItems       []*jsonschema.Schema
 	patterns          []string
 	patternProperties []*jsonschema.Schema // There is one for each of patterns.
@@ -35,10 +40,15 @@ type extras struct {
 // Compile implements jsonschema.ExtCompiler.
 func (extension) Compile(ctx jsonschema.CompilerContext, source object) (jsonschema.ExtSchema, error) {
 	x := &extras{source: source}
-	if ref, ok := source["$dynamicRef"].(string); ok {
-		var err error
-		if x.dynamicRef, err = ctx.CompileRef(ref, "$dynamicRef", true); err != nil {
-			return nil, err
+	for _, keyword := range []string{hiddenRef, "$dynamicRef"} {
+		ref, ok := source[keyword].(string)
+		if !ok {
+			continue
+		}
+		if target, err := ctx.CompileRef(ref, keyword, false); err != nil {
+			x.brokenReference = fmt.Errorf("the reference %.200q leads to no schema within this one", ref)
+		} else {
+			x.references = append(x.references, target)
 		}
 	}
 	prefix, _ := source["prefixItems"].([]any)

@@ -51,18 +51,6 @@ type Want struct {
 	nodesRead int
 }
 
-// Path names the parameter at fault. It is empty for the whole arguments.
-func (i Issue) Path() string {
-	path := i.Value.Path()
-	if i.Kind != Missing {
-		return path
-	}
-	if i.Value.Parent == nil {
-		return i.Key
-	}
-	return path + "." + i.Key
-}
-
 // Accepted returns the sorted keys that the object of an Invented issue takes.
 func (i Issue) Accepted() []string {
 	accepted := map[string]bool{}

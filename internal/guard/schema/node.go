@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -13,9 +12,10 @@ import (
 
 // node is one subschema, with every draft's keywords in one form.
 type node struct {
-	never    bool // It is the schema `false`.
-	nullable bool
-	shared   bool // It can be reached in more than one way.
+	never      bool // It is the schema `false`.
+	nullable   bool
+	shared     bool // It can be reached in more than one way.
+	incomplete bool // It lacks a part that could not be read, which may declare any key.
 
 	// These assert something of the value itself. The zero value asserts nothing.
 	types        []string
@@ -68,39 +68,54 @@ const (
 // builder turns the library's graph into nodes.
 type builder struct {
 	nodes        map[*jsonschema.Schema]*node
+	built        []*node // These are the nodes in the order of the schema.
+	current      *node   // It is the node whose subschemas are being built.
+	parents      map[*node][]*node
+	partial      []*node // These have a keyword that is not enforced.
 	patterns     map[string]*pattern.Pattern
 	patternBytes int
 	unions       []*union
 	skipped      error
-	err          error
 }
 
-func build(compiled *jsonschema.Schema, sourceBytes int) (*Schema, error) {
-	b := builder{nodes: map[*jsonschema.Schema]*node{}, patterns: map[string]*pattern.Pattern{}}
+func build(compiled *jsonschema.Schema, sourceBytes int) *Schema {
+	b := builder{nodes: map[*jsonschema.Schema]*node{}, parents: map[*node][]*node{}, patterns: map[string]*pattern.Pattern{}}
 	root := b.node(compiled)
-	if b.err != nil {
-		return nil, b.err
-	}
-	finished := map[*node]bool{}
-	for _, n := range b.nodes {
-		if n.loops(finished) {
-			return nil, errors.New("a reference leads back to itself without entering the value")
+	finished, keys := map[*node]bool{}, map[string]bool{}
+	for _, n := range b.built {
+		b.cutLoops(n, finished)
+		for key := range n.named {
+			keys[key] = false
 		}
 	}
+	for _, n := range reach([]*node{root}, (*node).inPlace) {
+		maps.Copy(keys, n.named)
+	}
+	b.loosen()
 	size := indexTags(b.unions) + sourceBytes*bytesPerSourceByte + len(b.nodes)*bytesPerNode + b.patternBytes
-	return &Schema{root: root, size: int64(size), skipped: b.skipped}, nil
+	return &Schema{root: root, keys: keys, size: int64(size), skipped: b.skipped}
 }
 
+// node returns the node of a subschema of the one that is being built.
 func (b *builder) node(s *jsonschema.Schema) *node {
 	if s == nil {
 		return nil
 	}
-	if n := b.nodes[s]; n != nil {
+	parent, n := b.current, b.nodes[s]
+	if n != nil {
 		n.shared = true
-		return n
+	} else {
+		n = b.newNode(s)
 	}
+	if b.current = parent; parent != nil {
+		b.parents[n] = append(b.parents[n], parent)
+	}
+	return n
+}
+
+func (b *builder) newNode(s *jsonschema.Schema) *node {
 	n := &node{never: s.Always != nil && !*s.Always}
-	b.nodes[s] = n
+	b.nodes[s], b.built, b.current = n, append(b.built, n), n
 	x, ok := s.Extensions[extensionName].(*extras)
 	if !ok {
 		return n // It is a boolean, or a draft's metaschema, which is left free.
@@ -109,6 +124,9 @@ func (b *builder) node(s *jsonschema.Schema) *node {
 	b.inPlace(n, s, x)
 	b.object(n, s, x)
 	b.array(n, s, x)
+	for _, keyword := range elements(x.source[hiddenDropped]) {
+		b.skip(n, keyword.(string), nil)
+	}
 	return n
 }
 
@@ -173,13 +191,17 @@ func (b *builder) assertions(n *node, s *jsonschema.Schema, source object) {
 	}
 	if text, ok := source[hiddenPattern].(string); ok {
 		var err error
-		n.pattern, err = b.pattern(text)
-		b.skipped = cmp.Or(b.skipped, err)
+		if n.pattern, err = b.pattern(text); err != nil {
+			b.skip(n, hiddenPattern, err)
+		}
 	}
 }
 
 func (b *builder) inPlace(n *node, s *jsonschema.Schema, x *extras) {
-	n.all = append(b.list(s.Ref, s.RecursiveRef, x.dynamicRef), b.list(s.AllOf...)...)
+	n.all = append(b.list(append(x.references, s.RecursiveRef)...), b.list(s.AllOf...)...)
+	if x.brokenReference != nil {
+		b.skip(n, hiddenRef, x.brokenReference)
+	}
 	n.anyOf, n.oneOf = b.union(s.AnyOf), b.union(s.OneOf)
 	n.not, n.when, n.then, n.els = b.node(s.Not), b.node(s.If), b.node(s.Then), b.node(s.Else)
 
@@ -222,12 +244,14 @@ func (b *builder) object(n *node, s *jsonschema.Schema, x *extras) {
 	}
 	n.required = s.Required
 	n.name(s.Required...)
-	for i, source := range x.patterns {
-		p, err := b.pattern(source)
-		b.err = cmp.Or(b.err, err)
-		n.patternProperties = append(n.patternProperties, patternProperty{p, b.node(x.patternProperties[i])})
-	}
 	n.additionalProperties = b.rest(s.AdditionalProperties)
+	for i, source := range x.patterns {
+		if p, err := b.pattern(source); err != nil {
+			b.skip(n, hiddenPatternProperties, err)
+		} else {
+			n.patternProperties = append(n.patternProperties, patternProperty{p, b.node(x.patternProperties[i])})
+		}
+	}
 	n.unevaluatedProperties = b.node(s.UnevaluatedProperties)
 	n.propertyNames = b.node(s.PropertyNames)
 }
@@ -262,18 +286,6 @@ func (n *node) inPlace() []*node {
 		next = append(next, d.schema)
 	}
 	return slices.DeleteFunc(next, func(s *node) bool { return s == nil })
-}
-
-// loops reports whether applying n to a value could apply n to that value
-// again. finished holds false for the nodes on the current path.
-func (n *node) loops(finished map[*node]bool) bool {
-	if done, seen := finished[n]; seen {
-		return !done
-	}
-	finished[n] = false
-	found := slices.ContainsFunc(n.inPlace(), func(m *node) bool { return m.loops(finished) })
-	finished[n] = true
-	return found
 }
 
 // reach returns the nodes and all that they lead to through next, each once.

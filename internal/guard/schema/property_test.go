@@ -100,7 +100,7 @@ func FuzzCompile(f *testing.F) {
 		s.Defaults(t.Context(), root)
 		for _, issue := range s.Check(t.Context(), root, schema.Options{Keys: schema.Closed}) {
 			if text := issue.Predicate(); text == "" || len(text) > 4<<10 {
-				t.Errorf("%s at %q is explained in %d bytes", issue.Kind, issue.Path(), len(text))
+				t.Errorf("%s at %q is explained in %d bytes", issue.Kind, issue.Value.Path(), len(text))
 			}
 		}
 	})

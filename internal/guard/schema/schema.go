@@ -32,6 +32,7 @@ const location = "mem://tool/schema.json"
 type Schema struct {
 	root        *node
 	description string
+	keys        map[string]bool // It has each key that a subschema names, and is true for those of the top level.
 	size        int64
 	skipped     error
 }
@@ -54,18 +55,16 @@ func Compile(source string) (s *Schema, err error) {
 	}
 	root, _ := doc.(object)
 	description, _ := root["description"].(string)
-	searches, err := normalize(doc)
+	dialect, err := normalize(doc)
 	if err != nil {
 		return nil, err
 	}
-	if weight > maxWork/(2+searches) {
+	if weight > maxWork/(2+dialect.searches) {
 		return nil, errors.New("the schema is too large and intricate to compile quickly")
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.Draft = jsonschema.Draft2019 // This draft reads most of the others.
-	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
-		return nil, fmt.Errorf("the reference to %.200q leaves the schema", url)
-	}
+	compiler.LoadURL = func(string) (io.ReadCloser, error) { return nil, errors.ErrUnsupported }
 	compiler.RegisterExtension(extensionName, nil, extension{})
 	if err := compiler.AddResource(location, strings.NewReader(jsontree.Encode(doc))); err != nil {
 		return nil, err
@@ -74,17 +73,15 @@ func Compile(source string) (s *Schema, err error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	s, err = build(compiled, len(source))
-	if err == nil {
-		s.description = description
-	}
-	return s, err
+	s = build(compiled, len(source))
+	s.description, s.skipped = description, cmp.Or(dialect.skipped, s.skipped)
+	return s, nil
 }
 
 // Size estimates the bytes that s holds.
 func (s *Schema) Size() int64 { return s.size }
 
-// Skipped says which pattern is not enforced, if one could not be read.
+// Skipped names a part of the schema that is not enforced, if one could not be read.
 func (s *Schema) Skipped() error { return s.skipped }
 
 // Keys says which keys an object may have beside those that its schema declares.
@@ -142,8 +139,12 @@ func (s *Schema) Defaults(ctx context.Context, arguments *jsontree.Value) []*jso
 }
 
 // Declares reports whether any alternative of the schema names a top-level key.
-func (s *Schema) Declares(key string) bool {
-	return slices.ContainsFunc(reach([]*node{s.root}, (*node).inPlace), func(n *node) bool { return n.named[key] })
+func (s *Schema) Declares(key string) bool { return s.keys[key] }
+
+// Names reports whether the schema names a key at any depth.
+func (s *Schema) Names(key string) bool {
+	_, named := s.keys[key]
+	return named
 }
 
 func decode(source string) (any, error) {

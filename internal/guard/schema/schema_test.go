@@ -36,7 +36,7 @@ func expect(t *testing.T, source string, values examples) {
 	for value, want := range values {
 		var got []string
 		for _, issue := range issues(t, source, value) {
-			got = append(got, string(issue.Kind)+":"+issue.Path())
+			got = append(got, string(issue.Kind)+":"+strings.Trim(issue.Value.Path()+"."+issue.Key, "."))
 			if issue.Predicate() == "" {
 				t.Errorf("%s is not explained", got)
 			}
@@ -189,11 +189,6 @@ func TestDraftsAndDepartures(t *testing.T) {
 
 func TestUncompilable(t *testing.T) {
 	for source, cause := range map[string]string{
-		`{"$ref":"#"}`: "loop",
-		`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"properties":{"b":{"$ref":"#/$defs/b"}},"dependentSchemas":{"c":{"$ref":"#/$defs/b"}}},"b":{"$ref":"#/$defs/a"}}}`: "leads back",
-		`{"$ref":"#/$defs/absent"}`:                                                                             "not found",
-		`{"properties":{"a":{"type":"color"}}}`:                                                                 "#/properties/a/type",
-		`{"patternProperties":{"(":{}}}`:                                                                        "not a regular expression",
 		`{"multipleOf":1e999999999}`:                                                                            "too large",
 		`{"$dynamicAnchor":"a","items":{"$id":"b","$dynamicAnchor":"a"}}`:                                       "dynamic anchor",
 		`{"prefixItems":[` + strings.Repeat(`{},`, 5000) + `{}]}`:                                               "intricate",
@@ -221,7 +216,7 @@ func TestReferencesNeverLeaveTheSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, url := range []string{server.URL, "file://" + filepath.ToSlash(dir) + "/other.json", "other.json"} {
-		if _, err := schema.Compile(fmt.Sprintf(`{"$ref":%q}`, url)); err == nil || !strings.Contains(err.Error(), "leaves the schema") {
+		if s, err := schema.Compile(fmt.Sprintf(`{"$ref":%q}`, url)); err != nil || s.Skipped() == nil {
 			t.Errorf("%s: %v", url, err)
 		}
 		expect(t, fmt.Sprintf(`{"$schema":%q,"required":["a"]}`, url), examples{`{}`: "missing:a"})

@@ -32,7 +32,12 @@ var departures = []departure{
 	{group: "definitions: validate definition against metaschema"},
 	{group: "ref: remote ref, containing refs itself"},
 	{group: "vocabulary: schema that uses custom metaschema with with no validation vocabulary"},
-	// A schema that overrides a dynamic anchor, or refers to another document, is not compiled.
+	// A reference to another document admits any value.
+	{group: "dynamicRef: strict-tree schema"},
+	{group: "dynamicRef: tests for implementation dynamic anchor and reference link"},
+	{group: "dynamicRef: $ref and $dynamicAnchor are independent of order"},
+	{group: "dynamicRef: $ref to $dynamicRef finds detached $dynamicAnchor"},
+	// A schema that overrides a dynamic anchor is not compiled.
 	{group: "dynamicRef: ", notCompiled: true},
 	{group: "unevaluatedItems: unevaluatedItems with $dynamicRef", notCompiled: true},
 	{group: "unevaluatedProperties: unevaluatedProperties with $dynamicRef", notCompiled: true},

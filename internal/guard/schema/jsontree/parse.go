@@ -36,8 +36,8 @@ func Parse(text string, maxDepth int) (*Value, error) {
 }
 
 // Scan finds the end of the JSON value that text starts with. It forgives
-// trailing commas and unescaped line breaks and tabs in strings, and returns
-// the edits that correct them.
+// trailing commas, line breaks and tabs that are unescaped in a string or escaped
+// outside one, and returns the edits that correct them.
 func Scan(text string, maxDepth int) (end int, fixes []Edit, err error) {
 	p := parser{text: text, maxDepth: maxDepth, forgiving: true}
 	_, err = p.value(nil, 0)
@@ -289,8 +289,16 @@ func (p *parser) word(word string) error {
 }
 
 func (p *parser) skipSpace() {
-	for c := p.peek(); c == ' ' || c == '\n' || c == '\t' || c == '\r'; c = p.peek() {
-		p.pos++
+	for {
+		switch c := p.peek(); {
+		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
+			p.pos++
+		case c == '\\' && p.forgiving && p.pos+1 < len(p.text) && strings.IndexByte("nrt", p.text[p.pos+1]) >= 0:
+			p.fixes = append(p.fixes, Edit{Start: int32(p.pos), End: int32(p.pos) + 2})
+			p.pos += 2
+		default:
+			return
+		}
 	}
 }
 

@@ -61,16 +61,23 @@ func (v *Value) Size() int { return int(v.End - v.Start) }
 func (v *Value) IsScalar() bool { return v.Kind != Array && v.Kind != Object }
 
 // Path names v as in `stops[0].city`. The root's path is empty.
-func (v *Value) Path() string {
+func (v *Value) Path() string { return v.MaskedPath(func(string) bool { return true }) }
+
+// MaskedPath is like Path, but has * for each key that shows does not accept.
+func (v *Value) MaskedPath(shows func(key string) bool) string {
 	var steps []string
 	for ; v.Parent != nil; v = v.Parent {
+		key := v.Key
+		if !shows(key) {
+			key = "*"
+		}
 		switch {
 		case v.Parent.Kind == Array:
 			steps = append(steps, "["+strconv.Itoa(int(v.Index))+"]")
 		case v.Parent.Parent == nil:
-			steps = append(steps, v.Key)
+			steps = append(steps, key)
 		default:
-			steps = append(steps, v.Key, ".")
+			steps = append(steps, key, ".")
 		}
 	}
 	slices.Reverse(steps)
