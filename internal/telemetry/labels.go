@@ -16,7 +16,8 @@ var (
 		"prompt_too_long", "surplus_refused", "repeated",
 	}
 	faults = []string{
-		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "unknown_tool", "unknown_item",
+		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "markup", "unclear",
+		"unknown_tool", "unknown_item",
 	}
 	mends = []string{
 		"empty", "fence", "prose", "punctuation", "python", "encoding", "wrapper", "quoted", "string", "list",
