@@ -129,6 +129,16 @@ func TestChartWithNamedUpstreamsAndAnOutsideValkey(t *testing.T) {
 	run(t, toolsift(t, "lint", "--strict", "--config", filepath.Join(root, "/etc/toolsift/config.yaml")))
 }
 
+// Helm reads YAML 1.1, in which off is a boolean, and writes it back as false.
+func TestChartKeepsTheMeaningOfOff(t *testing.T) {
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	check(t, os.WriteFile(values, []byte("config: {tools: [{match: legacy_*, validate: off}]}"), 0o600))
+	objects := renderChart(t, "--values", values)
+	pod := byName[*apps.Deployment](objects)["gateway-toolsift"].Spec.Template
+	root := mount(t, pod.Spec.Containers[0], pod.Spec.Volumes, byName[*core.ConfigMap](objects))
+	run(t, toolsift(t, "lint", "--config", filepath.Join(root, "/etc/toolsift/config.yaml")))
+}
+
 func TestChartRefusesMissingAndMistypedValues(t *testing.T) {
 	for values, want := range map[string]string{
 		"config.upstream=":  "set config.upstream",
