@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
 const (
@@ -56,7 +57,7 @@ func (c *Catalog) SearchToolWithin(maxDescription int) *SearchTool {
 		return short.searchTool
 	}
 	description := searchToolDescription[:min(len(searchToolDescription), maxDescription)]
-	description += c.Ranker.Index((maxDescription - len(description)) / 4)
+	description += c.Ranker.Index((maxDescription - len(description)) / routing.BytesPerToken)
 	searchTool := defineSearchTool(whole.Name, description)
 	whole.shortened.Store(&shortSearchTool{maxDescription, searchTool})
 	return searchTool
@@ -68,7 +69,7 @@ func (c *Catalog) newSearchTool(maxTokens int) *SearchTool {
 	for n := 2; slices.ContainsFunc(c.declared, taken); n++ {
 		name = "find_tools_" + strconv.Itoa(n)
 	}
-	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/4)))
+	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/routing.BytesPerToken)))
 	return defineSearchTool(name, searchToolDescription+c.Ranker.Index(budget))
 }
 

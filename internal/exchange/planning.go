@@ -17,7 +17,9 @@ import (
 
 // openQuirks returns what is known of the request's model on its upstream.
 func (s *Service) openQuirks(r *request) *upstream.LearntQuirks {
-	return s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Spec(r.wire.Model))
+	quirks := s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Spec(r.wire.Model))
+	quirks.AssumeWindow(r.upstream)
+	return quirks
 }
 
 // makePlan chooses the tools of the first round. If routing fails, that is all of them.
