@@ -149,10 +149,7 @@ var repairing = behaviours{
 	},
 	"a repair may end in a question": func(s *scene) {
 		s.script(turn{text: "Let me look.", calls: []call{{name: "get_weather", args: `{}`}}}, turn{text: "Which city?"})
-		got, want := s.say(aboutWeather), "Which city?"
-		if s.stream {
-			want = "Let me look." + want // which had already left
-		}
+		got, want := s.say(aboutWeather), "Let me look.Which city?"
 		s.expectCalls()
 		s.expect(strings.ReplaceAll(got.text, "\n", "") == want, "text %q", got.text)
 		s.expect(!s.is("chat") || !strings.Contains(got.text, ".W"), "the texts of two rounds run together")

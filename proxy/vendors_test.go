@@ -84,14 +84,14 @@ func TestChatVendors(t *testing.T) {
 		"a prefix stays last, and the client gets it once": func(s *scene) {
 			s.add("user", aboutStoring)
 			s.history = append(s.history, `{"role":"assistant","content":"Aye,","prefix":true}`)
-			s.script(turn{text: "Aye, storing.", calls: []call{{name: "put", args: `{}`}}}, calling("put", `{"k":"a"}`))
-			s.send()
-			want := `["user","assistant","tool","assistant"] [true]`
-			if s.stream {
-				want = `["user","assistant","tool"] []`
+			history := s.history
+			for text, want := range map[string]string{"": `["user","assistant","tool","assistant"] [true]`, "Aye, storing.": `["user","assistant","tool"] []`} {
+				s.history = history[:len(history):len(history)]
+				s.script(turn{text: text, calls: []call{{name: "put", args: `{}`}}}, calling("put", `{"k":"a"}`))
+				s.send()
+				messages := gjson.Get(s.latest().body, "messages")
+				s.expect(messages.Get("#.role").Raw+" "+messages.Get("#.prefix").Raw == want && !messages.Get("1.prefix").Exists(), "sent %s", messages)
 			}
-			messages := gjson.Get(s.latest().body, "messages")
-			s.expect(messages.Get("#.role").Raw+" "+messages.Get("#.prefix").Raw == want && !messages.Get("1.prefix").Exists(), "sent %s", messages)
 		},
 		"whole calls with one id and one index stay apart": func(s *scene) {
 			calls := []string{s.callPart("c", "put", `{"k":"a"}`), s.callPart("c", "put", `{"k":"b"}`)}

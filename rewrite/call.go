@@ -26,6 +26,11 @@ type Call struct {
 	Unknown bool
 	// FromText is set for a call that the model wrote as text.
 	FromText bool
+	// Broken is set if that text could not be read. Arguments is then all of it.
+	Broken bool
+	// Unverified is set if that text may be a copy of words that toolsift cannot
+	// see, such as those in an image. The call must not be delivered.
+	Unverified bool
 
 	slot int    // its place among the turn's parts
 	wire string // its JSON, as the upstream sent it

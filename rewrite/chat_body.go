@@ -65,6 +65,12 @@ func (chat) writeBody(r *Reply, turns []*Turn) string {
 // chatChoice returns the choice that the client gets for t.
 func (r *Reply) chatChoice(t *Turn) string {
 	choice := t.parts[0]
+	if t.unsaid {
+		choice = set(choice, "message.content", "null")
+	}
+	if earlier := joinSaid(r.replacedTurns(t)); earlier != "" {
+		choice = set(choice, "message.content", afterText(earlier, gjson.Get(choice, "message.content")))
+	}
 	if t.rewritten(writeChatCall) {
 		calls := make([]string, len(t.Calls))
 		for i, call := range t.Calls {
@@ -92,4 +98,15 @@ func (r *Reply) chatChoice(t *Turn) string {
 		}
 	}
 	return choice
+}
+
+// afterText returns content, a string or a list of parts, with text at its start.
+func afterText(text string, content gjson.Result) string {
+	switch {
+	case content.IsArray():
+		return prepend(content.Raw, textPart(text))
+	case content.Str == "":
+		return quote(text)
+	}
+	return quote(paragraphs(text, content.Str))
 }

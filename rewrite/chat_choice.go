@@ -16,6 +16,7 @@ type chatChoice struct {
 	extra     string // extra_content that belongs to no call
 	calls     chatCalls
 
+	holdsText   bool // its text waits like its calls
 	hasRole     bool
 	finish      string
 	finishChunk string // the chunk that held the finish reason
@@ -26,16 +27,17 @@ type chatChoice struct {
 }
 
 // newChatChoice starts a choice. earlier is the same choice in the last round, if any.
-func newChatChoice(earlier *chatChoice) *chatChoice {
+func newChatChoice(earlier *chatChoice, holdsText bool) *chatChoice {
 	return &chatChoice{
+		holdsText:  holdsText,
 		reasoning:  chatReasoning{texts: map[string]*strings.Builder{}, lists: map[string]*reasoningList{}},
 		needsBreak: earlier != nil && (earlier.needsBreak || earlier.text.Len() > 0),
 	}
 }
 
 // addDelta reports whether the delta holds anything that the client should
-// have at once, and whether it holds a fragment of a call.
-func (c *chatChoice) addDelta(b *budget, delta gjson.Result) (visible, calls bool, err error) {
+// have at once, and whether it has something that must wait.
+func (c *chatChoice) addDelta(b *budget, delta gjson.Result) (visible, held bool, err error) {
 	if !delta.IsObject() {
 		return false, false, nil
 	}
@@ -52,16 +54,31 @@ func (c *chatChoice) addDelta(b *budget, delta gjson.Result) (visible, calls boo
 		case key.Str == "extra_content" && len(c.calls.calls) > 0:
 			c.calls.sign(value.Raw)
 			err = cmp.Or(err, b.hold(len(value.Raw)))
+		case key.Str == "content" && c.holds(value):
+			text := readContent(Assistant, value).Text
+			c.text.WriteString(text)
+			c.addThinking(b, value)
+			held, err = true, cmp.Or(err, b.hold(len(text)))
 		default:
 			c.addText(b, key.Str, value)
 			visible = visible || value.Raw != `""` && value.Raw != "[]"
 		}
 		for _, fragment := range fragments {
-			calls = true
+			held = true
 			err = cmp.Or(err, c.addFragment(b, fragment))
 		}
 	}
-	return visible, calls, err
+	return visible, held, err
+}
+
+// holds reports whether a delta's content must wait.
+func (c *chatChoice) holds(content gjson.Result) bool {
+	return c.holdsText && readContent(Assistant, content).Text != ""
+}
+
+// onlyThought reports whether the choice has reasoning and no words.
+func (c *chatChoice) onlyThought() bool {
+	return len(c.reasoning.texts) > 0 && strings.TrimSpace(c.text.String()) == ""
 }
 
 func (c *chatChoice) addFragment(b *budget, fragment gjson.Result) error {

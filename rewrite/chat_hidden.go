@@ -43,15 +43,15 @@ func (r *Request) chatEntries(t hiddenTurn) []string {
 // message which the reply is to continue, and which is only valid at the end:
 // Mistral's prefix (https://github.com/mistralai/client-python/blob/main/docs/models/assistantmessage.md)
 // or Kimi's partial (https://platform.moonshot.ai/docs/api/partial).
-// It moves there, unless the client's stream has already begun with it.
+// It moves there, unless the client's reply has already begun with it.
 func (r *Request) beforePrefix(history string, entries []string, hidden []Answer) string {
 	last := strconv.FormatInt(gjson.Get(history, "#").Int()-1, 10)
 	message := gjson.Get(history, last)
 	if !message.Get("prefix").Bool() && !message.Get("partial").Bool() {
 		return extend(history, entries...)
 	}
-	spoke := slices.ContainsFunc(hidden, func(a Answer) bool { return a.Turn.Text != "" })
-	if !r.Stream || !spoke {
+	spoke := slices.ContainsFunc(hidden, func(a Answer) bool { return a.Turn.said() != "" })
+	if !spoke {
 		entries = append(entries, message.Raw)
 	}
 	return extend(remove(history, last), entries...)

@@ -114,14 +114,16 @@ func (s *chatSplicer) gather(choice gjson.Result, chunk string) (visible bool, e
 			return false, tooManyParts()
 		}
 		s.seen = append(s.seen, index)
-		s.choices[index] = newChatChoice(s.choices[index])
+		s.choices[index] = newChatChoice(s.choices[index], s.holdsText)
 	}
 	c := s.choices[index]
 	if finish := choice.Get("finish_reason").Str; finish != "" {
 		c.finish, c.finishChunk = finish, set(chunk, "choices", array([]string{choice.Raw}))
 	}
-	visible, calls, err := c.addDelta(&s.budget, choice.Get("delta"))
-	s.holding = s.holding || calls
+	visible, held, err := c.addDelta(&s.budget, choice.Get("delta"))
+	// A turn in doubt may go on in a hidden round, so its finish must wait.
+	inDoubt := c.finish != "" && s.textCalls != nil && (s.textCalls.quoted[index] || c.onlyThought())
+	s.holding = s.holding || held || inDoubt
 	return visible, err
 }
 
@@ -146,7 +148,9 @@ func (s *chatSplicer) textOf(chunk string, choices []gjson.Result) string {
 		if choice.Get("finish_reason").Str != "" {
 			chunk = set(chunk, at+"finish_reason", "null")
 		}
-		if text := choice.Get("delta.content").Str; text != "" && s.choices[index].needsBreak {
+		if content := choice.Get("delta.content"); s.choices[index].holds(content) {
+			chunk = remove(chunk, at+"delta.content")
+		} else if text := content.Str; text != "" && s.choices[index].needsBreak {
 			chunk = setString(chunk, at+"delta.content", "\n\n"+text)
 			s.choices[index].needsBreak = false
 		}
@@ -245,6 +249,10 @@ func (s *chatSplicer) deltas(turn *Turn) []string {
 	var chunks []string
 	if !s.roleSent[turn.Choice] {
 		chunks = append(chunks, s.chunk(turn.Choice, `{"role":"assistant"}`))
+	}
+	held := slices.DeleteFunc(s.turnsOf(turn.Choice), func(t *Turn) bool { return t.textLeft })
+	if text := joinSaid(held); text != "" {
+		chunks = append(chunks, s.chunk(turn.Choice, `{"content":`+quote(text)+`}`))
 	}
 	if turn.Note != "" {
 		chunks = append(chunks, s.chunk(turn.Choice, `{"content":`+quote(s.note(turn))+`}`))

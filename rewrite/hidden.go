@@ -21,12 +21,15 @@ func (r *Request) withHiddenTurns(history string, e Edit) string {
 	var entries []string
 	for i, answer := range e.Hidden {
 		turn := r.replay(answer, ids)
-		switch r.Protocol {
-		case Chat:
+		switch {
+		case turn.Doubt == OnlyThought:
+			// Upstreams refuse reasoning that nothing follows, so its call stands in for it.
+			entries = append(entries, `{"role":"assistant","content":`+quote(turn.thought)+`}`, userMessage(turn.remark))
+		case r.Protocol == Chat:
 			entries = append(entries, r.chatEntries(turn)...)
-		case Responses:
+		case r.Protocol == Responses:
 			entries = append(entries, r.responsesEntries(turn)...)
-		case Messages:
+		default:
 			entries = append(entries, messagesEntries(turn)...)
 		}
 		entries = append(entries, r.insertionAfter(i, e)...)
@@ -58,7 +61,12 @@ func (r *Request) replay(a Answer, ids idSet) hiddenTurn {
 			calls, results = append(calls, r.replayable(call)), append(results, a.Results[i])
 		}
 	}
-	return hiddenTurn{a.Turn.withCalls(calls), results, strings.Join(remarks, "\n\n")}
+	if len(a.Turn.Calls) == 0 {
+		remarks = a.Results
+	}
+	turn := a.Turn.withCalls(calls)
+	turn.unsaid = false // The model has said it, whether or not the client hears.
+	return hiddenTurn{turn, results, strings.Join(remarks, "\n\n")}
 }
 
 // replayable returns a call as the history of a hidden round can hold it.

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -65,7 +66,7 @@ func (messages) writeBody(r *Reply, turns []*Turn) string {
 }
 
 // carriedBlocks returns the blocks of a replaced turn that the client still
-// needs: a summary, what server tools did, signed thinking, and all before
+// needs: its words, a summary, what server tools did, signed thinking, and all before
 // those. Signed thinking is valid only if no hidden call came before it.
 func (r *Reply) carriedBlocks(t *Turn, first bool) []string {
 	var blocks []string
@@ -73,11 +74,11 @@ func (r *Reply) carriedBlocks(t *Turn, first bool) []string {
 	for slot, block := range t.parts {
 		thinking := isThinking(block)
 		afterCall = afterCall || t.hadCallAt(slot)
-		if t.hadCallAt(slot) || thinking && r.source.Signed && afterCall {
+		if t.hadCallAt(slot) || t.unsays(block) || thinking && r.source.Signed && afterCall {
 			continue
 		}
 		blocks = append(blocks, block)
-		if thinking && r.source.Signed || !thinking && gjson.Get(block, "type").Str != "text" {
+		if thinking && r.source.Signed || !thinking && !isBlankText(block) {
 			needed = len(blocks)
 		}
 	}
@@ -90,9 +91,16 @@ func (t *Turn) blocks() []string {
 	for slot, block := range t.parts {
 		if call, kept := t.callAt(slot); kept {
 			blocks = append(blocks, writeToolUse(call))
-		} else if !t.hadCallAt(slot) {
+		} else if !t.hadCallAt(slot) && !t.unsays(block) {
 			blocks = append(blocks, block)
 		}
 	}
 	return blocks
+}
+
+// unsays reports whether a block is text of the turn that the client does not get.
+func (t *Turn) unsays(block string) bool { return t.unsaid && gjson.Get(block, "type").Str == "text" }
+
+func isBlankText(block string) bool {
+	return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
 }

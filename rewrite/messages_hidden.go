@@ -23,9 +23,7 @@ func messagesEntries(t hiddenTurn) []string {
 	answer := `{"role":"user","content":` + array(results) + `}`
 	// The API sends blank text blocks, and refuses to take them back:
 	// https://github.com/home-assistant/core/issues/175637.
-	blocks := slices.DeleteFunc(withoutDeclined(t.blocks()), func(block string) bool {
-		return gjson.Get(block, "type").Str == "text" && strings.TrimSpace(gjson.Get(block, "text").Str) == ""
-	})
+	blocks := slices.DeleteFunc(withoutDeclined(t.blocks()), isBlankText)
 	if len(blocks) == 0 {
 		return []string{answer}
 	}

@@ -30,6 +30,7 @@ type messagesRound struct {
 	id            string
 	blocks        []*block
 	holding       bool
+	turn          *Turn // nil until the round is complete
 	usage         string
 	delta, stop   event
 	lostReasoning bool
@@ -49,7 +50,7 @@ func (s *messagesSplicer) begin() string {
 		afterCall = afterCall || b.class.isCall()
 		b.withheld = b.withheld || afterCall && s.source.Signed && isThinking(b.start)
 	}
-	frames = s.afterOpening(frames + s.release(&Turn{}))
+	frames = s.afterOpening(frames + s.release(&Turn{unsaid: s.turn == nil || s.turn.unsaid}))
 	s.opening, s.messagesRound = "", messagesRound{usage: "{}"}
 	return frames
 }
@@ -200,7 +201,7 @@ func (s *messagesSplicer) startBlock(index int64, content gjson.Result) error {
 	b := &block{index: index, start: content.Raw, class: classifyBlock(content), position: -1}
 	b.withheld = s.hidden() && s.source.Signed && isThinking(b.start)
 	s.blocks = append(s.blocks, b)
-	s.holding = s.holding || b.class.isCall()
+	s.holding = s.holding || b.class.isCall() || s.holdsText && isTextPart(content)
 	if s.holding && !b.withheld {
 		return s.budget.hold(len(b.start))
 	}
@@ -251,6 +252,7 @@ func (s *messagesSplicer) end() (*Round, error) {
 	round := &Round{body: gjson.Get(s.delta.data, "delta").Raw, usage: s.usage, lostReasoning: s.lostReasoning}
 	round.container = gjson.Get(s.delta.data, "delta.container.id").Str
 	round.add(turn)
+	s.turn = turn
 	return round, nil
 }
 
@@ -260,7 +262,7 @@ func (s *messagesSplicer) release(t *Turn) string {
 	for slot, b := range s.blocks {
 		call, kept := t.callAt(slot)
 		switch {
-		case !b.waits() || b.class.isCall() && !kept:
+		case !b.waits() || b.class.isCall() && !kept || t.unsays(b.start):
 		case b.closed && !b.backlog.discarded && (!kept || b.joinsTo(call)):
 			b.position = s.nextPosition()
 			for _, e := range b.backlog.events {
@@ -269,6 +271,8 @@ func (s *messagesSplicer) release(t *Turn) string {
 		case kept && !call.Unknown:
 			start := set(writeToolUse(call), "input", "{}")
 			frames.WriteString(s.newBlock(start, `{"type":"input_json_delta","partial_json":`+quote(call.Arguments)+`}`))
+		case b.textKey == "text" && b.citations == nil:
+			frames.WriteString(s.newTextBlock(gjson.Get(b.whole(), "text").Str))
 		default:
 			frames.WriteString(s.newBlock(b.whole(), ""))
 		}

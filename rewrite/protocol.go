@@ -27,6 +27,8 @@ type format interface {
 	newSplicer(r *Reply) splicer
 	// recoverBody returns a whole reply with real calls in place of those that it has as text.
 	recoverBody(t *textCalls, body string) string
+	// lastThought returns the text of the reasoning with which a turn ends, if any.
+	lastThought(t *Turn) string
 	newTextFilter(t *textCalls) eventFilter
 	errorBody(e *Error) string
 }

@@ -26,6 +26,10 @@ type ReplyOptions struct {
 	UserAgent string
 	// TextCalls, if set, makes real calls of those that the model writes as text.
 	TextCalls *textcall.Tools
+	// Recalled returns what the model has read beyond the request's own strings, and
+	// whether it has read more that is unknown. No call is made of text that it may
+	// have copied from there. It is asked only about a reply that has such text.
+	Recalled func() (texts []string, partial bool)
 	// SkipEvents is how many events the client already has of a stream that it resumes.
 	SkipEvents int
 }
@@ -54,6 +58,10 @@ type Reply struct {
 	thread  Thread
 	// textCalls is that of the latest round. It is nil if text stays text.
 	textCalls *textCalls
+	input     input
+	// holdsText and mutesText say that the latest round's text waits for its end,
+	// and that the client never gets it.
+	holdsText, mutesText bool
 
 	mu      sync.Mutex // orders Heartbeat with the rest
 	client  io.Writer
@@ -91,7 +99,10 @@ type Thread struct {
 
 // NewReply starts the reply to r. If it is streamed, it is written to client.
 func (r *Request) NewReply(options ReplyOptions, client io.Writer) *Reply {
-	return &Reply{request: r, options: options, client: client, budget: budget{limit: options.HeldBytes}}
+	return &Reply{
+		request: r, options: options, client: client,
+		budget: budget{limit: options.HeldBytes}, input: input{request: r, recalled: options.Recalled},
+	}
 }
 
 // ReadBody reads a round that was not streamed.
@@ -165,7 +176,8 @@ func (r *Reply) ReadStream(stream io.Reader, source RoundOptions) (*Round, error
 func (r *Reply) startRound(source RoundOptions) {
 	r.source = source
 	r.budget.held = 0
-	r.textCalls = r.request.newTextCalls(r.options)
+	r.planText()
+	r.textCalls = r.newTextCalls()
 }
 
 // events returns a function that reads the next event of a round.
@@ -225,6 +237,9 @@ func (r *Reply) add(round *Round) *Round {
 		round.Turns = round.Turns[:1]
 		round.Turns[0].Choice = r.source.Choice
 	}
+	for _, turn := range round.Turns {
+		turn.textLeft, turn.unsaid = r.Streamed() && !r.holdsText && turn.Text != "", r.mutesText
+	}
 	if r.textCalls != nil {
 		r.textCalls.mark(round, r.hidden())
 	}
@@ -250,6 +265,9 @@ func (r *Reply) Heartbeat() error {
 func (r *Reply) Body(turns []*Turn) string {
 	if len(turns) == 0 {
 		return r.rounds[0].body
+	}
+	for _, turn := range turns {
+		r.unsayRepeated(turn)
 	}
 	return formats[r.request.Protocol].writeBody(r, turns)
 }
@@ -303,13 +321,10 @@ func (r *Reply) hidden() bool { return len(r.rounds) > 0 }
 // hidesUsage reports whether the usage was requested by toolsift alone.
 func (r *Reply) hidesUsage() bool { return slices.Contains(r.source.Edited, "stream_options") }
 
-// replacedTurns returns the turns that t took the place of, in a reply with one choice.
+// replacedTurns returns the turns that t took the place of.
 func (r *Reply) replacedTurns(t *Turn) []*Turn {
-	var turns []*Turn
-	for _, round := range r.rounds[:slices.Index(r.rounds, t.round)] {
-		turns = append(turns, round.Turns[0])
-	}
-	return turns
+	turns := r.turnsOf(t.Choice)
+	return turns[:max(slices.IndexFunc(turns, func(other *Turn) bool { return other.round == t.round }), 0)]
 }
 
 // withUsage returns doc, a reply object, with the usage of all rounds.
@@ -343,15 +358,4 @@ func (r *Reply) noteStored(t *Turn, clientID, upstreamID string) {
 			r.thread.ResultsWithoutCall = append(r.thread.ResultsWithoutCall, call.ID)
 		}
 	}
-}
-
-// note returns t's Note, apart from any text that the client has before it.
-func (r *Reply) note(t *Turn) string {
-	spoke := func(round *Round) bool {
-		return slices.ContainsFunc(round.Turns, func(earlier *Turn) bool { return earlier.Choice == t.Choice && earlier.Text != "" })
-	}
-	if t.Text != "" || r.Streamed() && slices.ContainsFunc(r.rounds, spoke) {
-		return "\n\n" + t.Note
-	}
-	return t.Note
 }

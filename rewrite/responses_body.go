@@ -59,14 +59,16 @@ func separateItemIDs(t *Turn) {
 	}
 }
 
-// dropped says for each item whether it is a call that was removed, or the
-// reasoning that led to one. The API refuses reasoning that is replayed without
+// dropped says for each item whether it is a call or a message that was
+// removed, or the reasoning that led to one. The API refuses reasoning that is replayed without
 // the item after it: https://github.com/continuedev/continue/issues/8933.
 func (t *Turn) dropped() []bool {
 	dropped := make([]bool, len(t.parts)+1)
+	dropped[len(t.parts)] = t.unsaid
 	for slot, item := range slices.Backward(t.parts) {
 		_, kept := t.callAt(slot)
-		dropped[slot] = t.hadCallAt(slot) && !kept || dropped[slot+1] && isReasoning(item)
+		unsaid := t.unsaid && isMessageItem(gjson.Parse(item))
+		dropped[slot] = t.hadCallAt(slot) && !kept || unsaid || dropped[slot+1] && isReasoning(item)
 	}
 	return dropped
 }
@@ -111,7 +113,7 @@ func (responses) writeBody(r *Reply, turns []*Turn) string {
 }
 
 // carriedItems returns the items of a replaced turn that the client still
-// needs: a compaction, what hosted tools did, the first round's signed
+// needs: its words, a compaction, what hosted tools did, the first round's signed
 // reasoning, and all before those.
 func (r *Reply) carriedItems(t *Turn, first bool) []string {
 	var items []string
@@ -122,7 +124,7 @@ func (r *Reply) carriedItems(t *Turn, first bool) []string {
 			continue
 		}
 		items = append(items, item)
-		if signed || !isReasoning(item) && gjson.Get(item, "type").Str != "message" {
+		if signed || !isReasoning(item) && (t.Text != "" || !isMessageItem(gjson.Parse(item))) {
 			needed = len(items)
 		}
 	}

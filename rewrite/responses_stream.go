@@ -188,7 +188,7 @@ func (s *responsesSplicer) addItem(index int64, json gjson.Result) *item {
 	it := newItem(index, json)
 	it.withheld = s.hidden() && s.source.Signed && isReasoning(it.json)
 	s.items = append(s.items, it)
-	s.holding = s.holding || it.class.isCall()
+	s.holding = s.holding || it.class.isCall() || s.holdsText && isMessageItem(json)
 	return it
 }
 
@@ -258,7 +258,7 @@ func (s *responsesSplicer) release(t *Turn) string {
 	dropped := t.dropped()
 	for slot, it := range s.items {
 		// Signed reasoning of the first round leads whatever replaces its calls.
-		drop := dropped[slot] && (it.class.isCall() || !s.source.Signed)
+		drop := dropped[slot] && (!isReasoning(it.json) || !s.source.Signed)
 		if drop && it.position >= 0 {
 			if id := gjson.Get(it.json, "id").Str; id != "" {
 				s.thread.Orphans = append(s.thread.Orphans, id)

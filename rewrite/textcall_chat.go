@@ -33,6 +33,10 @@ func (chat) recoverBody(t *textCalls, body string) string {
 	return body
 }
 
+func (chat) lastThought(t *Turn) string {
+	return firstOf(gjson.Get(t.parts[0], "message"), "reasoning_content", "reasoning").Str
+}
+
 func hasChatCalls(message gjson.Result) bool {
 	calls, legacy := message.Get("tool_calls"), message.Get("function_call")
 	return hasElements(calls) || calls.IsObject() || legacy.IsObject() && !isBlankFunction(legacy)

@@ -30,6 +30,9 @@ func (messages) recoverBody(t *textCalls, body string) string {
 	if last < 0 || !isTextPart(blocks[last]) || slices.ContainsFunc(blocks, isCallBlock) || !endsMessage(gjson.Get(body, "stop_reason").Str) {
 		return body
 	}
+	for _, block := range blocks {
+		t.input.notePart(block)
+	}
 	markup, calls := t.takeWhole(0, textsOf(content))
 	if calls == nil {
 		return body
@@ -45,6 +48,15 @@ func (messages) recoverBody(t *textCalls, body string) string {
 		edited = append(edited, toolUse(call))
 	}
 	return withToolUseStop(set(body, "content", array(edited)))
+}
+
+func (messages) lastThought(t *Turn) string {
+	for _, block := range slices.Backward(t.parts) {
+		if !isTextPart(gjson.Parse(block)) {
+			return gjson.Get(block, "thinking").Str
+		}
+	}
+	return ""
 }
 
 // messagesTextFilter recovers the calls in the text of a Messages stream.
@@ -89,6 +101,7 @@ func (f *messagesTextFilter) readStart(out []event, e event) []event {
 	case isCallBlock(block):
 		return append(f.hold.giveUp(out), e)
 	case !isTextPart(block):
+		f.hold.calls.input.notePart(block)
 		return append(out, e)
 	case text != "":
 		return f.readText(out, heldEvent{event: e, path: "content_block.text"}, text)

@@ -27,6 +27,7 @@ func (responses) recoverBody(t *textCalls, body string) string {
 	}
 	var texts []string
 	for _, item := range items {
+		t.input.notePart(item)
 		if isMessageItem(item) {
 			texts = append(texts, textsOf(item.Get("content"))...)
 		}
@@ -36,6 +37,15 @@ func (responses) recoverBody(t *textCalls, body string) string {
 		return body
 	}
 	return withCallItems(body, markup, calls)
+}
+
+func (responses) lastThought(t *Turn) string {
+	for _, item := range slices.Backward(t.parts) {
+		if isReasoning(item) {
+			return gjson.Get(item, "[summary.#.text,content.#.text]|@flatten|@reverse|0").Str
+		}
+	}
+	return ""
 }
 
 // withCallItems returns response with calls in place of the markup in its last message.
@@ -125,6 +135,7 @@ func (f *responsesTextFilter) readDone(out []event, e event) []event {
 	if isCallItem(item) {
 		return append(f.hold.giveUp(out), e)
 	}
+	f.hold.calls.input.notePart(item)
 	path := lastTextPath(item.Get("content"), "item.content")
 	if f.heard || !isMessageItem(item) || path == "" {
 		return f.hold.follow(out, e)

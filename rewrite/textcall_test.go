@@ -12,7 +12,7 @@ import (
 	"toolsift/rewrite/textcall"
 )
 
-var anyTools = &textcall.Tools{Declares: func(string) bool { return true }, Types: func(_, _ string) []string { return nil }}
+var anyTools = &textcall.Tools{Declares: func(name string) bool { return name == "put" }, Types: func(_, _ string) []string { return nil }}
 
 // saying returns a whole and a streamed reply that have only text.
 func saying(p Protocol, pieces ...string) (body, stream string) {

@@ -39,6 +39,13 @@ type Turn struct {
 	Cut bool
 	// Note is text of toolsift's own, to end the turn with.
 	Note string
+	// Doubt, which is read only, is set if the model should be asked whether it meant a call.
+	Doubt Doubt
+
+	thought  string // the markup of a call that was OnlyThought
+	unsaid   bool   // the client does not get Text
+	textLeft bool   // the client has Text already
+	hosted   bool   // the upstream ran a tool in it
 
 	round *Round
 	asked []Call // Calls as they arrived
@@ -55,6 +62,9 @@ type Turn struct {
 // arguments parse.
 func (t *Turn) CallsComplete() bool { return t.callsComplete }
 
+// RanHostedTool reports whether the upstream itself ran a tool during the turn.
+func (t *Turn) RanHostedTool() bool { return t.hosted }
+
 // addPart appends a content block or an output item, and reads it if it is a call.
 func (t *Turn) addPart(part gjson.Result, class partClass, readCall func(gjson.Result) Call) {
 	t.parts = append(t.parts, part.Raw)
@@ -63,10 +73,10 @@ func (t *Turn) addPart(part gjson.Result, class partClass, readCall func(gjson.R
 		call := readCall(part)
 		call.slot = len(t.parts) - 1
 		t.Calls = append(t.Calls, call)
-	case class == hostedCall && !t.Cut:
+	case class == hostedCall:
 		// The token limit holds for each step between hosted calls, and not for
 		// their sum. So only the upstream's word tells whether output was cut.
-		t.callsComplete = true
+		t.hosted, t.callsComplete = true, t.callsComplete || !t.Cut
 	}
 }
 
@@ -87,7 +97,7 @@ func (r *Round) add(t *Turn) {
 
 // edited reports whether the client gets anything but what the model produced.
 func (t *Turn) edited() bool {
-	return t.Note != "" || t.Cut != t.cut || !slices.Equal(t.Calls, t.asked)
+	return t.Note != "" || t.unsaid || t.Cut != t.cut || !slices.Equal(t.Calls, t.asked)
 }
 
 // rewritten is like edited, and also true if write would change a call that

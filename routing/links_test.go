@@ -90,13 +90,13 @@ func TestAResultBringsInWhatItAsksFor(t *testing.T) {
 func TestAReplyThatLacksATool(t *testing.T) {
 	f := keywordsOnly(t)
 	for text, want := range map[string][]string{
-		"Sorry. The `order_taxi` tool isn't available here.": {"order_taxi"},
-		"I don’t have access to track_parcel.":               {"track_parcel"},
-		"I have no tool to resize images, I am afraid.":      {"resize_image"},
-		"抱歉，order_taxi工具不可用。":                                {"order_taxi"},
-		"I could use order_taxi for that. Shall I?":          nil,
-		"No taxi is available to order tonight.":             nil,
-		"That tool is not available.":                        nil,
+		"Sorry. The `order_taxi` tool isn't available here.":    {"order_taxi"},
+		"I don’t have access to track_parcel.":                  {"track_parcel"},
+		"Your function does not find it, as it resizes images.": nil,
+		"抱歉，order_taxi工具不可用。":                                   {"order_taxi"},
+		"I could use order_taxi for that. Shall I?":             nil,
+		"No taxi is available to order tonight.":                nil,
+		"That tool is not available.":                           nil,
 	} {
 		if got := f.names(f.Lacked(text)); !slices.Equal(got, want) {
 			t.Errorf("%s: lacks %v, want %v", text, got, want)

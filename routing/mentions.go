@@ -77,22 +77,15 @@ var unavailable = regexp.MustCompile(`(?i)(\bnot|n['’]t|\bno longer) (currentl
 	`|不可用|没有.{0,40}(工具|函数)|无法(使用|调用|访问)`)
 
 // Lacked returns the tools that a model's reply says are not available to it.
-// The reply must name them, or speak of a tool and have all the words of its name.
+// The reply must give their exact names, since prose about a task is no evidence.
 func (c *Catalog) Lacked(reply string) []int { return c.lackedIn(reply) }
 
 func (c *index) lackedIn(reply string) []int {
 	var found []int
 	for _, sentence := range terms.Sentences(terms.Ends(reply, maxMentionText)) {
-		named := c.askedForIn(sentence)
-		lower := strings.ToLower(sentence)
-		ofTools := strings.Contains(lower, "tool") || strings.Contains(lower, "function")
-		if len(named) == 0 && !ofTools || !unavailable.MatchString(sentence) {
-			continue
+		if named := c.askedForIn(sentence); len(named) > 0 && unavailable.MatchString(sentence) {
+			found = appendNew(found, named...)
 		}
-		if len(named) == 0 {
-			named = c.describedIn(sentence, c.keywordScores(sentence))
-		}
-		found = appendNew(found, named...)
 	}
 	return found[:min(len(found), maxMentioned)]
 }

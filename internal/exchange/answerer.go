@@ -94,7 +94,9 @@ func faultResult(call rewrite.Call, v verdict) string {
 	// Arguments that do not parse are replayed as {}, so the model must see them here.
 	const longestQuote = 2000
 	fmt.Fprintf(&text, "You called %.200s with: %.*s\n", call.Name, longestQuote, call.Arguments)
-	text.WriteString("Correct the call and make it again. If you lack a value, ask the user instead of guessing.")
+	if kind := v.faults[0].Kind; kind != ruledOut && kind != unverified {
+		text.WriteString("Correct the call and make it again. If you lack a value, ask the user instead of guessing.")
+	}
 	return text.String()
 }
 

@@ -39,7 +39,7 @@ func (r result) forSession() session.Reply {
 		return session.Reply{}
 	}
 	turn := r.turns[0]
-	text := strings.TrimSpace(turn.Text + "\n\n" + turn.Note)
+	text := strings.TrimSpace(r.reply.Text(turn) + "\n\n" + turn.Note)
 	return session.Reply{
 		Message: rewrite.Message{Role: rewrite.Assistant, Text: text, Calls: turn.Calls},
 		Note:    turn.Note,

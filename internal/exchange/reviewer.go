@@ -49,6 +49,9 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	if len(turn.Calls) == 0 {
 		return nil
 	}
+	if len(turn.Calls) > 1 && !turn.Cut && !r.reportOnly && r.request.wire.AllowsOneCall() {
+		turn.Calls = turn.Calls[:1] // An upstream that kept to the request would have stopped here.
+	}
 	sentEmpty := turn.Calls[len(turn.Calls)-1].Arguments == "{}" // A mend may add nulls to it.
 	verdicts := make(review, len(turn.Calls))
 	for i := range turn.Calls {
@@ -61,7 +64,8 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 	last := len(verdicts) - 1
 	trustLast := turn.CallsComplete() || r.reportOnly
 	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens == limit && !trustLast {
-		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || sentEmpty || turn.Calls[last].Arguments == "{}"
+		emptied := (sentEmpty || turn.Calls[last].Arguments == "{}") && !verdicts[last].takesNothing()
+		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || emptied
 	}
 	if !turn.Cut {
 		return verdicts
@@ -88,7 +92,9 @@ func (r *reviewer) reviewLack(turn *rewrite.Turn) []int {
 func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	r.request.hideNamespace(call)
 	if _, declared := r.request.tools.find(*call); !declared && !call.Unknown && r.callsSearchTool(call.Name) {
-		return r.reviewSearch(call)
+		v := r.reviewSearch(call)
+		v.faults = append(v.faults, textFaults(*call)...)
+		return v
 	}
 	var mends []guard.Mend
 	if call.FromText {
@@ -101,6 +107,7 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	var v verdict
 	tool, declared := r.request.tools.findAssumed(*call)
 	blocked := r.gate.blocks(*call)
+	refused := append(r.request.choiceFaults(*call), textFaults(*call)...)
 	switch {
 	case call.Unknown && blocked:
 		v.faults = []guard.Fault{{Kind: unknownItem, Message: "Calls of this type are not permitted here: use the declared functions."}}
@@ -108,6 +115,8 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 		v.unchecked = true
 	case blocked || !declared:
 		v.faults = []guard.Fault{r.noSuchTool(call.Name)}
+	case len(refused) > 0:
+		v.tool, v.faults = tool, refused
 	default:
 		var argumentMends []guard.Mend
 		v, argumentMends = r.reviewArguments(ctx, tool, call)

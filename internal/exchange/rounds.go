@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"toolsift/internal/config"
 	"toolsift/internal/plan"
@@ -82,6 +81,7 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 		SumInput:   r.settings.Replies.Usage == config.SumInput,
 		UserAgent:  r.sender.transport.Header.Get("User-Agent"),
 		TextCalls:  r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls),
+		Recalled:   r.request.recalled,
 	})
 	defer r.client.stream.stopHeartbeat()
 
@@ -115,7 +115,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	searches, repairs := 0, 0
 	for {
 		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
-		lacked := r.reviewer.reviewLack(turn)
+		lacked, question := r.reviewer.reviewLack(turn), r.reviewer.question(turn, hidden)
 		r.recovery.checkInsertion(ctx, review)
 		var purpose telemetry.Purpose
 		switch {
@@ -125,16 +125,23 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			purpose = telemetry.SearchRound
 			searches++
 			r.record.Searches++
-		case review.hasFault() && repairs < limits.Repairs:
+		case (review.hasFault() || question != "") && repairs < limits.Repairs:
 			purpose = telemetry.RepairRound
 			repairs++
 			r.record.Repairs++
 		default:
-			return turn, r.release(ctx, turn, review, hidden, repairs)
+			return turn, r.release(ctx, turn, review, repairs)
 		}
-		if len(lacked) > 0 {
+		// Words that give way to another try are no part of the answer.
+		if len(turn.Calls) == 0 && (purpose == telemetry.SearchRound || turn.Doubt != rewrite.Quoted) {
+			turn.Unsay()
+		}
+		switch {
+		case len(turn.Calls) == 0 && purpose == telemetry.RepairRound:
+			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: []string{question}})
+		case len(lacked) > 0:
 			r.answerer.load(lacked, searches == limits.Searches)
-		} else {
+		default:
 			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
 			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
 		}
@@ -153,14 +160,16 @@ func (r *rounds) canDropTurn() bool {
 
 // release leaves in a turn, which no hidden round follows, what the client may
 // get of it. It returns an error if that is nothing.
-func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review, hidden []rewrite.Answer, repairs int) error {
+func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review, repairs int) error {
 	var rejected error
 	if review.hasFault() || review.hasSearch() {
 		rejected = rejection(turn, review, repairs)
 	}
 	lenient := r.settings.Guard.OnFailure == config.Pass || r.settings.Guard.ReportOnly
-	review.keep(turn, func(_ int, v verdict) bool { return !v.search && (rejected == nil || lenient) })
-	r.gate.pass(turn, textOf(hidden, turn))
+	review.keep(turn, func(i int, v verdict) bool {
+		return !v.search && !turn.Calls[i].Unverified && (rejected == nil || lenient)
+	})
+	r.gate.pass(turn, r.client.reply.Text(turn))
 
 	if rejected != nil && len(turn.Calls) == 0 && turn.Note == "" {
 		r.record.Hint = review.hint()
@@ -169,13 +178,4 @@ func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review,
 	}
 	r.sender.retract(ctx, turn, false)
 	return nil
-}
-
-// textOf returns what the model has said in the hidden turns and in the last one.
-func textOf(hidden []rewrite.Answer, last *rewrite.Turn) string {
-	var text strings.Builder
-	for _, answer := range hidden {
-		text.WriteString(answer.Turn.Text)
-	}
-	return text.String() + last.Text
 }

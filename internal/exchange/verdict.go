@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/catalog"
 	"toolsift/internal/guard"
 	"toolsift/rewrite"
@@ -25,6 +27,19 @@ type verdict struct {
 }
 
 func (v verdict) answerable() bool { return v.search && len(v.faults) == 0 }
+
+// takesNothing reports whether the tool's schema describes no parameter, so that a call without any is whole.
+func (v verdict) takesNothing() bool {
+	if v.tool.Tool == nil || v.tool.Opaque {
+		return false
+	}
+	schema := gjson.Parse(v.tool.Schema)
+	describes := func(keyword string) bool {
+		value := schema.Get(gjson.Escape(keyword))
+		return value.Type == gjson.True || value.Str != "" || len(value.Map()) > 0 || value.Get("0").Exists()
+	}
+	return !slices.ContainsFunc([]string{"properties", "patternProperties", "additionalProperties", "$ref", "allOf", "anyOf", "oneOf"}, describes)
+}
 
 // hasSearch reports whether the turn has a search that toolsift can answer.
 func (r review) hasSearch() bool {

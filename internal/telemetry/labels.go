@@ -18,6 +18,7 @@ var (
 	faults = []string{
 		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "markup", "unclear",
 		"unknown_tool", "unknown_item",
+		"ruled_out", "unverified",
 	}
 	mends = []string{
 		"empty", "fence", "prose", "punctuation", "python", "encoding", "wrapper", "quoted", "string", "list",

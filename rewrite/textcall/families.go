@@ -26,6 +26,11 @@ var families = []family{
 	{"<｜DSML｜function_calls>", invocations("｜DSML｜", "</｜DSML｜function_calls>")},
 	{"<｜DSML｜tool_calls>", invocations("｜DSML｜", "</｜DSML｜tool_calls>")},
 	{"<function_calls>", invocations("", "</function_calls>")},
+	// The same, with the outer tag lost.
+	{"<｜DSML｜invoke", bareInvocation("｜DSML｜")},
+	{"<invoke", bareInvocation("")},
+	{"<|open|>tools<|sep|>", readKimiSections},
+	{miniMaxToken + "<tool_call>", readMiniMaxCalls},
 	// MiniMax M2: https://github.com/vllm-project/vllm/blob/main/vllm/tool_parsers/minimax_m2_tool_parser.py.
 	{"<minimax:tool_call>", invocations("", "</minimax:tool_call>")},
 	// Gemma 4: https://ai.google.dev/gemma/docs/core/prompt-formatting-gemma4.
@@ -46,6 +51,7 @@ var families = []family{
 var endTokens = []string{
 	"<|im_end|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>", "</s>", "<｜end▁of▁sentence｜>",
 	"<|end_of_text|>", "<|observation|>", "<|tool_response>", "<start_function_response>",
+	"<|close|>message<|sep|>", "<|end_of_msg|>", "[e~[",
 }
 
 // mayOpen reports whether text starts with an opener, or could once it is longer.
@@ -62,6 +68,9 @@ func mayOpen(text string) bool {
 func readToolCallTag(r *reader) bool {
 	if r.sees("{") || r.sees("[") {
 		return readJSONCalls(r) && r.close("</tool_call>")
+	}
+	if r.sees("<invoke") {
+		return invocations("", "</tool_call>")(r)
 	}
 	if !r.sees("<function=") {
 		return readGLM(r)
@@ -88,7 +97,7 @@ func readBareFunctionTag(r *reader) bool {
 // and Qwen3-Coder a tag for each parameter, with the value on lines of its own:
 // https://github.com/vllm-project/vllm/blob/main/vllm/tool_parsers/qwen3coder_tool_parser.py.
 func readFunctionTag(r *reader) bool {
-	call := writtenCall{name: r.name()}
+	call := writtenCall{name: r.toolName()}
 	if !r.accept(">") {
 		return false
 	}
@@ -113,8 +122,9 @@ func readFunctionTag(r *reader) bool {
 // readGLM reads a name, and then pairs of <arg_key> and <arg_value>:
 // https://github.com/vllm-project/vllm/blob/main/vllm/tool_parsers/glm4_moe_tool_parser.py.
 func readGLM(r *reader) bool {
-	call := writtenCall{name: r.name()}
+	call := writtenCall{name: r.toolName()}
 	for r.accept("<arg_key>") {
+		r.hasParameter = true
 		key, ok := r.key("</arg_key>")
 		if !ok || !r.accept("<arg_value>") {
 			return false
@@ -149,8 +159,20 @@ func invocations(prefix, closer string) func(*reader) bool {
 	}
 }
 
+// bareInvocation returns the reader of one such tag, after which the outer tag may still be closed.
+func bareInvocation(prefix string) func(*reader) bool {
+	return func(r *reader) bool {
+		if !readInvocation(r, prefix) {
+			return false
+		}
+		r.accept("</"+prefix+"function_calls>", "</"+prefix+"tool_calls>", "</minimax:tool_call>", "</tool_call>")
+		return true
+	}
+}
+
 func readInvocation(r *reader, prefix string) bool {
-	name, ok := readNameAttribute(r)
+	name, ok := r.attribute("name")
+	r.begin(name)
 	if !ok || !r.accept(">") {
 		return false
 	}
@@ -161,7 +183,7 @@ func readInvocation(r *reader, prefix string) bool {
 	call := writtenCall{name: name}
 	for opener := "<" + prefix + "parameter"; r.accept(opener); {
 		var p parameter
-		if p.key, ok = readNameAttribute(r); !ok {
+		if p.key, ok = r.attribute("name"); !ok {
 			return false
 		}
 		if r.accept(`string="true"`) {
@@ -180,24 +202,17 @@ func readInvocation(r *reader, prefix string) bool {
 	return r.accept(end) && r.add(call)
 }
 
-func readNameAttribute(r *reader) (name string, ok bool) {
-	if !r.accept(`name="`) {
-		return "", false
-	}
-	return r.key(`"`)
-}
-
 // readDeepSeek reads "name<sep>{…}" of V3.1, and "function<sep>name" with fenced JSON of V3 and R1:
 // https://github.com/vllm-project/vllm/blob/main/vllm/tool_parsers/deepseekv31_tool_parser.py,
 // https://github.com/vllm-project/vllm/blob/main/vllm/tool_parsers/deepseekv3_tool_parser.py.
 func readDeepSeek(r *reader) bool {
 	for r.accept("<｜tool▁call▁begin｜>") {
-		name := r.name()
+		name := r.toolName()
 		if !r.accept("<｜tool▁sep｜>") {
 			return false
 		}
 		if name == "function" && !r.sees("{") {
-			name = r.name()
+			name = r.toolName()
 		}
 		fenced := r.accept("```json")
 		if !r.addWithJSON(name) || fenced && !r.accept("```") || !r.accept("<｜tool▁call▁end｜>") {
@@ -215,6 +230,7 @@ func readKimi(r *reader) bool {
 		if stem, numbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), ":"); numbered {
 			name = stem
 		}
+		r.begin(name)
 		if !r.accept("<|tool_call_argument_begin|>") || !r.addWithJSON(name) || !r.accept("<|tool_call_end|>") {
 			return false
 		}
@@ -228,7 +244,7 @@ func readMistral(r *reader) bool {
 	if r.sees("[") || r.sees("{") {
 		return readJSONCalls(r)
 	}
-	name := r.name()
+	name := r.toolName()
 	if r.accept("[CALL_ID]") {
 		r.name()
 	}
@@ -259,7 +275,7 @@ func readHarmony(r *reader) bool {
 	name := ""
 	for !r.accept("<|message|>") {
 		if name == "" && r.accept("to=functions.") {
-			name = r.name()
+			name = r.toolName()
 		} else if !r.accept("<|channel|>", "commentary", "analysis", "<|constrain|>", "json", "code") {
 			return false
 		}

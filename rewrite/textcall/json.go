@@ -80,3 +80,29 @@ func readJSONCall(r *reader) bool {
 	}
 	return gjson.Valid(rest) && r.add(call)
 }
+
+// readBareJSON reads calls that are JSON objects with nothing to mark them, as
+// Qwen2.5-Coder writes them. Only their keys and the names of declared tools tell
+// them from an answer, which is known for one as early as can be.
+func readBareJSON(r *reader) bool {
+	for r.sees("{") {
+		start := r.at
+		r.at++
+		if r.accept(`"name"`) {
+			if name, ok := r.quotedAfter(":"); !ok || !r.tools.Declares(name) {
+				return false
+			}
+		} else if !r.accept(`"arguments"`, `"parameters"`) && (!r.accept(`"type"`) || !r.accept(":") || !r.accept(`"function"`)) {
+			return false
+		}
+		r.at = start
+		if !readJSONCall(r) {
+			return false
+		}
+		if call := r.calls[len(r.calls)-1]; call.json == "" || !r.tools.Declares(call.name) {
+			return false
+		}
+		r.accept("</tool_call>")
+	}
+	return len(r.calls) > 0
+}

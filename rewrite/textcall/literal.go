@@ -21,7 +21,7 @@ func gemmaCall(quote, closer string) func(*reader) bool {
 		if !r.accept("call:") {
 			return false
 		}
-		name := r.name()
+		name := r.toolName()
 		l := literal{reader: r, quote: quote}
 		return r.sees("{") && l.readValue(0) && r.add(writtenCall{name: name, json: string(l.json)}) && r.close(closer)
 	}
@@ -30,7 +30,7 @@ func gemmaCall(quote, closer string) func(*reader) bool {
 // pythonList returns the reader of "[name(key=value), …]" and the token after it.
 func pythonList(closer string) func(*reader) bool {
 	return func(r *reader) bool {
-		return r.accept("[") && r.list("]", func() bool { return readPythonCall(r, r.name()) }) && r.close(closer)
+		return r.accept("[") && r.list("]", func() bool { return readPythonCall(r, r.toolName()) }) && r.close(closer)
 	}
 }
 

@@ -25,6 +25,10 @@ type reader struct {
 	reachedEnd bool
 	calls      []writtenCall
 	parameters int
+	// begun is the tool of the latest call in the markup that is being read, and is
+	// empty between markups. hasParameter is set once that markup has a parameter.
+	begun        string
+	hasParameter bool
 }
 
 // readAll reports whether the whole text is calls.
@@ -40,20 +44,56 @@ func (r *reader) readAll() bool {
 	return len(r.calls) > 0
 }
 
+// readFamily reads one markup, and notes it in the calls that it holds.
 func (r *reader) readFamily() bool {
+	start, first := r.at, len(r.calls)
+	if !r.readMarked() && (r.at > start || !r.readBare()) {
+		return false
+	}
+	for i := range r.calls[first:] {
+		r.calls[first+i].markup = r.text[start:r.at]
+	}
+	r.begun, r.hasParameter = "", false
+	return true
+}
+
+func (r *reader) readMarked() bool {
 	for _, f := range families {
 		if r.accept(f.opener) {
 			return f.read(r)
 		}
 	}
-	return r.opensReply && r.at == 0 && readBarePythonList(r)
+	return false
+}
+
+// readBare reads calls that no token marks. They must be the whole reply.
+func (r *reader) readBare() bool {
+	if !r.opensReply || r.at > 0 {
+		return false
+	}
+	read := r.sees("{") && !r.tools.AnswersInJSON && readBareJSON(r) || r.at == 0 && readBarePythonList(r)
+	r.begun = "" // If they are malformed, they are prose.
+	return read
+}
+
+// begin notes that a call of the named tool has begun.
+func (r *reader) begin(name string) { r.begun = name }
+
+// brokeInCall reports whether markup that could not be read had begun to call a
+// declared tool, and did not simply go on as prose about its first tag.
+func (r *reader) brokeInCall() bool {
+	return r.begun != "" && (r.hasParameter || r.sees("<") || r.sees("]") || r.atEnd()) && r.tools.Declares(r.begun)
 }
 
 // add notes a call, and reports whether it has a name and there is room for it.
 func (r *reader) add(call writtenCall) bool {
 	r.calls = append(r.calls, call)
 	r.parameters += len(call.parameters)
-	return call.name != "" && len(r.calls) <= maxCalls && r.parameters <= maxParameters
+	r.begin(call.name)
+	if len(r.calls) > maxCalls || r.parameters > maxParameters {
+		r.begun = ""
+	}
+	return r.begun != ""
 }
 
 // rest returns the text from the next byte that is not white space.
@@ -107,6 +147,28 @@ func (r *reader) word(stops string) string {
 // name reads the name of a tool.
 func (r *reader) name() string { return r.word("<>[](){}\"'`,=") }
 
+// toolName is like name, and begins a call.
+func (r *reader) toolName() string {
+	r.begin(r.name())
+	return r.begun
+}
+
+// attribute reads name="value".
+func (r *reader) attribute(name string) (value string, ok bool) {
+	if !r.accept(name) {
+		return "", false
+	}
+	return r.quotedAfter("=")
+}
+
+// quotedAfter reads a separator, and a name in double quotes.
+func (r *reader) quotedAfter(separator string) (name string, ok bool) {
+	if !r.accept(separator) || !r.accept(`"`) {
+		return "", false
+	}
+	return r.key(`"`)
+}
+
 // key reads the name of a parameter, which may have spaces, and the token after it.
 func (r *reader) key(closer string) (key string, ok bool) {
 	rest := r.rest()
@@ -123,7 +185,7 @@ func (r *reader) key(closer string) (key string, ok bool) {
 func (r *reader) until(closer string) (text string, ok bool) {
 	text, after, ok := strings.Cut(r.text[r.at:], closer)
 	r.at = len(r.text) - len(after)
-	r.reachedEnd = r.reachedEnd || !ok
+	r.reachedEnd, r.hasParameter = r.reachedEnd || !ok, true
 	return text, ok
 }
 

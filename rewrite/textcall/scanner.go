@@ -2,10 +2,14 @@
 // their server has no parser for the markup or its parser fails. It owns the
 // markup of each model family, and knows nothing of wire formats or validation.
 //
-// Markup counts only where it ends the text, outside a code fence.
+// Markup counts only where it ends the text, outside a code fence. The package also
+// tells whether a call may have been copied from another text.
 package textcall
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Tools is what the readers need to know of the declared tools.
 type Tools struct {
@@ -14,6 +18,8 @@ type Tools struct {
 	Declares func(name string) bool
 	// Types returns the JSON Schema types that a tool names for a parameter.
 	Types func(name, key string) []string
+	// AnswersInJSON is set if the request asks for JSON, so that a bare object is its answer.
+	AnswersInJSON bool
 }
 
 // Call is a call that was written as text.
@@ -22,6 +28,11 @@ type Call struct {
 	// Arguments should be a JSON object. If the model wrote JSON, they are as
 	// it wrote them, and may be malformed.
 	Arguments string
+	// Broken is set if the markup names a tool and cannot be read further.
+	// Arguments is then the markup.
+	Broken bool
+
+	markup string // It is the stretch of text that holds the call.
 }
 
 // Scanner reads the text of one reply, piece by piece, and holds the end of it
@@ -65,6 +76,9 @@ func (s *Scanner) Write(text string) {
 // All before it is plain text.
 func (s *Scanner) Held() int { return s.held.Len() }
 
+// Spoke reports whether the reply has any words that are not held.
+func (s *Scanner) Spoke() bool { return s.spoke }
+
 // Flush takes what is held for plain text, because something else follows it.
 func (s *Scanner) Flush() {
 	s.pass(s.held.String()[s.scanned:])
@@ -73,7 +87,7 @@ func (s *Scanner) Flush() {
 }
 
 // End returns the calls with which the text ends, if any, and their markup.
-// The Scanner must not be used again.
+// The Scanner must not be written to again.
 func (s *Scanner) End() (markup string, calls []Call) {
 	text := s.held.String()
 	start, written := s.scan(text, true)
@@ -91,13 +105,24 @@ func (s *Scanner) End() (markup string, calls []Call) {
 func (s *Scanner) scan(text string, complete bool) (start int, calls []writtenCall) {
 	at := s.scanned
 	for at < len(text) {
-		length := plainLength(text[at:])
+		length := plainLength(text[at:], !s.spoke)
 		if length == 0 && !s.fence.isOpen() && (!s.spoke || mayOpen(text[at:])) {
 			r := reader{text: text[at:], tools: s.tools, opensReply: !s.spoke}
 			read := r.readAll()
 			if read || r.reachedEnd && !complete {
 				calls = r.calls
 				break
+			}
+			if r.brokeInCall() || r.reachedEnd && !complete {
+				// Only the end of the text tells a call with a wrong tag from prose about one.
+				if !complete {
+					break
+				}
+				if markup := strings.TrimRight(r.text, space); endsInTag(markup) {
+					calls = []writtenCall{{name: r.begun, json: markup, markup: markup, broken: true}}
+					break
+				}
+				r.at = len(r.text)
 			}
 			// Whatever is quoted inside broken markup is no call, so it is skipped.
 			length = r.at
@@ -121,10 +146,20 @@ func (s *Scanner) pass(text string) {
 	}
 }
 
+// endsInTag reports whether text ends in a tag of call markup, and not in one of other markup.
+func endsInTag(text string) bool {
+	tag := text[max(strings.LastIndexByte(text, '<'), 0):]
+	names := func(word string) bool { return strings.Contains(tag, word) }
+	return strings.HasSuffix(tag, ">") && slices.ContainsFunc([]string{"call", "function", "invoke", "param", "arg", "|", "｜"}, names)
+}
+
 // plainLength returns the length of text up to the first byte with which markup can start.
-func plainLength(text string) int {
+func plainLength(text string, opensReply bool) int {
+	if rest := strings.TrimLeft(text, space); opensReply && strings.HasPrefix(rest, "{") {
+		return len(text) - len(rest)
+	}
 	for i := range len(text) {
-		if text[i] == '<' || text[i] == '[' {
+		if text[i] == '<' || text[i] == '[' || text[i] == ']' {
 			return i
 		}
 	}

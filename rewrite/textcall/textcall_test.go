@@ -35,6 +35,9 @@ func read(t testing.TB, pieces ...string) (text string, calls []string) {
 		t.Fatalf("%q: the markup %q is not the end of what was held", pieces, markup)
 	}
 	for _, call := range found {
+		if call.Broken {
+			call.Arguments = " is broken"
+		}
 		calls = append(calls, call.Name+call.Arguments)
 	}
 	return text, calls
@@ -81,7 +84,27 @@ var examples = [][]string{
 	{`<function_call> {"name":"put","arguments":{"k":"a"}} <function_call> {"name":"now","arguments":{}}`, put, now},
 	{`<|python_start|>[put(k='it\'s \xe9\n\d', meta={"a": [None, -1.5,]}), other()]<|python_end|>`, `put{"k":"it's é\n\\d","meta":{"a":[null,-1.5]}}`, "other{}"},
 	{`<|tool_call_start|>[put(k="7", n=7)]<|tool_call_end|>`, putTwo},
+	{"<invoke name=\"put\">\n<parameter name=\"k\">a</parameter>\n</invoke>\n<invoke name=\"now\"></invoke></function_calls>", put, now},
+	{`<tool_call><invoke name="put"><parameter name="k">a</parameter></invoke></tool_call>`, put},
+	{`<｜DSML｜invoke name="put"> <｜DSML｜parameter name="k" string="true">a</｜DSML｜parameter> </｜DSML｜invoke>`, put},
+	{`<|open|>tools<|sep|><|open|>call tool="put" index="1"<|sep|><|open|>argument key="k" type="string"<|sep|>7<|close|>argument<|sep|>` +
+		`<|open|>argument key="n" type="number"<|sep|>7<|close|>argument<|sep|><|close|>call<|sep|><|close|>tools<|sep|>`, putTwo},
+	{`<|open|>tools<|sep|><|open|>call tool="put"<|sep|><|open|>json type="object"<|sep|>{"k":"a"}<|close|>json<|sep|><|close|>call<|sep|>`, put},
+	{miniMax("~<tool_call>\n~<invoke name=\"put\">~<k>7~</k>~<n>7~</n>~</invoke>\n~<invoke name=\"now\">~</invoke>~</tool_call>"), putTwo, now},
+	{miniMax(`~<tool_call>~<invoke name="put">~<meta>~<tags>~<item>x~</item>~<item>y~</item>~</tags>~</meta>~</invoke>~</tool_call>`), `put{"meta":{"tags":["x","y"]}}`},
+	{"<function=put><parameter=k>a</parameter>", brokenPut},
+	{"<function=put><parameter=k>a<parameter=n>1</parameter></function>", brokenPut},
+	{"<function=put><parameter=k>" + hermes, brokenPut},
+	{`<invoke name="put"><parameter name="k">a</k></invoke>`, brokenPut},
+	{`<function_calls><invoke name="put"><k>a</k></invoke></function_calls>`, brokenPut},
+	{`<tool_call>{"name":"put","arguments":{"k":"a"}}</function>`, brokenPut},
+	{"<tool_call>put<arg_key>k</arg_key>a</arg_value></tool_call>", brokenPut},
+	{"<|tool_call>call:put{k:<|\"|>a}<tool_call|>", brokenPut},
 }
+
+const brokenPut = "put is broken"
+
+func miniMax(markup string) string { return strings.ReplaceAll(markup, "~", miniMaxToken) }
 
 // plainTexts hold no call.
 var plainTexts = []string{
@@ -90,9 +113,10 @@ var plainTexts = []string{
 	"```xml\n" + hermes + "\n```", "```\n" + hermes, "1. So:\n   ~~~\n```\n" + hermes, "````\n```\n" + hermes, "```" + hermes,
 	`<tool_call>{"name":"put","arguments":{"k":"a`, `<tool_call>{"name":"put","k":"a"}</tool_call>`, `<tool_call>{"arguments":{}}</tool_call>`,
 	`<tool_call>{"name":"put","name":"now"}</tool_call>`, `<tool_call>{"name":"put","arguments":{},"parameters":{}}</tool_call>`,
-	"<function=put><parameter=k>a</parameter>", "<function=put><parameter=k>a<parameter=n>1</parameter></function>",
-	"<function=put><parameter=k>" + hermes, "<|python_tag|>print(1)", "<|channel|>final<|message|>{}", "<|channel|>analysis to=python<|message|>{}",
-	"[other(k=1)]", "Try [put(k='a')]", "[put('a')]", "[put(k=a)]", "[put](https://example.com)", "[1, 2]", `{"name":"put","arguments":{}}`,
+	"<function=other><parameter=k>a</parameter>", "<function=put><parameter=k>a</k> lacks its end.", "<function=put> opens it, as in <b>this</b>",
+	`{"name":"Ann","arguments":{}}`, `{"name":"put"}`, `{"name":"put","description":"x","parameters":{}}`, `So {"name":"put","arguments":{}}`,
+	"<|python_tag|>print(1)", "<|channel|>final<|message|>{}", "<|channel|>analysis to=python<|message|>{}",
+	"[other(k=1)]", "Try [put(k='a')]", "[put('a')]", "[put(k=a)]", "[put](https://example.com)", "[1, 2]",
 	"<|tool_call>call:put{k:a}<tool_call|>", "<function=put>" + strings.Repeat("{", 600), "[put(k=" + strings.Repeat("[", 600),
 	strings.Repeat(hermes, maxCalls+1),
 }
@@ -108,7 +132,7 @@ func TestEachFamilyIsRead(t *testing.T) {
 }
 
 func TestBlankTextGoesWithTheCalls(t *testing.T) {
-	for _, markup := range []string{hermes, `[put(k="a")]`} {
+	for _, markup := range []string{hermes, `[put(k="a")]`, `{"name": "put", "arguments": {"k":"a"}}`} {
 		if text, calls := read(t, "\n", " ", markup, "\n"); text != "" || !slices.Equal(calls, []string{put}) {
 			t.Errorf("%s: got %q and %q", markup, text, calls)
 		}
@@ -141,6 +165,7 @@ func TestOnlyPossibleMarkupIsHeld(t *testing.T) {
 	for text, want := range map[string]string{
 		"Plain words. ": "", "a <": "<", "a <b": "", "See [TOOL": "[TOOL", "See [the": "", "[Note] a": "", "```\n<tool_call>": "",
 		"So " + hermes: hermes, hermes + " So": "", "The <tool_call> tag is": "",
+		`{"name": "Ann", "age`: "", `{"answer`: "", "The <function=put> tag": "",
 	} {
 		s := NewScanner(testTools)
 		s.Write(text)

@@ -13,6 +13,8 @@ type writtenCall struct {
 	name       string
 	json       string
 	parameters []parameter
+	markup     string
+	broken     bool
 }
 
 type parameter struct {
@@ -33,7 +35,7 @@ var pythonConstants = map[string]string{"True": "true", "False": "false", "None"
 
 func (c writtenCall) typed(tools *Tools) Call {
 	if c.json != "" {
-		return Call{c.name, c.json}
+		return Call{c.name, c.json, c.broken, c.markup}
 	}
 	arguments := []byte{'{'}
 	for i, p := range c.parameters {
@@ -47,7 +49,7 @@ func (c writtenCall) typed(tools *Tools) Call {
 			arguments = gjson.AppendJSONString(arguments, p.text)
 		}
 	}
-	return Call{c.name, string(arguments) + "}"}
+	return Call{c.name, string(arguments) + "}", false, c.markup}
 }
 
 // asJSON returns the parameter's value, unless that is a string. Untyped text is
