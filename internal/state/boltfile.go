@@ -70,10 +70,10 @@ type boltSnapshot struct {
 
 // latestBoltSnapshot reads the first two pages, which the transactions take turns to write.
 func latestBoltSnapshot(file *os.File) (boltSnapshot, error) {
-	var latest boltSnapshot
-	for _, offset := range []int{0, os.Getpagesize()} {
+	latest := boltSnapshot{pageSize: uint64(os.Getpagesize())}
+	for page := range uint64(2) {
 		var meta [64]byte
-		_, err := file.ReadAt(meta[:], int64(offset+boltUnit))
+		_, err := file.ReadAt(meta[:], int64(page*latest.pageSize+boltUnit))
 		sum := fnv.New64a()
 		_, _ = sum.Write(meta[:56])
 		if err == nil && uint32At(meta[:], 0) == boltMagic && uint64At(meta[:], 56) == sum.Sum64() && uint64At(meta[:], 48) >= latest.transaction {

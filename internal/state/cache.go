@@ -9,7 +9,7 @@ import (
 
 // recordOverhead is about what a record takes in memory beside its value, if it
 // is its caller's only one.
-const recordOverhead = 512
+const recordOverhead = 640
 
 // cache holds a table's records in memory, within a number of bytes, and knows
 // which of them are still to be written. It is safe for concurrent use.

@@ -13,7 +13,10 @@ import (
 	"toolsift/internal/state/statetest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// A cluster's client waits a moment before it asks for the nodes again, even once it is closed.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/valkey-io/valkey-go.(*call).DelayDo.func1"))
+}
 
 // note is the value that the tests store.
 type note struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -126,6 +127,25 @@ func TestOneCallerCannotEvictTheOthers(t *testing.T) {
 	}
 	t.Run("memory", func(t *testing.T) { test(t, InMemory, room*(len(text)+recordOverhead)) })
 	eachBackend(t, func(t *testing.T, location string) { test(t, location, room*(len(text)+indexBytes)/storedFactor) })
+}
+
+func TestManyCallersKeepATableWithinItsMemory(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	schema := noteSchema()
+	schema.MaxBytes = 4 << 20
+	notes, before := NewTable(Memory(), schema), heap()
+	for caller := range 50_000 {
+		notes.Put(strconv.Itoa(caller), "a", note{})
+	}
+	if used := heap() - before; used > schema.MaxBytes*11/10 {
+		t.Errorf("a table of %d bytes takes %d", schema.MaxBytes, used)
+	}
+	runtime.KeepAlive(notes)
 }
 
 func TestATooLargeValueIsNotKept(t *testing.T) {
