@@ -82,13 +82,34 @@ type fileBackend struct {
 	writing sync.Mutex // SQLite would make this process's writers poll for their turn.
 	renewed time.Time
 
+	calls  chan func() // The worker takes these until closed is closed.
+	closed chan struct{}
+
 	others  atomic.Bool           // The latest read found another process.
 	overdue atomic.Int32          // This counts the calls that outlasted their time limit and still run.
 	damage  atomic.Pointer[error] // Once it is set, the file is never touched again.
 }
 
 func newFileBackend(folder string, timeout time.Duration) *fileBackend {
-	return &fileBackend{path: filepath.Join(folder, fileName), timeout: timeout, process: rand.Int64()}
+	f := &fileBackend{
+		path: filepath.Join(folder, fileName), timeout: timeout, process: rand.Int64(),
+		calls: make(chan func()), closed: make(chan struct{}),
+	}
+	go f.work()
+	return f
+}
+
+// work runs calls on a stack that has already grown to SQLite's needs. Growing
+// a new goroutine's is a large part of the time of a read.
+func (f *fileBackend) work() {
+	for {
+		select {
+		case call := <-f.calls:
+			call()
+		case <-f.closed:
+			return
+		}
+	}
 }
 
 func (f *fileBackend) shared() bool { return f.others.Load() }
@@ -266,6 +287,7 @@ func (f *fileBackend) exec(tx *sql.Tx, statement int, args ...any) (bool, error)
 }
 
 func (f *fileBackend) close() error {
+	defer close(f.closed)
 	if f.overdue.Load() > 0 {
 		return f.slowDisk()
 	}
@@ -289,7 +311,12 @@ func (f *fileBackend) guard(call func() error) error {
 		return *damage
 	}
 	done := make(chan error, 1)
-	go func() { done <- call() }()
+	run := func() { done <- call() }
+	select {
+	case f.calls <- run:
+	default:
+		go run()
+	}
 	timer := time.NewTimer(f.timeout)
 	defer timer.Stop()
 	select {

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,8 +35,9 @@ type Store struct {
 	mu     sync.Mutex
 	tables map[string]flusher
 
-	stop   context.CancelFunc
-	worker sync.WaitGroup
+	stop    context.CancelFunc
+	worker  sync.WaitGroup
+	closing atomic.Bool
 }
 
 // flusher is a Table of any type.
@@ -131,14 +133,11 @@ func (s *Store) Err() error { return s.health.writeError() }
 // Close writes what is still unwritten, and releases the backend. A failure is
 // logged like any other, and is returned as well.
 func (s *Store) Close() error {
-	if s.backend == nil {
+	if s.backend == nil || s.closing.Swap(true) {
 		return nil
 	}
 	s.stop()
 	s.worker.Wait()
-	if errors.Is(s.health.readError(), errClosed) {
-		return nil
-	}
 	err := s.flush(true)
 	s.health.closed()
 	return errors.Join(err, s.backend.close())
