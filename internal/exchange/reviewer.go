@@ -30,9 +30,10 @@ type reviewer struct {
 	// reportOnly is set if faults are recorded, and calls are neither mended nor refused for them.
 	reportOnly bool
 
-	called []int           // These are the routed tools that the model has called.
-	lacked []int           // These were not sent, and the model has said that it lacks them.
-	seen   map[string]bool // These are the names of all tools that it has called.
+	hidden []rewrite.Answer // These turns came before the one under review, in the same choice.
+	called []int            // These are the routed tools that the model has called.
+	lacked []int            // These were not sent, and the model has said that it lacks them.
+	seen   map[string]bool  // These are the names of all tools that it has called.
 }
 
 func (x *Exchange) newReviewer(p *plan.Plan) *reviewer {
@@ -45,7 +46,7 @@ func (x *Exchange) newReviewer(p *plan.Plan) *reviewer {
 
 // reviewTurn reviews each call of a turn. If the output was cut short, it removes
 // the calls that cannot be delivered, since another round would meet the same limit.
-func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTokens int) review {
+func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, hidden []rewrite.Answer, outputTokens int) review {
 	if len(turn.Calls) == 0 {
 		return nil
 	}
@@ -53,6 +54,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, outputTok
 		turn.Calls = turn.Calls[:1] // An upstream that kept to the request would have stopped here.
 	}
 	sentEmpty := turn.Calls[len(turn.Calls)-1].Arguments == "{}" // A mend may add nulls to it.
+	r.hidden = hidden
 	verdicts := make(review, len(turn.Calls))
 	for i := range turn.Calls {
 		verdicts[i] = r.reviewCall(ctx, &turn.Calls[i])
@@ -100,7 +102,8 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	if call.FromText {
 		mends = append(mends, mendText)
 	}
-	if r.mendName(call) {
+	mended, guess := r.mendName(call)
+	if mended {
 		mends = append(mends, mendName)
 	}
 
@@ -114,7 +117,7 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	case call.Unknown:
 		v.unchecked = true
 	case blocked || !declared:
-		v.faults = []guard.Fault{r.noSuchTool(call.Name)}
+		v.faults = append([]guard.Fault{r.noSuchTool(call.Name)}, guess...)
 	case len(refused) > 0:
 		v.tool, v.faults = tool, refused
 	default:
@@ -148,17 +151,25 @@ func (r *reviewer) reviewSearch(call *rewrite.Call) verdict {
 }
 
 // mendName gives a call of an undeclared name the name of the only tool that it
-// can mean. It reports whether it has.
-func (r *reviewer) mendName(call *rewrite.Call) bool {
+// can mean. If that is a guess which the model has yet to confirm, it returns the
+// fault that tells the model instead.
+func (r *reviewer) mendName(call *rewrite.Call) (mended bool, guess []guard.Fault) {
 	if _, declared := r.request.tools.findAssumed(*call); declared || r.reportOnly {
-		return false
+		return false, nil
 	}
 	tool, ok := r.request.tools.resolve(*call)
 	if !ok || tool.Forbidden {
-		return false
+		return false, nil
+	}
+	called := call.Name
+	if call.Namespace != call.Name { // A tool that was loaded late is in a namespace of its own name.
+		called = catalog.QualifiedName(call.Namespace, call.Name)
+	}
+	if fault, isGuess := guard.GuessAtName(called, catalog.QualifiedName(tool.Namespace, tool.Name)); isGuess && !repeats(r.hidden, *call) {
+		return false, []guard.Fault{fault}
 	}
 	call.Namespace, call.Name = tool.Namespace, tool.Name
-	return true
+	return true, nil
 }
 
 func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
@@ -175,6 +186,9 @@ func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call 
 	if err != nil {
 		// The request was cancelled. The round loop ends on that, and delivers nothing.
 		return verdict{tool: tool}, nil
+	}
+	if guess := checked.Guess; guess != nil && repeats(r.hidden, *call) {
+		checked.Arguments, checked.Mends, checked.Faults = guess.Arguments, guess.Mends, nil
 	}
 	v := verdict{tool: tool, faults: checked.Faults, unchecked: checked.Unchecked}
 	if len(v.faults) > 0 {

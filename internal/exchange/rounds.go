@@ -114,7 +114,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	var hidden []rewrite.Answer
 	searches, repairs := 0, 0
 	for {
-		review := r.reviewer.reviewTurn(ctx, turn, outputTokens)
+		review := r.reviewer.reviewTurn(ctx, turn, hidden, outputTokens)
 		lacked, question := r.reviewer.reviewLack(turn), r.reviewer.question(turn, hidden)
 		r.recovery.checkInsertion(ctx, review)
 		var purpose telemetry.Purpose
