@@ -29,7 +29,7 @@ func (r *Request) chatFinish(t *Turn) string {
 	switch {
 	case t.Cut && !t.cut:
 		return "length"
-	case given != "" && (t.Cut || len(t.Calls) > 0 || len(t.asked) == 0):
+	case given != "" && (t.Cut || (len(t.Calls) > 0) == (len(t.asked) > 0)):
 		return given
 	case len(t.Calls) == 0:
 		return "stop"

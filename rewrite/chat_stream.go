@@ -123,7 +123,7 @@ func (s *chatSplicer) gather(choice gjson.Result, chunk string) (visible bool, e
 	visible, held, err := c.addDelta(&s.budget, choice.Get("delta"))
 	// A turn in doubt may go on in a hidden round, so its finish must wait.
 	inDoubt := c.finish != "" && s.textCalls != nil && (s.textCalls.quoted[index] || c.onlyThought())
-	s.holding = s.holding || held || inDoubt
+	s.holding = s.holding || held || inDoubt || c.finish != "" && s.options.MayContinue
 	return visible, err
 }
 

@@ -52,6 +52,8 @@ type Edit struct {
 	// ResultsWithoutCall are the ids of calls that the history has results for, and the
 	// Previous reply lacks. Each gets a stand-in.
 	ResultsWithoutCall []string
+	// UpstreamIDs has the upstream's own id for each stored call that the client knows by another.
+	UpstreamIDs map[string]string
 }
 
 // These are the result that a call without one is given, and the name of the call that a lone result is given.
@@ -110,6 +112,9 @@ func (r *Request) Write(e Edit) Outgoing {
 		betas = append(betas, bindingControlsBeta)
 	}
 	formats[r.Protocol].writeRequest(r, o, e)
+	if len(e.UpstreamIDs) > 0 {
+		o.update(r.historyKey(), func(history string) string { return withUpstreamIDs(history, e.UpstreamIDs) })
+	}
 	if filter, needed := r.forbiddenFilter(e); needed {
 		filter.members(r, o)
 		o.update(r.historyKey(), func(history string) string {

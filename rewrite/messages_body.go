@@ -38,6 +38,8 @@ func withStopReason(doc, path string, t *Turn) string {
 		return setString(doc, path, "max_tokens")
 	case !t.Cut && len(t.Calls) == 0 && len(t.asked) > 0:
 		return setString(doc, path, "end_turn")
+	case len(t.added()) > 0:
+		return setString(doc, path, "tool_use")
 	}
 	return doc
 }
@@ -94,6 +96,9 @@ func (t *Turn) blocks() []string {
 		} else if !t.hadCallAt(slot) && !t.unsays(block) {
 			blocks = append(blocks, block)
 		}
+	}
+	for _, call := range t.added() {
+		blocks = append(blocks, newToolUse(call))
 	}
 	return blocks
 }

@@ -54,6 +54,12 @@ func writeToolUse(c Call) string {
 	return set(withName(setString(c.wire, "id", c.ID), "toolset_name", c), "input", c.Arguments)
 }
 
+// newToolUse returns a block for a call that arrived in none.
+func newToolUse(c Call) string {
+	c.wire = `{"type":"tool_use"}`
+	return writeToolUse(c)
+}
+
 // resultBlock returns the block that answers c.
 func resultBlock(c Call, result string) string {
 	block := `{"type":"tool_result","tool_use_id":` + quote(c.ID) + `,"content":` + quote(result) + `}`

@@ -269,13 +269,15 @@ func (s *messagesSplicer) release(t *Turn) string {
 				frames.WriteString(b.frame(e))
 			}
 		case kept && !call.Unknown:
-			start := set(writeToolUse(call), "input", "{}")
-			frames.WriteString(s.newBlock(start, `{"type":"input_json_delta","partial_json":`+quote(call.Arguments)+`}`))
+			frames.WriteString(s.newCallBlock(writeToolUse(call), call.Arguments))
 		case b.textKey == "text" && b.citations == nil:
 			frames.WriteString(s.newTextBlock(gjson.Get(b.whole(), "text").Str))
 		default:
 			frames.WriteString(s.newBlock(b.whole(), ""))
 		}
+	}
+	for _, call := range t.added() {
+		frames.WriteString(s.newCallBlock(newToolUse(call), call.Arguments))
 	}
 	return frames.String()
 }
@@ -288,6 +290,10 @@ func (s *messagesSplicer) newBlock(start, delta string) string {
 		frames += blockFrame("content_block_delta", position, `,"delta":`+delta)
 	}
 	return frames + blockFrame("content_block_stop", position, "")
+}
+
+func (s *messagesSplicer) newCallBlock(block, input string) string {
+	return s.newBlock(set(block, "input", "{}"), `{"type":"input_json_delta","partial_json":`+quote(input)+`}`)
 }
 
 func (s *messagesSplicer) newTextBlock(text string) string {

@@ -30,6 +30,8 @@ type ReplyOptions struct {
 	// whether it has read more that is unknown. No call is made of text that it may
 	// have copied from there. It is asked only about a reply that has such text.
 	Recalled func() (texts []string, partial bool)
+	// MayContinue keeps a stream from ending with a turn that has no calls.
+	MayContinue bool
 	// SkipEvents is how many events the client already has of a stream that it resumes.
 	SkipEvents int
 }
@@ -90,11 +92,12 @@ type splicer interface {
 // Thread is what a later request needs in order to continue from a reply that
 // the upstream has stored.
 type Thread struct {
-	IDs                []string // by which the client may name the reply; the last is the upstream's
-	CallsWithoutResult []Call   // that the client did not get
-	ResultsWithoutCall []string // ids of the calls that the client got, and the upstream has as text
-	Orphans            []string // reasoning items that the client got without their calls
-	NoteID             string   // of the item that holds the turn's Note, which the upstream lacks
+	IDs                []string          // by which the client may name the reply; the last is the upstream's
+	CallsWithoutResult []Call            // that the client did not get
+	ResultsWithoutCall []string          // ids of the calls that the client got, and the upstream has as text
+	Orphans            []string          // reasoning items that the client got without their calls
+	NoteID             string            // of the item that holds the turn's Note, which the upstream lacks
+	UpstreamIDs        map[string]string // of the calls that the client knows by other ids
 }
 
 // NewReply starts the reply to r. If it is streamed, it is written to client.
@@ -348,6 +351,7 @@ func (r *Reply) noteStored(t *Turn, clientID, upstreamID string) {
 		r.thread.IDs = append(r.thread.IDs, clientID)
 	}
 	r.thread.IDs = append(r.thread.IDs, upstreamID)
+	r.thread.UpstreamIDs = t.fixedIDs()
 	for _, call := range t.withheld() {
 		if !call.FromText {
 			r.thread.CallsWithoutResult = append(r.thread.CallsWithoutResult, call)

@@ -84,6 +84,9 @@ func (t *Turn) items() []string {
 			items = append(items, item)
 		}
 	}
+	for _, call := range t.added() {
+		items = append(items, newCallItem(call))
+	}
 	return items
 }
 

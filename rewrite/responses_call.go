@@ -158,6 +158,12 @@ func writeCallItem(c Call) string {
 	return setString(withName(item, "namespace", c), c.argumentsKey(), c.Arguments)
 }
 
+// newCallItem returns an item for a call that arrived in none.
+func newCallItem(c Call) string {
+	c.wire = `{"id":"fc_` + c.ID + `","type":"function_call","status":"completed"}`
+	return writeCallItem(c)
+}
+
 // resultItem returns the item that answers c. It needs only c's exported
 // fields, so c may be a call that was remembered from an earlier request.
 func resultItem(c Call, result string) string {

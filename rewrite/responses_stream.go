@@ -280,6 +280,9 @@ func (s *responsesSplicer) heartbeat() string { return s.out.heartbeat() }
 func (s *responsesSplicer) finish(turns []*Turn) string {
 	t := turns[0]
 	frames := s.release(t) + s.out.open()
+	for _, call := range t.added() {
+		frames += s.out.show(&item{json: newCallItem(call), backlog: backlog{discarded: true}})
+	}
 	if t.Note != "" {
 		frames += s.out.show(&item{json: s.noteItem(t), backlog: backlog{discarded: true}})
 	}

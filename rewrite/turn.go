@@ -34,7 +34,7 @@ func newRound(body string) *Round {
 type Turn struct {
 	Choice int
 	Text   string // read only
-	Calls  []Call // may be mended or removed, but not added or reordered
+	Calls  []Call // may be mended or removed, but not reordered, and added only by Add
 	// Cut is set if output stopped short, at a token limit or a filter.
 	Cut bool
 	// Note is text of toolsift's own, to end the turn with.
