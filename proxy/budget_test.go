@@ -166,6 +166,13 @@ func TestEveryRoundFits(t *testing.T) {
 				s.expect(len(h.tools) <= 5+1, "sent %q", h.tools)
 			}
 		},
+		"a search names only the tools that had room": func(s *scene) {
+			s.configure(func(c *config.Config) { c.Routing.TopK = 1 })
+			s.script(calling("find_tools", `{"names":["list_album","rate_garden"]}`), turn{text: "Done."})
+			s.say(aboutWeather)
+			s.expect(s.latest().has("list_album"), "sent %q", s.latest().tools)
+			s.expectNotIn(s.latest().result("call_1_0"), "rate_garden")
+		},
 		"token_budget is a ceiling after searches": func(s *scene) {
 			s.configure(func(c *config.Config) { c.Routing.TokenBudget = 250 })
 			s.searchTwice()

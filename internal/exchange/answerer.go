@@ -27,14 +27,15 @@ type answerer struct {
 // tools that the next round needs. lastSearch says that no search may follow.
 func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts review, lastSearch bool) []string {
 	results := make([]string, len(verdicts))
+	searches := map[int]catalog.SearchResult{}
 	var called, found []int
 	for i, v := range verdicts {
 		call := turn.Calls[i]
 		switch {
 		case v.answerable():
-			var tools []int
-			results[i], tools = a.search(ctx, call, lastSearch)
-			found = append(found, tools...)
+			searches[i] = a.plan.Catalog().Search(ctx, call.Arguments)
+			found = append(found, searches[i].Found...)
+			a.searches = append(a.searches, trace.Search{Query: searches[i].Query, Found: a.names(searches[i].Found)})
 		case len(v.faults) > 0:
 			results[i] = faultResult(call, v)
 		default:
@@ -51,11 +52,14 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	if verdicts.hasSearch() {
 		found = a.plan.Probe(found)
 	}
-	// If the upstream limits the number of tools, those that come first are kept.
+	// If not all fit the budget, those that come first are kept.
 	needed := slices.Concat(called, found)
 	a.plan.Add(needed)
 	if verdicts.hasSearch() && lastSearch {
 		a.plan.EndSearch(needed)
+	}
+	for i, search := range searches {
+		results[i] = a.searchResult(search, lastSearch)
 	}
 	return results
 }
@@ -68,21 +72,23 @@ func (a *answerer) load(lacked []int, lastSearch bool) {
 	}
 }
 
-// search answers a call of toolsift's search tool, and returns the tools that it found.
-func (a *answerer) search(ctx context.Context, call rewrite.Call, last bool) (result string, found []int) {
-	search := a.plan.Catalog().Search(ctx, call.Arguments)
-	found = search.Found
-	names := make([]string, len(found))
-	for i, tool := range found {
+// searchResult answers a call of toolsift's search tool, once the plan has the tools that it found.
+func (a *answerer) searchResult(search catalog.SearchResult, last bool) string {
+	// The best tool is named even if its definition has no room, since a valid call of it is delivered.
+	declared := slices.DeleteFunc(slices.Clone(search.Found), func(tool int) bool { return tool != search.Found[0] && !a.plan.InNextRound(tool) })
+	result := describeSearch(a.catalog, a.names(declared), search.Unknown)
+	if last {
+		return result + " There is no further search, so use the tools that are declared."
+	}
+	return result + " If none fits, search again in other words."
+}
+
+func (a *answerer) names(tools []int) []string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
 		names[i] = a.catalog.Name(tool)
 	}
-	a.searches = append(a.searches, trace.Search{Query: search.Query, Found: names})
-
-	result = describeSearch(a.catalog, names, search.Unknown)
-	if last {
-		return result + " Other tools were added too, and there is no further search.", found
-	}
-	return result + " If none fits, search again in other words.", found
+	return names
 }
 
 func faultResult(call rewrite.Call, v verdict) string {

@@ -1,6 +1,10 @@
 package ledger
 
-import "time"
+import (
+	"time"
+
+	"toolsift/routing"
+)
 
 // What providers document of their prompt caches. See
 // https://platform.claude.com/docs/en/build-with-claude/prompt-caching and
@@ -42,7 +46,7 @@ const (
 // How bytes are converted to tokens.
 const (
 	// defaultTokensPerByte holds for English and JSON, until a usage report says more.
-	defaultTokensPerByte = 0.25
+	defaultTokensPerByte = 1.0 / routing.BytesPerToken
 	// A report outside these bounds is mistaken, or counts something that is not text.
 	minTokensPerByte, maxTokensPerByte = 0.001, 2
 	// ratioMemory is the share of the mean ratio that each new prompt leaves.
