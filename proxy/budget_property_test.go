@@ -42,8 +42,8 @@ func drawSizedTraffic(s *scene, random *rand.Rand) {
 		rule.ContextWindow = &n.window
 	}
 	s.describeModel(rule)
-	folder := s.TempDir()
-	s.configure(func(c *config.Config) { c.State = folder })
+	folder, required := s.TempDir(), tools[random.IntN(len(tools))]
+	s.configure(func(c *config.Config) { c.State, c.Routing.Pinned = folder, []string{required.name} })
 
 	// These are the least sizes that were refused in a request which was then served.
 	refusedTokens, refusedTools := math.MaxInt, math.MaxInt
@@ -60,23 +60,18 @@ func drawSizedTraffic(s *scene, random *rand.Rand) {
 		case 2, 3, 4:
 			s.history = nil
 		}
-		required := tools[random.IntN(len(tools))]
-		s.fields = `,"tool_choice":` + s.choice(required.name)
 		var script []turn
-		if random.IntN(2) == 0 {
-			s.fields = ""
-			for range random.IntN(3) {
-				script = append(script, turn{calls: []call{searchFor(tools[random.IntN(len(tools))].name)}})
-			}
+		for range random.IntN(3) {
+			script = append(script, turn{calls: []call{searchFor(tools[random.IntN(len(tools))].name)}})
 		}
 		s.script(append(script, turn{text: "Done."})...)
-		s.add("user", required.description+strings.Repeat(" Thanks.", random.IntN(n.window/4)))
+		s.add("user", tools[random.IntN(len(tools))].description+strings.Repeat(" Thanks.", random.IntN(n.window/4)))
 		// The hidden turns, and the members that toolsift adds, belong to the least that can be sent.
 		request := s.request()
 		least := (len(request)-len(gjson.Get(request, "tools").Raw)+len(s.define(required)))/4 + 20 + 150*len(script)
 
 		before := len(n.seen())
-		served := s.send().text == "Done."
+		served := s.send().text == "Done." && s.latest().has(required.name)
 		s.expect(served || least > n.window, "%d tokens fit a window of %d, and were not served: %v", least, n.window, n.seen()[before:])
 		if !served {
 			s.expect(strings.Contains(s.last.body, "too long") || strings.Contains(s.last.body, "context length"), "the client did not get the overflow")

@@ -133,6 +133,10 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.deleteItem(w, r.URL.Path)
 		return
 	}
+	if r.Method == http.MethodGet {
+		http.NotFound(w, r) // It does not tell its window.
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	t, frames := m.answer(string(body), r.Header)
 	w.Header().Set("Content-Type", "text/event-stream")

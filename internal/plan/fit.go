@@ -97,12 +97,14 @@ func (p *Plan) chosenByPlanner() bool {
 func (p *Plan) AfterLastSearch() bool { return p.needed.exists() }
 
 // ListBytes is the size of the tools that the model reads in the next round.
-func (p *Plan) ListBytes() int {
+func (p *Plan) ListBytes() int { return p.bytesWith(p.tools) }
+
+func (p *Plan) bytesWith(tools toolSet) int {
 	lists := &p.step.lists
 	if l := p.Layout(); l != nil {
-		return l.openingBytes() + lists.definitionBytes(p.tools.without(l.opening))
+		return l.openingBytes() + lists.definitionBytes(tools.without(l.opening))
 	}
-	return lists.bytes(p.tools)
+	return lists.bytes(tools)
 }
 
 // PromptBytes is the size of the next round's prompt. It is 0 if the prompt holds
@@ -162,7 +164,7 @@ func (p *Plan) withSurplus() toolSet {
 			most.add(tool)
 		}
 	}
-	if !lists.fits(most) || !lists.budget.allowsSurplus(lists.bytes(most)) {
+	if size := p.bytesWith(most); !lists.fits(most) || size > lists.room || !lists.budget.allowsSurplus(size) {
 		return p.needed
 	}
 	return most

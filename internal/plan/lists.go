@@ -70,7 +70,7 @@ func (l *toolLists) all() toolSet { return fullSet(len(l.catalog.Tools)) }
 
 // searchTool returns the search tool that goes with s, or nil.
 func (l *toolLists) searchTool(s toolSet) *catalog.SearchTool {
-	if l.late == nil && (s.whole() || l.searchEnded) {
+	if s.whole() || l.searchEnded && l.late == nil {
 		return nil
 	}
 	return l.search
