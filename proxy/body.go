@@ -26,6 +26,7 @@ type requestBody struct {
 
 	mu           sync.Mutex
 	source       io.Reader
+	ahead        []byte // It was read and given back, and comes before the rest of source.
 	read         int
 	stopWatching func()
 	allRead      atomic.Bool
@@ -44,6 +45,13 @@ func newRequestBody(fast *fasthttp.RequestCtx, conn *clientConn, left func()) *r
 func (b *requestBody) Read(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if len(b.ahead) > 0 {
+		n := copy(p, b.ahead)
+		if b.ahead = b.ahead[n:]; len(b.ahead) == 0 {
+			b.ahead = nil // An empty slice would keep the bytes alive.
+		}
+		return n, nil
+	}
 	if b.allRead.Load() {
 		return 0, io.EOF
 	}
@@ -69,6 +77,13 @@ func (b *requestBody) Read(p []byte) (int, error) {
 		b.left()
 	}
 	return n, err
+}
+
+// unread gives back all that has been read, for the next reader. tee does not get it.
+func (b *requestBody) unread(data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ahead = data
 }
 
 func (b *requestBody) reachEnd() {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"toolsift/internal/policy"
@@ -17,6 +18,8 @@ type caller struct {
 	// id is the tenant's name or, for a caller who is no tenant, a digest of its
 	// credentials. Nothing is learnt across ids.
 	id string
+	// group is what id would be without the keys in unusual places, if there are any.
+	group string
 }
 
 func (c caller) tenantName() string {
@@ -26,13 +29,13 @@ func (c caller) tenantName() string {
 	return c.tenant.Name
 }
 
-// identify returns the sender of a request with these headers. Which key the
-// upstream reads is not known, so a tenant's key counts whatever stands beside it.
-func identify(p *policy.Policy, header http.Header) (caller, error) {
-	keys := credentials(header)
+// identify returns the sender of a request with these headers and this query. Which
+// key the upstream reads is not known, so a tenant's key counts whatever stands beside it.
+func identify(p *policy.Policy, header http.Header, query string) (caller, error) {
+	keys, others := usualKeys(header), otherKeys(header, query, p.Header())
 	keyless, err := p.Identify("", header.Get)
 	tenant := keyless
-	for _, key := range keys {
+	for _, key := range slices.Concat(keys, others) {
 		owner, _ := p.Identify(key, header.Get)
 		if owner == keyless {
 			continue
@@ -46,23 +49,17 @@ func identify(p *policy.Policy, header http.Header) (caller, error) {
 		return caller{}, err
 	}
 	if !p.IsDefault(tenant) {
-		return caller{tenant, tenant.Name}, nil
+		return caller{tenant: tenant, id: tenant.Name}, nil
 	}
 	// Callers who share the default tenant are still strangers to each other.
-	digest := sha256.Sum256([]byte(strings.Join(append(keys, header.Get(p.Header())), "\n")))
-	return caller{tenant, string(digest[:])}, nil
+	id := digest(append(keys, header.Get(p.Header())))
+	if len(others) == 0 {
+		return caller{tenant: tenant, id: id}, nil
+	}
+	return caller{tenant: tenant, id: digest(append(others, id)), group: id}, nil
 }
 
-// credentials returns the client's bare API keys, wherever its SDK puts them.
-func credentials(header http.Header) []string {
-	var keys []string
-	for _, name := range []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key"} {
-		for _, key := range header[name] {
-			if scheme, token, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
-				key = strings.TrimSpace(token)
-			}
-			keys = append(keys, key)
-		}
-	}
-	return keys
+func digest(texts []string) string {
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\n")))
+	return string(sum[:])
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,7 +50,8 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 		}
 	}()
 
-	caller, err := identify(h.policy, r.header)
+	_, query, _ := strings.Cut(r.target, "?")
+	caller, err := identify(h.policy, r.header, query)
 	r.caller = caller
 	r.memory = h.budget.Claim(caller.id)
 	r.record.Tenant = caller.tenantName()
@@ -58,8 +60,7 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 	case routeErr != nil:
 		r.refuse(routeErr)
 	case h.settings.Mode == config.Shadow:
-		r.capture(int(h.settings.Limits.BodyBytes), err)
-		r.relayUnread()
+		h.serveShadow(r, err)
 	case err != nil:
 		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "unknown_tenant", Message: err.Error()})
 	case r.mayHaveTools():

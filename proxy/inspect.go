@@ -60,14 +60,20 @@ func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed str
 
 // beginExchange decodes a body as the client sent it, and begins its exchange.
 func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, error) {
-	if encoding := r.header.Get("Content-Encoding"); !body.IsIdentity(encoding) {
-		var err error
-		data, err = r.memory.ReadDecoded(bytes.NewReader(data), encoding, -1, h.settings.Limits.ReadBytes())
-		if err != nil {
-			return nil, err
-		}
+	data, err := h.decode(r, data)
+	if err != nil {
+		return nil, err
 	}
 	return h.exchanges.Begin(r.ctx, r.input(data), &r.record)
+}
+
+// decode returns a request's body without its Content-Encoding.
+func (h *handler) decode(r *request, data []byte) ([]byte, error) {
+	encoding := r.header.Get("Content-Encoding")
+	if body.IsIdentity(encoding) {
+		return data, nil
+	}
+	return r.memory.ReadDecoded(bytes.NewReader(data), encoding, -1, h.settings.Limits.ReadBytes())
 }
 
 // input returns the request as package exchange takes it, given its decoded body.
@@ -80,6 +86,7 @@ func (r *request) input(data []byte) exchange.Input {
 		Upstream:   r.upstream,
 		Tenant:     r.caller.tenant,
 		Caller:     r.caller.id,
+		Group:      r.caller.group,
 		RoutingOff: strings.EqualFold(r.header.Get(routingHeader), "off"),
 		Shadow:     r.shadow != nil,
 	}

@@ -12,7 +12,10 @@ import (
 	"toolsift/internal/model"
 )
 
-const reasoningLost = "toolsift_reasoning_lost_total"
+const (
+	reasoningLost        = "toolsift_reasoning_lost_total"
+	earlierReasoningLost = "toolsift_earlier_reasoning_lost_total"
+)
 
 var lateDialects = []dialect{responsesDialect{}, messagesDialect{}}
 
@@ -256,18 +259,6 @@ func TestLateToolsFailures(t *testing.T) {
 			s.use(v, aboutEmail, "send_email")
 			s.expectOwnTools(v)
 			s.expectThoughts(v, 3)
-		},
-		"routing is switched off half way": func(s *scene) {
-			v := s.withVendor()
-			s.refusals = s.is("messages")
-			s.use(v, aboutWeather, "get_weather")
-			s.headers = []string{"X-Toolsift-Routing", "off"}
-			s.say("Go on.")
-			s.expectLoss()
-			s.headers = nil
-			s.say("Go on.")
-			s.expectOwnTools(v)
-			s.expect(v.latest().thoughts == 1, "%d thoughts", v.latest().thoughts)
 		},
 		"the upstream refuses the encoding": func(s *scene) {
 			v := s.withVendor()

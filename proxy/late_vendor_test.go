@@ -23,12 +23,15 @@ type vendor struct {
 	dialect dialect
 	// Each of these is one way in which an upstream can fail to take late tools.
 	refusesInsertions, refusesLateChoice, ignoresDeferral, dropsInsertions bool
+	// omitsNamespace makes the model call late tools without a namespace, and take them back so.
+	omitsNamespace bool
 
 	mu       sync.Mutex
 	goal     goal
 	prompts  []prompt // those that it answered
 	refusals []string
 	stored   map[string]string // histories, by the id of the reply that each ends in
+	bare     map[string]bool   // by the id of a call
 	cached   map[[32]byte]bool
 }
 
@@ -104,7 +107,7 @@ func (p *prompt) answer(id string) bool {
 
 // withVendor puts a vendor in the place of the scene's scripted model.
 func (s *scene) withVendor() *vendor {
-	v := &vendor{dialect: s.dialect, stored: map[string]string{}, cached: map[[32]byte]bool{}}
+	v := &vendor{dialect: s.dialect, stored: map[string]string{}, bare: map[string]bool{}, cached: map[[32]byte]bool{}}
 	s.name = "gpt-6.2"
 	if s.is("messages") {
 		s.name = "claude-opus-5-5"
@@ -219,7 +222,8 @@ func (v *vendor) turn(p prompt) turn {
 	}
 	for i, c := range t.calls {
 		t.calls[i].id = fmt.Sprint("call_", serial)
-		if p.visible[c.name] && v.dialect.String() == "responses" {
+		v.bare[t.calls[i].id] = v.omitsNamespace
+		if p.visible[c.name] && v.dialect.String() == "responses" && !v.omitsNamespace {
 			t.calls[i].namespace = c.name
 		}
 	}
@@ -346,7 +350,7 @@ func (v *vendor) readItems(p *prompt, items []gjson.Result) string {
 			}
 			continue
 		case "function_call":
-			if p.visible[item.Get("name").Str] && item.Get("namespace").Str == "" {
+			if p.visible[item.Get("name").Str] && item.Get("namespace").Str == "" && !v.bare[item.Get("call_id").Str] {
 				return "Missing namespace for function_call."
 			}
 			p.unanswered = append(p.unanswered, item.Get("call_id").Str)

@@ -11,6 +11,7 @@ import (
 	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
+	"toolsift/internal/exchange"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/telemetry/status"
@@ -24,10 +25,12 @@ type monitor struct {
 	draining atomic.Bool
 }
 
-func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, budget *body.Budget, store *state.Store) *monitor {
+func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, exchanges *exchange.Service, budget *body.Budget, store *state.Store) *monitor {
 	m := &monitor{status: status.New(settings.Mode == config.Shadow, store)}
+	m.status.OpenShaped = exchanges.OpenShaped
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
+		OpenShaped:       func() float64 { return float64(exchanges.OpenShaped()) },
 		StateErr:         store.Err,
 		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
 		InFlightBytes:    func() float64 { return float64(budget.Used()) },

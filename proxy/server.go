@@ -65,7 +65,7 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 	lifetime, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(errStopping)
 	budget := body.NewBudget(int(settings.Limits.InFlightBytes), len(settings.Policy.Tenants) > 1)
-	monitor := newMonitor(settings, upstreams.Names(), catalogs, budget, store)
+	monitor := newMonitor(settings, upstreams.Names(), catalogs, exchanges, budget, store)
 	h := &handler{
 		settings:  settings,
 		logger:    logger,

@@ -16,7 +16,7 @@ import (
 const shadowQueue = 1024
 
 // shadow is a copy of a request and its reply, which pass through unchanged. It
-// is analyzed once the client has its reply, and so adds no time.
+// is analyzed once the client has its reply.
 type shadow struct {
 	request, reply boundedCopy
 	replyEncoding  string
@@ -43,14 +43,42 @@ func (c *boundedCopy) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// capture makes the request keep a copy of itself and of its reply, up to limit
-// bytes each, if that reply can have calls.
-func (r *request) capture(limit int, callerErr error) {
-	if r.mayHaveTools() && r.endpoint.Generates {
+// serveShadow relays a request unchanged, and captures it if its reply can have
+// calls. A conversation that has late tools is the exception. Its reasoning is
+// bound to them, so it is served to its end as when it began.
+func (h *handler) serveShadow(r *request, callerErr error) {
+	if !r.mayHaveTools() {
+		r.relayUnread()
+		return
+	}
+	limit := int(h.settings.Limits.BodyBytes)
+	var ahead []byte
+	if callerErr == nil && r.endpoint.Protocol.TakesLateTools() {
+		var err error
+		ahead, err = r.memory.ReadAll(nil, r.body, r.body.length, limit)
+		r.body.unread(ahead)
+		shaped := err == nil && h.isShaped(r, ahead)
+		r.memory.ShrinkTo(0) // The next reader claims the body again.
+		if shaped {
+			h.inspect(r)
+			return
+		}
+	}
+	if r.endpoint.Generates {
 		empty := boundedCopy{memory: r.memory, limit: limit}
 		r.shadow = &shadow{request: empty, reply: empty, callerErr: callerErr}
+		_, _ = r.shadow.request.Write(ahead)
 		r.body.tee = &r.shadow.request
 	}
+	r.relayUnread()
+}
+
+// isShaped reports whether a body continues a conversation that has late tools.
+// Whatever goes wrong here, the request can still be relayed.
+func (h *handler) isShaped(r *request, data []byte) bool {
+	defer h.recoverPanic(r)
+	data, err := h.decode(r, data)
+	return err == nil && h.exchanges.IsShaped(r.input(data))
 }
 
 // captureReply copies the reply's body as it is read.

@@ -35,8 +35,8 @@ groups:
       # A new pod can count a loss before its first scrape, so the second line looks for new series.
       - alert: ToolsiftReasoningLost
         expr: |
-          sum by (job) (increase(toolsift_reasoning_lost_total[30m])) > 0
-          or sum by (job) (toolsift_reasoning_lost_total unless toolsift_reasoning_lost_total offset 30m) > 0
+          sum by (job) (increase(toolsift_earlier_reasoning_lost_total[30m])) > 0
+          or sum by (job) (toolsift_earlier_reasoning_lost_total unless toolsift_earlier_reasoning_lost_total offset 30m) > 0
         labels:
           severity: warning
         annotations:

@@ -52,8 +52,8 @@ tests:
   - name: reasoning that is lost in the first hour, and again in the third
     interval: 1m
     input_series:
-      - { series: 'toolsift_reasoning_lost_total{job="bad"}', values: _x50 1+0x120 2+0x60 }
-      - { series: 'toolsift_reasoning_lost_total{job="good"}', values: 0+0x240 }
+      - { series: 'toolsift_earlier_reasoning_lost_total{job="bad"}', values: _x50 1+0x120 2+0x60 }
+      - { series: 'toolsift_earlier_reasoning_lost_total{job="good"}', values: 0+0x240 }
     alert_rule_test:
       - alertname: ToolsiftReasoningLost
         eval_time: 1h

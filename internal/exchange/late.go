@@ -10,13 +10,17 @@ import (
 	"toolsift/rewrite"
 )
 
-// openJournal returns the journal of the request's conversation, or nil if its
-// model takes no late tools on its protocol.
-func (r *request) openJournal(spec model.Spec) *session.Journal {
+// takesLateTools reports whether the request's model takes late tools on its protocol.
+func (r *request) takesLateTools(spec model.Spec) bool {
 	protocol := r.wire.Protocol
 	takes := protocol == rewrite.Messages && spec.LateTools.Messages || protocol == rewrite.Responses && spec.LateTools.Responses
 	// In a shared history the client would read the insertions.
-	if !takes || r.wire.UpstreamHistory || len(r.wire.Toolset.Tools) == 0 {
+	return takes && !r.wire.UpstreamHistory && len(r.wire.Toolset.Tools) > 0
+}
+
+// openJournal returns the journal of the request's conversation, or nil if it takes no late tools.
+func (r *request) openJournal(spec model.Spec) *session.Journal {
+	if !r.takesLateTools(spec) {
 		return nil
 	}
 	return r.session.OpenJournal(r.catalog.ID, r.shadow)
@@ -57,6 +61,8 @@ func lostReasoning(c changes, p *plan.Plan, round *rewrite.Round) telemetry.Reas
 		return telemetry.ReasoningWithheld
 	case p.UnbindsReasoning():
 		return telemetry.ReasoningUnbound
+	case p.HasUnknownReasoning() && round.MayHideLoss():
+		return telemetry.ReasoningUnknown
 	}
 	return ""
 }

@@ -31,9 +31,17 @@ type request struct {
 	texts *guard.Conversation
 }
 
-// readRequest parses a body, and joins it with its catalog and its history. A
-// tool list that is already known is neither scanned nor copied.
+// readRequest parses a body, and joins it with its catalog and its history.
 func (s *Service) readRequest(in Input) (*request, error) {
+	r, err := s.parseRequest(in)
+	if err == nil {
+		s.complete(r, in)
+	}
+	return r, err
+}
+
+// parseRequest parses a body. A tool list that is already known is neither scanned nor copied.
+func (s *Service) parseRequest(in Input) (*request, error) {
 	r := &request{
 		id: in.ID, caller: in.Caller, upstream: in.Upstream,
 		generates: in.Endpoint.Generates, routingOff: in.RoutingOff, shadow: in.Shadow,
@@ -56,15 +64,23 @@ func (s *Service) readRequest(in Input) (*request, error) {
 		return nil, body.ErrTooLarge
 	}
 	r.wire.Model = cmp.Or(r.wire.Model, in.Endpoint.Model)
+	return r, nil
+}
+
+// complete gives a parsed request its catalog and its history.
+func (s *Service) complete(r *request, in Input) {
 	r.sharesTools = r.catalog != nil && r.catalog.Toolset() == r.wire.Toolset
 	if !r.sharesTools {
 		r.catalog = s.catalogs.Of(r.wire.Toolset, in.Tenant)
 	}
-	r.session = s.sessions.Open(session.Scope{Caller: r.caller, Upstream: r.upstream.Name}, r.wire)
+	scope := session.Scope{Caller: r.caller, Group: in.Group, Upstream: r.upstream.Name}
+	if in.Tenant != nil {
+		scope.Tenant = in.Tenant.Name
+	}
+	r.session = s.sessions.Open(scope, r.wire)
 	r.history = r.session.History
 	r.texts = guard.NewConversation(r.said)
 	r.tools = newDeclarations(r, s.settings.Guard.Undeclared)
-	return r, nil
 }
 
 // said returns the text of each message of the conversation.

@@ -40,10 +40,14 @@ func (r result) forSession() session.Reply {
 	}
 	turn := r.turns[0]
 	text := strings.TrimSpace(r.reply.Text(turn) + "\n\n" + turn.Note)
+	credit, repeatable := r.reply.Credit()
 	return session.Reply{
-		Message: rewrite.Message{Role: rewrite.Assistant, Text: text, Calls: turn.Calls},
-		Note:    turn.Note,
-		Thread:  r.reply.Thread(),
+		Message:    rewrite.Message{Role: rewrite.Assistant, Text: text, Calls: turn.Calls},
+		Note:       turn.Note,
+		Thread:     r.reply.Thread(),
+		Proofs:     r.reply.Proofs(),
+		Credit:     credit,
+		Repeatable: repeatable,
 	}
 }
 
@@ -65,6 +69,7 @@ func (x *Exchange) learn(r result) {
 	x.service.learner.learn(x.request, r.called)
 	r.plan.SaveJournal(plan.Reply{
 		Called:          r.called,
+		Calls:           r.turns[0].Calls,
 		Mark:            r.reply.Mark(r.turns[0]),
 		StoredAs:        r.reply.Thread().IDs,
 		DropsMismatched: r.dropsMismatched,
@@ -75,6 +80,10 @@ func (x *Exchange) learn(r result) {
 func (x *Exchange) report(r result) {
 	if slices.ContainsFunc(r.turns, func(turn *rewrite.Turn) bool { return turn.Note != "" }) {
 		x.record.Outcome = telemetry.Withheld
+	}
+	// An upstream that stores the conversation keeps the hidden turns, and their reasoning.
+	if x.record.ReasoningLost == "" && x.request.wire.Previous == "" && slices.ContainsFunc(r.turns, r.reply.WithholdsReasoning) {
+		x.record.ReasoningLost = telemetry.ReasoningHidden
 	}
 	x.record.Degraded = r.plan.Ranking.Degraded
 	for _, tool := range r.lacked {

@@ -76,6 +76,8 @@ type Input struct {
 	Tenant   *policy.Tenant
 	// Caller names whose traffic this is, so that nothing is learnt across callers.
 	Caller string
+	// Group is that of session.Scope.
+	Group string
 	// RoutingOff asks for every permitted tool to be sent.
 	RoutingOff bool
 	// Shadow says that the request has already been served, unchanged.

@@ -4,10 +4,29 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"time"
 
 	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
+
+// IsShaped reports whether a request continues a conversation that has late
+// tools. It is asked ahead of the upstream, so it rules most requests out early.
+func (s *Service) IsShaped(in Input) bool {
+	r, err := s.parseRequest(in)
+	if err != nil || r.wire.Opens() {
+		return false
+	}
+	spec := s.settings.Spec(r.wire.Model)
+	if !r.takesLateTools(spec) {
+		return false
+	}
+	s.complete(r, in)
+	return r.openJournal(spec).Shaped()
+}
+
+// OpenShaped returns about how many conversations with late tools are still open.
+func (s *Service) OpenShaped() int { return s.sessions.OpenShaped(time.Now()) }
 
 // Analyze plans the request and reviews the reply that the client has already
 // had, and records what toolsift would have done. body is that reply, decoded.

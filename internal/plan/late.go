@@ -18,8 +18,12 @@ func continuesLate(r Request) bool {
 		return false
 	}
 	// A client that starts a search of its own may, but the prompt so far must stand.
-	return r.Unfiltered == "" || r.Unfiltered == ClientSearch
+	return r.Unfiltered == "" || r.Unfiltered == ClientSearch || loadsAll(r) && j.Shaped()
 }
+
+// loadsAll reports whether a request is to have every tool without being ranked.
+// If its conversation has late tools, the rest are inserted.
+func loadsAll(r Request) bool { return r.Unfiltered == RoutingOff || r.Unfiltered == RoutingFault }
 
 // mayOpenLate reports whether a request could be the first of its conversation
 // with late tools, if the reasoning so far did not matter.
@@ -64,6 +68,22 @@ func (p *Plan) startLate(ctx context.Context, opens bool) {
 	p.send(tools)
 }
 
+// loadAll plans the first round in the layout of the journal, with every tool.
+func (p *Plan) loadAll() {
+	p.resumeLayout()
+	p.Reason = p.step.Unfiltered
+	if !p.step.Journal.Paused() {
+		p.send(p.step.lists.all())
+	}
+}
+
+func (p *Plan) resumeLayout() {
+	layout := newLayout(p.step)
+	layout.resume(p.step)
+	p.follow(layout)
+	p.first = p.tools
+}
+
 // follow gives the plan the tools that a layout has so far.
 func (p *Plan) follow(layout *Layout) {
 	p.layout, p.tools = layout, layout.visible()
@@ -80,9 +100,7 @@ func (p *Planner) Replay(r Request) *Plan {
 		return nil
 	}
 	plan := p.resume(r)
-	layout := newLayout(plan.step)
-	layout.resume(plan.step)
-	plan.follow(layout)
+	plan.resumeLayout()
 	return plan
 }
 
@@ -149,7 +167,15 @@ func (p *Plan) UnbindsReasoning() bool {
 // HasBoundReasoning reports whether a request has reasoning that is bound to a prompt with late tools.
 func HasBoundReasoning(r Request) bool {
 	j := r.Journal
-	return j != nil && j.Found && !j.Previous.Closed && !j.Previous.Opening.All && r.Spec.SignedReasoning && j.HasReasoning()
+	return j != nil && j.Shaped() && r.Spec.SignedReasoning && j.HasReasoning()
+}
+
+// HasUnknownReasoning reports whether the request has signed reasoning from a
+// conversation of which nothing is remembered. That is either new to toolsift, or
+// had late tools and has lost its journal.
+func (p *Plan) HasUnknownReasoning() bool {
+	s := p.step
+	return s.Journal != nil && !s.Journal.Found && !s.Session.Continues && s.Spec.SignedReasoning && s.Journal.HasReasoning()
 }
 
 // DroppedMismatched reports whether the conversation's previous request told the
@@ -219,8 +245,9 @@ type Reply struct {
 	// by which a request can continue it.
 	Mark     string
 	StoredAs []string
-	// Called holds the tools that the model called.
+	// Called holds the tools that the model called, and Calls the calls that the client gets.
 	Called []int
+	Calls  []rewrite.Call
 	// DropsMismatched is set if the upstream had to be told to ignore some reasoning.
 	DropsMismatched bool
 }
@@ -240,6 +267,7 @@ func (p *Plan) SaveJournal(reply Reply) {
 		if !j.Found || j.Previous.Preamble != l.Preamble.id {
 			j.SavePreamble(l.Preamble.id, func() session.Preamble { return l.Preamble.stored(l.lists) })
 		}
+		l.noteNamespaces(reply.Calls)
 		entry, stored = l.entry(), l.storedEntry()
 	}
 	entry.DropsMismatched, stored.DropsMismatched = reply.DropsMismatched, reply.DropsMismatched

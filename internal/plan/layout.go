@@ -33,6 +33,8 @@ type Layout struct {
 	proven bool
 	// undeferred is set if the upstream bills the deferred tools all the same.
 	undeferred bool
+	// namespaceFlips is that of rewrite.LateTools.
+	namespaceFlips []int
 	// broken is set if the prompt so far cannot be written again as it was.
 	broken bool
 }
@@ -52,6 +54,7 @@ func (l *Layout) resume(s *step) {
 	entry := s.Journal.Previous
 	l.opening = s.lists.loaded(entry.Opening)
 	l.openedAt, l.undeferred = entry.OpenedAt, entry.Undeferred
+	l.namespaceFlips = entry.NamespaceFlips
 	l.held = s.Catalog.WithKeys(entry.Held)
 	l.broken = !entry.Opening.All && l.opening.count < len(entry.Opening.Keys)
 	for _, insertion := range entry.Insertions {
@@ -132,7 +135,25 @@ func (l *Layout) Tools() *rewrite.LateTools {
 		}
 		return relisted
 	}
-	return &rewrite.LateTools{Opening: c.Keep(l.opening.has, true), Insertions: relist(l.insertions), AfterHidden: relist(l.afterHidden)}
+	return &rewrite.LateTools{
+		Opening: c.Keep(l.opening.has, true), Insertions: relist(l.insertions), AfterHidden: relist(l.afterHidden), NamespaceFlips: l.namespaceFlips,
+	}
+}
+
+// noteNamespaces notes whether the step's calls of late tools came with the
+// namespace that some models make up for them.
+func (l *Layout) noteNamespaces(calls []rewrite.Call) {
+	for _, call := range calls {
+		if call.FromText || call.Namespace != "" || !slices.ContainsFunc(l.lists.catalog.Positions(call.Name), l.IsLate) {
+			continue
+		}
+		earlier, _ := slices.BinarySearch(l.namespaceFlips, l.step)
+		l.namespaceFlips = l.namespaceFlips[:earlier:earlier]
+		if wasBare := earlier%2 == 1; wasBare == call.CameWithNamespace() {
+			l.namespaceFlips = append(l.namespaceFlips, l.step)
+		}
+		return
+	}
 }
 
 // entry returns the record for a later request that has the history, and so none
@@ -146,7 +167,7 @@ func (l *Layout) entry() session.Entry {
 	}
 	entry := session.Entry{
 		Opening: l.lists.stored(l.opening), OpenedAt: l.openedAt, Preamble: l.Preamble.id, Undeferred: l.undeferred,
-		Held: keys(l.held), Pending: keys(l.lists.none().with(l.pending).without(l.inserted()).list()),
+		NamespaceFlips: l.namespaceFlips, Held: keys(l.held), Pending: keys(l.lists.none().with(l.pending).without(l.inserted()).list()),
 	}
 	for _, step := range slices.Sorted(maps.Keys(l.insertions)) {
 		entry.Insertions = append(entry.Insertions, session.Insertion{Step: step, Tools: keys(l.insertions[step])})
@@ -158,7 +179,7 @@ func (l *Layout) entry() session.Entry {
 // its id. The upstream then holds every insertion, those of hidden turns too.
 func (l *Layout) storedEntry() session.Entry {
 	entry := l.entry()
-	entry.Insertions, entry.Pending = nil, nil
+	entry.Insertions, entry.Pending, entry.NamespaceFlips = nil, nil, nil
 	entry.Held = l.lists.catalog.Keys(l.visible().without(l.opening).list())
 	return entry
 }

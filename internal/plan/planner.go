@@ -112,8 +112,12 @@ const (
 func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	plan := p.resume(r)
 	switch reason := reasonToSendAll(r); {
+	case continuesLate(r) && loadsAll(r):
+		plan.loadAll()
 	case continuesLate(r):
 		plan.startLate(ctx, false)
+	case r.Session.RedeemsCredit() && !plan.step.sent.whole():
+		plan.start(choice{tools: plan.step.sent, reason: Kept})
 	case opensLate(r):
 		plan.startLate(ctx, true)
 	case reason != "":
@@ -178,6 +182,8 @@ func reasonToSendAll(r Request) Reason {
 	switch {
 	case r.Unfiltered != "":
 		return r.Unfiltered
+	case r.Session.RedeemsCredit():
+		return Kept
 	case r.Session.History.Partial && !r.Session.Continues:
 		return Unseen
 	case r.Spec.SignedReasoning:

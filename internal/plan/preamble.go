@@ -38,6 +38,7 @@ func currentPreamble(l *toolLists) Preamble {
 // stored returns p in the form that outlives the catalog.
 func (p Preamble) stored(l *toolLists) session.Preamble {
 	stored := session.Preamble{Instruction: p.Instruction, Guidance: map[string]string{}, Tools: l.catalog.Keys(l.all().list())}
+	stored.Source = sourceOf(l.catalog, stored.Tools)
 	if p.SearchTool != nil {
 		stored.FinderName, stored.FinderDescription = p.SearchTool.Name, p.SearchTool.Description
 	}
@@ -48,9 +49,9 @@ func (p Preamble) stored(l *toolLists) session.Preamble {
 }
 
 // earlierPreamble returns the preamble that was stored under id. It reports false
-// if that is lost or may name a tool which has since been removed or forbidden.
+// if that is lost, may be another user's, or may name a tool which has since been removed or forbidden.
 func earlierPreamble(id uint64, j *session.Journal, c *catalog.Catalog) (Preamble, bool) {
-	stored, ok := j.Preamble(id)
+	stored, ok := j.Preamble(func(tools []uint64) uint64 { return sourceOf(c, tools) })
 	if !ok || len(c.WithKeys(stored.Tools)) < len(stored.Tools) {
 		return Preamble{}, false
 	}
@@ -67,6 +68,15 @@ func earlierPreamble(id uint64, j *session.Journal, c *catalog.Catalog) (Preambl
 		}
 	}
 	return p, true
+}
+
+// sourceOf hashes all that an index could quote of the tools with these keys.
+func sourceOf(c *catalog.Catalog, keys []uint64) uint64 {
+	var source uint64
+	for _, tool := range c.WithKeys(keys) {
+		source = xxh3.HashStringSeed(c.Tools[tool].Description, xxh3.HashStringSeed(c.Tools[tool].Schema, source))
+	}
+	return source
 }
 
 func listedName(c *catalog.Catalog, place int) string {

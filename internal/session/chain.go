@@ -84,7 +84,7 @@ type link struct {
 
 // continuesReply reports whether the stored reply says all that planning needs.
 func (s *Session) continuesReply() bool {
-	return s.reply != nil && s.reply.Model == s.request.Model && (!s.History.Partial || !s.reply.NeedsText)
+	return s.reply != nil && s.reply.Model == s.model() && (!s.History.Partial || !s.reply.NeedsText)
 }
 
 // MayHaveUnseenTools reports whether the request continues a stored chain whose
@@ -99,7 +99,7 @@ func (s *Session) recallChain() {
 	if r.Previous == "" || r.UpstreamHistory {
 		return
 	}
-	if reply, ok := s.store.replies.Get(s.Scope.Caller, s.key(r.Previous)); ok {
+	if reply, ok := await(s.store.replies, s.owner.caller, s.key(r.Previous)); ok {
 		s.reply = &reply
 		h.Edit.Previous = reply.UpstreamID
 		h.Edit.ResultsWithoutCall = slices.Clone(reply.Unasked)
@@ -124,7 +124,7 @@ func (s *Session) recallChain() {
 func (s *Session) linksBefore(id string) (chain []link, complete bool) {
 	seen := map[string]bool{} // An upstream that reuses ids can close the chain into a ring.
 	for id != "" {
-		l, ok := s.store.links.Get(s.Scope.Caller, s.key(id))
+		l, ok := s.store.links.Get(s.owner.caller, s.key(id))
 		if !ok || seen[id] {
 			return chain, false
 		}
@@ -142,7 +142,7 @@ func (s *Session) saveChain(reply Reply) {
 		return
 	}
 	if thread.NoteID != "" {
-		s.store.notes.Put(s.Scope.Caller, s.key(thread.NoteID), reply.Note)
+		s.store.notes.Put(s.owner.caller, s.key(thread.NoteID), reply.Note)
 	}
 	inheritsNeed := s.reply != nil && s.reply.NeedsText
 	stored := storedReply{
@@ -150,7 +150,7 @@ func (s *Session) saveChain(reply Reply) {
 		Unasked:      thread.ResultsWithoutCall,
 		HistoryBytes: s.Outline.Bytes - sizeOf(r.Messages[:r.Instructions]...) + sizeOf(reply.Message),
 		NeedsText:    len(s.History.Inline) > 0 || s.History.Partial && (inheritsNeed || !s.Continues),
-		Model:        strings.Clone(r.Model),
+		Model:        strings.Clone(s.model()),
 		Conversation: s.Conversation,
 	}
 	for _, call := range thread.CallsWithoutResult {
@@ -158,9 +158,9 @@ func (s *Session) saveChain(reply Reply) {
 	}
 	text := newLink(r, reply.Message)
 	for _, id := range thread.IDs {
-		s.store.replies.Put(s.Scope.Caller, s.key(id), stored)
+		s.store.replies.Put(s.owner.caller, s.key(id), stored)
 		if text.bytes <= maxLinkBytes {
-			s.store.links.Put(s.Scope.Caller, s.key(id), text)
+			s.store.links.Put(s.owner.caller, s.key(id), text)
 		}
 	}
 }

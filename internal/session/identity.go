@@ -33,7 +33,9 @@ type historyHashes struct {
 // Salt returns the seed for any hash of the caller's text that is stored. It
 // derives from the caller's credential and is not stored itself, so a reader of
 // the store cannot test guesses at the text.
-func (s *Session) Salt() uint64 { return xxh3.HashString("salt\x00" + s.Scope.Caller) }
+func (s *Session) Salt() uint64 { return saltOf(s.Scope.Caller) }
+
+func saltOf(caller string) uint64 { return xxh3.HashString("salt\x00" + caller) }
 
 func hashHistory(messages []rewrite.Message, salt uint64) historyHashes {
 	h := historyHashes{salt: salt}
@@ -72,11 +74,14 @@ func extend(hash, next uint64) uint64 {
 }
 
 func (s *Session) stepKey(hash uint64) string {
-	return s.Scope.Upstream + "\x00" + s.request.Model + "\x00" + strconv.FormatUint(hash, 16)
+	return s.Scope.Upstream + "\x00" + s.model() + "\x00" + strconv.FormatUint(hash, 16)
 }
 
 // earlierSteps yields the stored steps that the request may follow, the latest first.
 func (s *Session) earlierSteps(yield func(Conversation) bool) {
+	if s.refused != nil && !yield(*s.refused) {
+		return
+	}
 	if s.continuesReply() && !yield(s.reply.Conversation) {
 		return
 	}
@@ -105,7 +110,7 @@ func (s *Session) stepsAt(hashes []uint64) []Conversation {
 		keys[i] = s.stepKey(hash)
 	}
 	// A step that a failing store hides only costs tokens.
-	found, _ := s.store.steps.GetAll(s.Scope.Caller, keys)
+	found, _ := s.store.steps.GetAll(s.owner.caller, keys)
 	var steps []Conversation
 	for _, key := range keys {
 		if step, ok := found[key]; ok {

@@ -15,7 +15,7 @@ func (s *Session) recallItems() {
 	r, h := s.request, &s.History
 	h.Edit.DropItems = map[string]bool{}
 	if len(r.ItemIDs) > 0 {
-		orphans, _ := s.store.orphans.Get(s.Scope.Caller, s.Scope.Upstream)
+		orphans, _ := s.store.orphans.Get(s.owner.caller, s.Scope.Upstream)
 		for _, id := range orphans {
 			h.Edit.DropItems[id] = true
 		}
@@ -27,7 +27,7 @@ func (s *Session) recallItems() {
 		if h.Edit.Notes == nil {
 			h.Edit.Notes, h.Messages = map[string]string{}, slices.Clone(r.Messages)
 		}
-		note, _ := s.store.notes.Get(s.Scope.Caller, s.key(message.NoteID))
+		note, _ := s.store.notes.Get(s.owner.caller, s.key(message.NoteID))
 		h.Messages[i].Text = note
 		h.Edit.Notes[message.NoteID] = note
 	}
@@ -39,7 +39,7 @@ func (s *Session) SaveOrphans(ids ...string) {
 	if len(ids) == 0 {
 		return
 	}
-	s.store.orphans.Update(s.Scope.Caller, s.Scope.Upstream, func(orphans *[]string) {
+	s.store.orphans.Update(s.owner.caller, s.Scope.Upstream, func(orphans *[]string) {
 		all := slices.Clone(*orphans) // Other requests may be reading the old list.
 		for _, id := range ids {
 			all = append(all, strings.Clone(id))

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"toolsift/rewrite"
 )
@@ -43,6 +46,16 @@ type Entry struct {
 	Pending []uint64
 	// Undeferred is set if the upstream bills the deferred tools all the same.
 	Undeferred bool
+	// NamespaceFlips is that of rewrite.LateTools.
+	NamespaceFlips []int
+	// Hour is where the census counts the conversation, or 0. Save sets it.
+	Hour int64
+	// FirstReply holds hashes of the proofs and the text of a conversation's first
+	// reply, in the entry that is stored without that reply's mark.
+	FirstReply []uint64
+	// After is a hash of the latest reasoning before the step, in such an entry too.
+	// It is 0 if that is not known.
+	After uint64
 
 	// Closed is set if the conversation goes on without late tools. Only
 	// DropsMismatched then has a meaning.
@@ -51,6 +64,9 @@ type Entry struct {
 	DropsMismatched bool
 }
 
+// shapes reports whether the upstream's prompt differs from the client's own.
+func (e *Entry) shapes() bool { return !e.Closed && !e.Opening.All }
+
 // Insertion is the tools that were loaded ahead of one of a request's Steps.
 type Insertion struct {
 	Step  int
@@ -58,7 +74,7 @@ type Insertion struct {
 }
 
 func (e *Entry) bytes() int {
-	keys := len(e.Opening.Keys) + len(e.Held) + len(e.Pending)
+	keys := len(e.Opening.Keys) + len(e.Held) + len(e.Pending) + len(e.NamespaceFlips) + len(e.FirstReply)
 	for _, insertion := range e.Insertions {
 		keys += 4 + len(insertion.Tools)
 	}
@@ -80,6 +96,8 @@ type Journal struct {
 	Repeats bool
 
 	session *Session
+	owner   owner
+	shadow  bool
 	// scope opens every key.
 	scope string
 	// histories has the hash of the history before each step, and context that of
@@ -88,21 +106,37 @@ type Journal struct {
 	context   string
 	// marked is set if Previous was stored under a reply's mark, and so is durable.
 	marked bool
+	// sameWords is set if all that ties Previous to the request is its first
+	// message, which any number of conversations may share.
+	sameWords bool
 }
 
 // OpenJournal finds the latest entry of the request's conversation. catalog
 // identifies the request's tools. Shadow mode has entries of its own, since the
 // upstream never gets their insertions.
 func (s *Session) OpenJournal(catalog uint64, shadow bool) *Journal {
-	j := &Journal{session: s}
-	j.hash(catalog, shadow)
-	first := max(len(j.histories)-maxSteps, 0)
-	likely := max(len(j.histories)-likelySteps, first)
-	if !j.findAmong(likely, len(j.histories)) && !j.findAmong(first, likely) && s.request.Previous != "" {
-		j.Previous, j.Found = s.store.entries.Get(s.Scope.Caller, j.replyKey(s.request.Previous))
-	}
+	s.journaled = true
+	j := s.newJournal(s.owner, catalog, shadow)
+	j.find()
 	return j
 }
+
+// find looks for the latest entry, and reports whether there is one.
+func (j *Journal) find() bool {
+	first := max(len(j.histories)-maxSteps, 0)
+	likely := max(len(j.histories)-likelySteps, first)
+	if previous := j.session.request.Previous; !j.findAmong(likely, len(j.histories)) && !j.findAmong(first, likely) && previous != "" {
+		j.Previous, j.Found = await(j.session.store.entries, j.owner.caller, j.replyKey(previous))
+	}
+	return j.Found
+}
+
+// followsReply reports whether Previous is the entry of a reply that the request holds.
+func (j *Journal) followsReply() bool { return j.Found && !j.sameWords }
+
+// Shaped reports whether the request continues a conversation that has late
+// tools. One that merely begins with the same words does not.
+func (j *Journal) Shaped() bool { return j.followsReply() && j.Previous.shapes() }
 
 // Step returns the step that the request asks for, and its place in the request's Steps.
 func (j *Journal) Step() (rewrite.Step, int) {
@@ -123,19 +157,17 @@ func (j *Journal) HasReasoning() bool {
 	return r.Previous != "" || slices.ContainsFunc(r.Steps, func(step rewrite.Step) bool { return step.Reasons })
 }
 
-// hash chains the parsed history, so that a client may write it another way
-// each time, move its cache breakpoints and leave out reasoning. Some
-// applications stamp their system prompt anew on every request, so that counts
-// only as context.
-func (j *Journal) hash(catalog uint64, shadow bool) {
-	s, r := j.session, j.session.request
-	history, context := sha256.New(), sha256.New()
-	j.scope = s.Scope.Upstream + "\x00" + r.Model + "\x00"
+// newJournal returns a journal that has found nothing yet. Some applications
+// stamp their system prompt anew on every request, so that counts only as context.
+func (s *Session) newJournal(owner owner, catalog uint64, shadow bool) *Journal {
+	r := s.request
+	j := &Journal{session: s, owner: owner, shadow: shadow, scope: s.Scope.Upstream + "\x00" + owner.model + "\x00"}
 	if shadow {
 		j.scope += "shadow\x00"
 	}
-	writeText(history, s.Scope.Caller)
-	writeText(history, r.Previous)
+	history, context := sha256.New(), sha256.New()
+	writeText(history, owner.caller)
+	j.histories = hashSteps(history, r)
 	_, _ = context.Write(binary.LittleEndian.AppendUint64(nil, catalog))
 	for _, m := range r.Messages[:r.Steps[0].Messages] {
 		if m.Role == rewrite.System {
@@ -143,16 +175,25 @@ func (j *Journal) hash(catalog uint64, shadow bool) {
 		}
 	}
 	j.context = string(context.Sum(nil))
+	return j
+}
 
+// hashSteps returns the hash of the history before each step. It chains the
+// parsed history, so that a client may write it another way each time, move its
+// cache breakpoints and leave out reasoning.
+func hashSteps(h hash.Hash, r *rewrite.Request) []string {
+	writeText(h, r.Previous)
+	histories := make([]string, len(r.Steps))
 	hashed := 0
-	for _, step := range r.Steps {
+	for i, step := range r.Steps {
 		for _, m := range r.Messages[hashed:step.Messages] {
-			writeMessage(history, m)
+			writeMessage(h, m)
 		}
 		hashed = step.Messages
-		writeText(history, "step")
-		j.histories = append(j.histories, string(history.Sum(nil)))
+		writeText(h, "step")
+		histories[i] = string(h.Sum(nil))
 	}
+	return histories
 }
 
 func writeMessage(h hash.Hash, m rewrite.Message) {
@@ -193,35 +234,99 @@ func (j *Journal) findAmong(first, end int) bool {
 	if len(keys) == 0 {
 		return false
 	}
-	// An entry that a failing store hides is treated as lost.
-	found, _ := s.store.entries.GetAll(s.Scope.Caller, keys)
+	// Reasoning is worth waiting out a stall for. An entry that a longer outage hides is treated as lost.
+	getAll := s.store.entries.GetAll
+	if j.HasReasoning() {
+		getAll = s.store.entries.AwaitAll
+	}
+	found, _ := getAll(j.owner.caller, keys)
 	for step := end - 1; step >= first; step-- {
 		entry, marked := found[keys[2*(step-first)]]
 		ok := marked
 		if !ok {
 			entry, ok = found[keys[2*(step-first)+1]]
+			ok = ok && j.follows(entry, step)
 		}
 		repeats := step == len(j.histories)-1
-		opensAnew := repeats && !marked && step == 0 && s.request.Previous == "" && time.Since(entry.OpenedAt) > retryWindow
-		if ok && !opensAnew {
-			j.Previous, j.Found, j.Repeats, j.marked = entry, true, repeats, marked
-			return true
+		// A credit shows that the request repeats the one that got it.
+		opens := !marked && step == 0 && s.request.Previous == "" && s.refused == nil
+		if !ok || opens && repeats && time.Since(entry.OpenedAt) > retryWindow {
+			continue
 		}
+		j.sameWords = opens && !j.holdsFirstReply(entry)
+		entry.FirstReply, entry.After = nil, 0
+		j.Previous, j.Found, j.Repeats, j.marked = entry, true, repeats, marked
+		return true
 	}
 	return false
 }
 
+// follows reports whether the history before a step may be the one that entry was
+// saved with. Other reasoning among the same words is another conversation.
+func (j *Journal) follows(entry Entry, step int) bool {
+	after, reasons := j.reasoningBefore(step)
+	return !reasons || entry.After == 0 || entry.After == after
+}
+
+// reasoningBefore returns the Entry.After of a step, and whether any reasoning precedes it.
+func (j *Journal) reasoningBefore(step int) (after uint64, reasons bool) {
+	salt := saltOf(j.owner.caller)
+	for _, earlier := range slices.Backward(j.session.request.Steps[:step]) {
+		if earlier.Reasons {
+			return xxh3.HashStringSeed(cmp.Or(earlier.Proofs[:]...), salt), true
+		}
+	}
+	return salt, false
+}
+
+// holdsFirstReply reports whether the history's first turn is the reply that
+// entry was saved with. Its text decides only if it has no reasoning.
+func (j *Journal) holdsFirstReply(entry Entry) bool {
+	r := j.session.request
+	step := r.Steps[0]
+	signs := step.Proofs[:]
+	if !step.Reasons && step.Messages < len(r.Messages) {
+		signs = []string{r.Messages[step.Messages].Text}
+	}
+	return slices.ContainsFunc(j.hashSigns(signs), func(h uint64) bool { return slices.Contains(entry.FirstReply, h) })
+}
+
+func (j *Journal) hashSigns(signs []string) []uint64 {
+	var hashes []uint64
+	for _, sign := range signs {
+		if sign = strings.TrimSpace(sign); sign != "" {
+			hashes = append(hashes, xxh3.HashStringSeed(sign, saltOf(j.owner.caller)))
+		}
+	}
+	return hashes
+}
+
 // Save stores the entry of the request's step, and returns once a restart would
-// find it. mark is that of the reply, if it has one.
+// find it. mark is that of the reply, if it has one. The session is saved first.
 func (j *Journal) Save(entry Entry, mark string) {
-	entries, caller := j.session.store.entries, j.session.Scope.Caller
+	s := j.session
+	entries, caller := s.store.entries, j.owner.caller
+	entry.Hour = j.hourOf(entry)
+	var countedAt int64
+	if j.followsReply() {
+		countedAt = j.Previous.Hour
+	}
+	s.store.moveInCensus(countedAt, entry.Hour)
+
 	_, step := j.Step()
-	key := j.unmarkedKey(step)
-	if mark != "" {
-		entries.Put(caller, key, entry)
+	key, unmarked := j.unmarkedKey(step), entry
+	unmarked.After, _ = j.reasoningBefore(step)
+	if step == 0 {
+		unmarked.FirstReply = j.hashSigns(append(slices.Clip(s.saved.Proofs), s.saved.Message.Text))
+	}
+	unchanged := j.marked && reflect.DeepEqual(entry, j.Previous)
+	if mark == "" {
+		entry = unmarked
+	} else {
+		entries.Put(caller, key, unmarked)
 		key = j.markedKey(step, mark)
 	}
-	if j.marked && reflect.DeepEqual(entry, j.Previous) {
+	if unchanged {
 		// If this copy is lost, the earlier step's is found.
 		entries.Put(caller, key, entry)
 		return
@@ -231,42 +336,16 @@ func (j *Journal) Save(entry Entry, mark string) {
 
 // SaveStored stores the entry for the requests that continue a reply by one of its ids.
 func (j *Journal) SaveStored(entry Entry, ids []string) {
+	entry.Hour = j.hourOf(entry)
 	for _, id := range slices.Compact(slices.Clone(ids)) {
-		_ = j.session.store.entries.Commit(j.session.Scope.Caller, j.replyKey(id), entry) // The store logs its own failure.
+		_ = j.session.store.entries.Commit(j.owner.caller, j.replyKey(id), entry) // The store logs its own failure.
 	}
 }
 
-// Preamble is the text that toolsift adds to a conversation's opening. It comes
-// from the names of tools and from the operator's skills, never from a prompt.
-// Keeping it lets a conversation outlive a change of skills, settings or version.
-type Preamble struct {
-	FinderName, FinderDescription string
-	Instruction                   string
-	// Guidance is added to the descriptions of tools, by their qualified names.
-	Guidance map[string]string
-	// Tools are the keys of the catalog that it was written for.
-	Tools []uint64
-}
-
-func (p *Preamble) bytes() int {
-	total := 128 + len(p.FinderDescription) + len(p.Instruction) + 8*len(p.Tools)
-	for name, text := range p.Guidance {
-		total += 64 + len(name) + len(text)
+// hourOf returns the Hour of an entry that the request saves.
+func (j *Journal) hourOf(entry Entry) int64 {
+	if j.shadow || !entry.shapes() {
+		return 0
 	}
-	return total
+	return hourOf(j.session.Conversation.At)
 }
-
-// Preamble returns the one that was saved under id.
-func (j *Journal) Preamble(id uint64) (Preamble, bool) {
-	return j.session.store.preambles.Get(j.session.Scope.Caller, preambleKey(id))
-}
-
-// SavePreamble stores under id what build returns, unless that id is known. It
-// waits for the store as Save does, since an entry is of no use without its preamble.
-func (j *Journal) SavePreamble(id uint64, build func() Preamble) {
-	if _, known := j.Preamble(id); !known {
-		_ = j.session.store.preambles.Commit(j.session.Scope.Caller, preambleKey(id), build()) // The store logs its own failure.
-	}
-}
-
-func preambleKey(id uint64) string { return string(binary.LittleEndian.AppendUint64(nil, id)) }

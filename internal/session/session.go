@@ -3,6 +3,10 @@
 // stored of it. Clients send no id for this. A conversation is found by the
 // hashes of its messages, or by the id of the reply that a request continues.
 //
+// A conversation's records are kept under the caller who began it. A request
+// with another credential reaches them only by a proof that it holds that very
+// conversation, such as the signature of its reasoning.
+//
 // What goes to the state store holds hashes, sizes and the upstream's ids. The
 // text of messages stays in memory.
 package session
@@ -72,13 +76,15 @@ func (c *Conversation) bytes() int {
 }
 
 // Store remembers conversations. It is safe for concurrent use, and no caller
-// sees another's.
+// sees a conversation that it does not hold.
 type Store struct {
 	steps     *state.Table[Conversation] // by a hash of the history
 	replies   *state.Table[storedReply]  // by the id that the client knows
 	entries   *state.Table[Entry]        // of journals, by a hash of the history or the id of a reply
 	preambles *state.Table[Preamble]     // by their ids
 	orphans   *state.Table[[]string]     // by upstream
+	claims    *state.Table[claim]        // by a hash of a proof
+	census    *state.Table[census]       // under one key
 
 	// These two hold text, so they are kept in memory whatever the store.
 	links *state.Table[link]   // by the id of the reply
@@ -94,6 +100,8 @@ func NewStore(store *state.Store) *Store {
 		entries:   newTable(store, "journal", 16<<20, (*Entry).bytes),
 		preambles: newTable(store, "preambles", 4<<20, (*Preamble).bytes),
 		orphans:   newTable(store, "orphans", 1<<20, func(ids *[]string) int { return 80 * len(*ids) }),
+		claims:    newTable(store, "claims", 4<<20, (*claim).bytes),
+		census:    newCensusTable(store),
 		links:     newTable(memory, "links", 16<<20, func(l *link) int { return l.bytes }),
 		notes:     newTable(memory, "notes", 1<<20, func(note *string) int { return len(*note) }),
 	}
@@ -103,10 +111,22 @@ func newTable[V any](store *state.Store, name string, maxBytes int, size func(*V
 	return state.NewTable(store, state.Schema[V]{Name: name, Version: 1, MaxAge: maxAge, MaxBytes: maxBytes, Size: size})
 }
 
+// await returns a record that a conversation cannot do without, and waits out a stall of the store for it.
+func await[V any](table *state.Table[V], caller, key string) (V, bool) {
+	values, _ := table.AwaitAll(caller, []string{key}) // The store logs its own failure.
+	value, found := values[key]
+	return value, found
+}
+
 // Scope says whose conversations a request can continue.
 type Scope struct {
 	Caller   string // the tenant, or a digest of the credential
 	Upstream string // its name
+	// Tenant is the name of the caller's tenant. No conversation passes from one to another.
+	Tenant string
+	// Group, if set, is the Caller of the same request without its keys in unusual
+	// places. Conversations that have no claims may be kept under it.
+	Group string
 }
 
 // Session is one request's view of its conversation. It belongs to that
@@ -124,14 +144,21 @@ type Session struct {
 
 	store   *Store
 	request *rewrite.Request
-	reply   *storedReply // the one that the request continues, if it is known
-	hashes  historyHashes
+	owner   owner
+	// refused is the conversation after the refusal that the request retries on another model.
+	refused *Conversation
+	// journaled is set once the conversation's journal has been opened.
+	journaled bool
+	saved     Reply        // what Save was given
+	reply     *storedReply // the one that the request continues, if it is known
+	hashes    historyHashes
 }
 
 // Open returns the session of a request, with its History.
 func (s *Store) Open(scope Scope, r *rewrite.Request) *Session {
 	session := &Session{Scope: scope, store: s, request: r}
 	session.History = History{Messages: r.Messages, Inline: r.Inline, Partial: r.UpstreamHistory}
+	session.findOwner()
 	session.recallItems()
 	session.recallChain()
 	return session
@@ -141,7 +168,7 @@ func (s *Store) Open(scope Scope, r *rewrite.Request) *Session {
 // from. If there is none, the request opens a new conversation.
 func (s *Session) Resume(now time.Time, accept func(Conversation) bool) {
 	s.Outline = s.outline()
-	s.hashes = hashHistory(s.History.Messages, s.Salt())
+	s.hashes = hashHistory(s.History.Messages, saltOf(s.owner.caller))
 	s.Previous, s.Continues = Conversation{ID: rand.Uint64()}, false
 	for step := range s.earlierSteps {
 		if accept(step) {
@@ -160,17 +187,25 @@ type Reply struct {
 	Note string
 	// Thread is what the upstream has stored of it, if anything.
 	Thread rewrite.Thread
+	// Proofs are those of its reasoning.
+	Proofs []string
+	// Credit is its token for a retry on another model. Repeatable is set if that
+	// retry can have the body that the token was given for.
+	Credit     string
+	Repeatable bool
 }
 
 // Save stores the conversation for the request that follows reply. If the
 // client got none, a zero Reply lets its retry continue all the same.
 func (s *Session) Save(reply Reply) {
 	if !s.History.Partial {
-		s.store.steps.Put(s.Scope.Caller, s.stepKey(s.hashes.exact), s.Conversation)
-		s.store.steps.Put(s.Scope.Caller, s.stepKey(s.hashes.withReply(reply.Message)), s.Conversation)
+		s.store.steps.Put(s.owner.caller, s.stepKey(s.hashes.exact), s.Conversation)
+		s.store.steps.Put(s.owner.caller, s.stepKey(s.hashes.withReply(reply.Message)), s.Conversation)
 	}
 	s.SaveOrphans(reply.Thread.Orphans...)
 	s.saveChain(reply)
+	s.saveClaims(reply)
+	s.saved = reply
 }
 
 // key returns the key of an id that the upstream gave.

@@ -20,20 +20,20 @@ type Metrics struct {
 
 // requestMetrics count the requests of one upstream.
 type requestMetrics struct {
-	requests, plans, hiddenRounds, recoveries *prometheus.CounterVec
-	degraded                                  *prometheus.CounterVec
-	calls, firstTries, faults, mends          *prometheus.CounterVec
-	tools, billed, inputTokens, cost          *prometheus.CounterVec
-	notAnalyzed                               *prometheus.CounterVec
-	duration                                  *prometheus.HistogramVec
-	invalidHistory, reasoningLost             prometheus.Counter
-	saved                                     prometheus.Gauge
+	requests, plans, hiddenRounds, recoveries           *prometheus.CounterVec
+	degraded                                            *prometheus.CounterVec
+	calls, firstTries, faults, mends                    *prometheus.CounterVec
+	tools, billed, inputTokens, cost                    *prometheus.CounterVec
+	notAnalyzed                                         *prometheus.CounterVec
+	duration                                            *prometheus.HistogramVec
+	invalidHistory, reasoningLost, earlierReasoningLost prometheus.Counter
+	saved                                               prometheus.Gauge
 }
 
 // Gauges are read when the metrics are.
 type Gauges struct {
-	IndexPending, InFlightRequests, InFlightBytes func() float64
-	StateErr                                      func() error
+	IndexPending, InFlightRequests, InFlightBytes, OpenShaped func() float64
+	StateErr                                                  func() error
 }
 
 // NewMetrics returns metrics in a registry of their own, for the upstreams of these
@@ -49,6 +49,7 @@ func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 	gauge("index_pending", "Model loads and tool embeddings that are outstanding.", gauges.IndexPending)
 	gauge("in_flight_requests", "Requests being served.", gauges.InFlightRequests)
 	gauge("in_flight_bytes", "Bytes of requests that count against limits.in_flight_bytes.", gauges.InFlightBytes)
+	gauge("shaped_conversations", "Conversations with late tools that had a request in the last day. They need toolsift to keep their reasoning.", gauges.OpenShaped)
 	gauge("state_failing", "1 while the state store fails, and state is kept in memory only.", func() float64 {
 		if gauges.StateErr() != nil {
 			return 1
@@ -107,6 +108,9 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 		reasoningLost: factory.NewCounter(prometheus.CounterOpts{
 			Name: "reasoning_lost_total", Help: "Requests in which the model lacked earlier reasoning, because the prompt before it had changed.",
 		}),
+		earlierReasoningLost: factory.NewCounter(prometheus.CounterOpts{
+			Name: "earlier_reasoning_lost_total", Help: "The part of reasoning_lost_total that is not the normal cost of a hidden round.",
+		}),
 		saved: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "saved_cost_estimate_tokens", Help: "Cost without toolsift less cost with it, since the start. It may fall, and be negative.",
 		}),
@@ -150,6 +154,9 @@ func (m *requestMetrics) record(r *Request) {
 	m.invalidHistory.Add(float64(r.InvalidHistory))
 	if r.NotAnalyzed != "" {
 		add(m.notAnalyzed, string(r.NotAnalyzed), 1)
+	}
+	if r.ReasoningLost != "" && r.ReasoningLost != ReasoningHidden {
+		m.earlierReasoningLost.Inc()
 	}
 	if r.ReasoningLost != "" {
 		m.reasoningLost.Inc()

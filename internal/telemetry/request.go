@@ -46,9 +46,11 @@ type ReasoningLoss string
 
 // The losses.
 const (
-	ReasoningRefused  ReasoningLoss = "refused"        // the upstream refused it, so toolsift left it out
-	ReasoningWithheld ReasoningLoss = "withheld"       // the upstream reported that it left it out
-	ReasoningUnbound  ReasoningLoss = "prompt_changed" // toolsift had to change the prompt that it is bound to
+	ReasoningRefused  ReasoningLoss = "refused"         // the upstream refused it, so toolsift left it out
+	ReasoningWithheld ReasoningLoss = "withheld"        // the upstream reported that it left it out
+	ReasoningUnbound  ReasoningLoss = "prompt_changed"  // toolsift had to change the prompt that it is bound to
+	ReasoningUnknown  ReasoningLoss = "unknown_history" // nothing is remembered of its prompt, and the upstream does not say what it left out
+	ReasoningHidden   ReasoningLoss = "hidden_round"    // this reply's reasoning is bound to turns that the client does not get
 )
 
 // Request is what happened to one request. Its strings may point into the

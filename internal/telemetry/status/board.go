@@ -12,6 +12,9 @@ import (
 // Board sums requests in the state store, and serves the page. The sums survive a
 // restart, and replicas that share a store share them. It is safe for concurrent use.
 type Board struct {
+	// OpenShaped, if set, counts the open conversations that have late tools.
+	OpenShaped func() int
+
 	shadow bool
 	table  *state.Table[history]
 }
@@ -19,7 +22,7 @@ type Board struct {
 // New returns the Board that a store holds. In shadow mode it tells what enforcing
 // would do, and its sums are kept apart from those of enforcing.
 func New(shadow bool, store *state.Store) *Board {
-	return &Board{shadow, state.NewTable(store, state.Schema[history]{
+	return &Board{shadow: shadow, table: state.NewTable(store, state.Schema[history]{
 		Name: "status", Version: 1, MaxAge: 400 * 24 * time.Hour, MaxBytes: 16 << 20, Size: (*history).bytes, Batched: true,
 	})}
 }

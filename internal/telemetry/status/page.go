@@ -40,6 +40,7 @@ type page struct {
 	Start    string
 	Requests string
 	Notices  []string
+	Shaped   string   // empty if no conversation with late tools is open
 	Figures  []figure // none before the first request
 	Chart    *chart   // nil without usage
 	Costs    []costRow
@@ -57,7 +58,13 @@ func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	_ = layout.Execute(w, newPage(b.snapshot(), b.shadow, r.URL.Query())) // it fails only if the reader has left
+	p := newPage(b.snapshot(), b.shadow, r.URL.Query())
+	if b.OpenShaped != nil {
+		if open := b.OpenShaped(); open > 0 {
+			p.Shaped = counted(open, "conversation")
+		}
+	}
+	_ = layout.Execute(w, p) // it fails only if the reader has left
 }
 
 func newPage(h history, shadow bool, query url.Values) page {
