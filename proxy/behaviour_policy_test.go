@@ -162,7 +162,7 @@ func riskyTransfers(c *config.Config) {
 func (s *scene) expectWithheld() {
 	s.Helper()
 	s.expectCalls()
-	s.expectIn(s.last.text, "needs your confirmation", `"transfer_money"`, `"ann"`)
+	s.expectIn(s.last.text, "needs your confirmation", "\ntransfer_money\n  payee: ann\n")
 }
 
 // askToPay leaves a confirmation pending, and a model that repeats its call.
@@ -187,7 +187,7 @@ var confirming = behaviours{
 		s.askToPay()
 		s.script(turn{calls: []call{{name: "transfer_money", args: payAnn}, {name: "transfer_money", args: payAnn}}})
 		s.say("yes")
-		s.expectWithheld()
+		s.expectCalls("transfer_money", payAnn)
 	},
 	"no releases nothing": func(s *scene) {
 		s.askToPay()
@@ -198,8 +198,8 @@ var confirming = behaviours{
 		s.askToPay()
 		s.script(calling("transfer_money", `{"payee":"ann","amount":400}`))
 		s.say("yes")
-		s.expectWithheld()
-		s.expectIn(s.last.text, "400")
+		s.expectCalls("transfer_money", payAnn)
+		s.expectNotIn(s.last.body, ":400")
 	},
 	"yes survives a restart": func(s *scene) {
 		s.refusals = s.is("responses") && s.stream // of reasoning that the client saw without its call

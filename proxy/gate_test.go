@@ -147,7 +147,6 @@ func (s *scene) rewriteHistory(rewrite [2]string) {
 }
 
 func TestConfirmations(t *testing.T) {
-	const payBen = `{"payee":"ben","amount":40}`
 	play(t, behaviours{
 		"a call that comes back with a default has used up its yes": func(s *scene) {
 			s.askToPay()
@@ -156,16 +155,6 @@ func TestConfirmations(t *testing.T) {
 			s.expectIn(strings.Join(s.history, ""), "memo")
 			s.answer("paid")
 			s.expectWithheld()
-		},
-		"a call that comes back with a default leaves the yes of another": func(s *scene) {
-			s.configure(riskyTransfers)
-			s.script(turn{calls: []call{{name: "transfer_money", args: payAnn}, {name: "transfer_money", args: payBen}}},
-				calling("transfer_money", payAnn), calling("transfer_money", payBen))
-			s.say(aboutPaying)
-			s.say("yes")
-			s.rewriteHistory(historyRewrites[1])
-			s.answer("paid")
-			s.expectCalls("transfer_money", payBen)
 		},
 		"a call that comes back as text has used up its yes": func(s *scene) {
 			s.askToPay()
@@ -202,9 +191,9 @@ func TestBuiltinCallNeedsConfirming(t *testing.T) {
 			c.Tools = []profile.Rule{{Match: "shell", Traits: profile.Traits{Risk: profile.ConfirmRequired}}}
 		})
 		s.script(s.saying("r1", builtins["shell"].item))
-		s.expectIn(s.say("List the files.").text, "needs your confirmation", `"commands":["ls"]`)
+		s.expectIn(s.say("List the files.").text, "needs your confirmation", "commands:\n    - ls")
 		s.expectNotIn(s.last.body, "shell_call")
-		s.expectIn(s.exchange("yes"), builtins["shell"].item)
+		s.expectIn(s.exchange("yes"), `{"type":"shell_call","id":"b1","call_id":"call_toolsift_`, `"action":{"commands":["ls"]}}`)
 		s.history = append(s.history, builtins["shell"].item, `{"type":"shell_call_output","call_id":"c1","output":[]}`)
 		s.expectIn(s.send().text, "needs your confirmation")
 	}}, responsesDialect{})

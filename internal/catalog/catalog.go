@@ -159,7 +159,7 @@ func (c *Catalog) describe(declared *rewrite.Tool) (Tool, profile.Profile) {
 		Tool:      declared,
 		Position:  -1,
 		Forbidden: c.tenant != nil && !c.tenant.Permits(declared.Namespace, declared.Name, p),
-		Confirm:   p.Risk == profile.ConfirmRequired,
+		Confirm:   p.Risk == profile.ConfirmRequired && (c.tenant == nil || !c.tenant.ConfirmsItself),
 		Rules: guard.Tool{
 			Name: declared.Name, Description: declared.Description, Schema: declared.Schema,
 			Extra: p.Schema, Grounded: p.Grounded, Validation: p.Validation,

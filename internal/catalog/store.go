@@ -113,12 +113,12 @@ func (s *Store) add(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 // isCurrent reports whether c exists and was made with the present skills.
 func (s *Store) isCurrent(c *Catalog) bool { return c != nil && c.profiles == s.skills.Profiles() }
 
-// forTenant returns a copy of c that shares all its data, or nil if tenant is not forbidden the same tools.
+// forTenant returns a copy of c that shares all its data, or nil if policy says otherwise of some tool for tenant.
 func (c *Catalog) forTenant(tenant *policy.Tenant) *Catalog {
 	twin := *c
 	twin.tenant = tenant
 	for _, tool := range c.declared {
-		if twin.Describe(*tool.Tool).Forbidden != tool.Forbidden {
+		if theirs := twin.Describe(*tool.Tool); theirs.Forbidden != tool.Forbidden || theirs.Confirm != tool.Confirm {
 			return nil
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	receivedHeader  = "X-Toolsift-Tools-Received"
 	sentHeader      = "X-Toolsift-Tools-Sent"
 	reasonHeader    = "X-Toolsift-Reason"
+	confirmHeader   = "X-Toolsift-Confirm"
 )
 
 // upstreamIDHeaders hold the id by which OpenAI, Anthropic, Azure and AWS know a

@@ -93,5 +93,9 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 	// reply, so the end is written only after toolsift has learnt from it.
 	end := result.finish()
 	x.conclude(result)
-	return client.deliver(ctx, end)
+	response = client.deliver(ctx, end)
+	if response != nil && x.gate.asked != "" {
+		response.Header.Set(confirmHeader, x.gate.asked)
+	}
+	return response
 }

@@ -144,7 +144,7 @@ func (f *fetcher) review(
 	defer f.client.stream.stopHeartbeat()
 	f.client.noteHead(head.StatusCode, head.Header)
 
-	x := &Exchange{service: s, request: request, record: f.record, gate: newGate(request)}
+	x := &Exchange{service: s, request: request, record: f.record, gate: newGate(request, s.settings.Policy.Question)}
 	quirks := s.openQuirks(request)
 	p := s.makePlan(ctx, request, x.gate, quirks.Spec())
 	f.client.sent, f.client.reason = request.countSent(p), p.Reason

@@ -17,15 +17,17 @@ import (
 type gate struct {
 	request *request
 	// canAsk is set if the reply can carry a question to the user in place of a call.
-	canAsk bool
-	// confirmed are the calls that the user has said yes to, and that have not been made.
-	confirmed []policy.Call
+	canAsk    bool
+	wording   policy.Wording
+	confirmed confirmation
+	// asked is the id of the question that the reply ends in, if it does.
+	asked string
 }
 
-func newGate(r *request) *gate {
-	g := &gate{request: r, canAsk: !r.generates || !r.wire.UpstreamHistory && !r.takesOneRound()}
-	if r.catalog.Restricted() {
-		g.confirmed = confirmedCalls(r.history.Messages)
+func newGate(r *request, wording policy.Wording) *gate {
+	g := &gate{request: r, wording: wording, canAsk: !r.generates || !r.wire.UpstreamHistory && !r.takesOneRound()}
+	if r.catalog.Restricted() && g.canAsk {
+		g.confirmed = readConfirmation(r, wording)
 	}
 	return g
 }
@@ -116,29 +118,29 @@ func (g *gate) mayBeRestricted(call rewrite.Call) bool {
 
 func isRestricted(tool catalog.Tool) bool { return tool.Forbidden || tool.Confirm }
 
-// pass removes from a turn the calls that are blocked. If one of the others lacks
-// the user's yes, it withholds them all and ends the turn with the question. said
-// is all the text that the client has before that question.
+// pass removes from a turn the calls that are blocked. After a yes, the turn gets the
+// confirmed calls. Otherwise, if a call needs a yes, pass withholds them all and ends
+// the turn with the question. said is all the text that the client has before that.
 func (g *gate) pass(turn *rewrite.Turn, said string) {
 	turn.Calls = slices.DeleteFunc(slices.Clone(turn.Calls), g.blocks)
-
-	unspent := g.confirmed
-	var risky []policy.Call
-	mustAsk := false
-	for _, call := range turn.Calls {
-		if tool, _ := g.request.tools.findAssumed(call); !tool.Confirm {
-			continue
-		}
-		risky = append(risky, policyCall(call))
-		var confirmed bool
-		unspent, confirmed = policy.Take(unspent, policyCall(call))
-		mustAsk = mustAsk || !confirmed
-	}
-	if mustAsk {
-		turn.Calls = nil
-		turn.Note = policy.CloseMarkup(said) + policy.Prompt(risky)
+	if g.confirmed.release(turn, g.needsYes) {
 		return
 	}
-	// A yes that this choice has used is not there for the next choice.
-	g.confirmed = unspent
+	var risky []policy.Call
+	for _, call := range turn.Calls {
+		if g.needsYes(call) {
+			risky = append(risky, policyCall(call))
+		}
+	}
+	if len(risky) > 0 {
+		question := policy.NewQuestion(risky)
+		g.asked = question.ID
+		turn.Calls = nil
+		turn.Note = policy.CloseMarkup(said) + g.wording.Ask(question, languageOf(g.request.history.Messages))
+	}
+}
+
+func (g *gate) needsYes(call rewrite.Call) bool {
+	tool, _ := g.request.tools.findAssumed(call)
+	return tool.Confirm
 }

@@ -51,7 +51,7 @@ func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 		Journal:   r.openJournal(spec),
 		OpensLate: r.mayOpenLate(spec),
 	}
-	for _, call := range g.confirmed {
+	for _, call := range g.confirmed.calls {
 		input.Named = append(input.Named, call.Name)
 	}
 	switch {
@@ -73,5 +73,5 @@ func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog
 	r := &request{wire: wire, catalog: tools, generates: true, session: session.NewStore(store).Open(session.Scope{}, wire)}
 	r.history = r.session.History
 	r.tools = newDeclarations(r, settings.Guard.Undeclared)
-	return plan.New(settings.PlanOptions(), store).Plan(ctx, planRequest(r, newGate(r), settings.Spec(wire.Model)))
+	return plan.New(settings.PlanOptions(), store).Plan(ctx, planRequest(r, newGate(r, settings.Policy.Question), settings.Spec(wire.Model)))
 }

@@ -67,6 +67,9 @@ func (x *Exchange) learn(r result) {
 		return
 	}
 	x.service.learner.learn(x.request, r.called)
+	if thread := r.reply.Thread(); len(thread.IDs) > 0 {
+		x.service.callIDs.save(x.request, thread.IDs[0], thread.UpstreamIDs)
+	}
 	r.plan.SaveJournal(plan.Reply{
 		Called:          r.called,
 		Calls:           r.turns[0].Calls,

@@ -75,13 +75,15 @@ func (r *rounds) run(ctx context.Context) (result, error) {
 // of each choice in it.
 func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*rewrite.Turn, error) {
 	r.client.notePlan(r.plan)
+	r.gate.confirmed.dropInvalid(ctx, r.reviewer)
 	r.client.startReply(rewrite.ReplyOptions{
-		HeldBytes:  int(r.settings.Limits.HeldBytes),
-		EventBytes: int(r.settings.Limits.BodyBytes),
-		SumInput:   r.settings.Replies.Usage == config.SumInput,
-		UserAgent:  r.sender.transport.Header.Get("User-Agent"),
-		TextCalls:  r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls),
-		Recalled:   r.request.recalled,
+		MayContinue: len(r.gate.confirmed.calls) > 0,
+		HeldBytes:   int(r.settings.Limits.HeldBytes),
+		EventBytes:  int(r.settings.Limits.BodyBytes),
+		SumInput:    r.settings.Replies.Usage == config.SumInput,
+		UserAgent:   r.sender.transport.Header.Get("User-Agent"),
+		TextCalls:   r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls),
+		Recalled:    r.request.recalled,
 	})
 	defer r.client.stream.stopHeartbeat()
 
@@ -114,8 +116,12 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	var hidden []rewrite.Answer
 	searches, repairs := 0, 0
 	for {
+		reminder := r.gate.confirmed.restore(turn)
 		review := r.reviewer.reviewTurn(ctx, turn, hidden, outputTokens)
 		lacked, question := r.reviewer.reviewLack(turn), r.reviewer.question(turn, hidden)
+		if reminder != "" && repairs == 0 {
+			question = reminder
+		}
 		r.recovery.checkInsertion(ctx, review)
 		var purpose telemetry.Purpose
 		switch {
@@ -143,6 +149,9 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			r.answerer.load(lacked, searches == limits.Searches)
 		default:
 			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
+			if reminder != "" {
+				results[len(results)-1] += "\n\n" + reminder
+			}
 			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
 		}
 		round, err := r.retrier.sendWithRecovery(ctx, hidden, purpose)

@@ -30,6 +30,7 @@ type Service struct {
 	catalogs *catalog.Store
 	planner  *plan.Planner
 	learner  *learner
+	callIDs  callIDs
 	guard    *guard.Guard
 	sessions *session.Store
 	quirks   *upstream.QuirkStore
@@ -48,6 +49,7 @@ func NewService(settings config.Config, catalogs *catalog.Store, store *state.St
 		catalogs: catalogs,
 		planner:  plan.New(settings.PlanOptions(), store),
 		learner:  newLearner(settings.Routing.Learn, store),
+		callIDs:  newCallIDs(store),
 		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
 		sessions: session.NewStore(store),
 		quirks:   upstream.NewQuirkStore(store),
@@ -92,10 +94,11 @@ func (s *Service) Begin(ctx context.Context, in Input, record *telemetry.Request
 	if err != nil {
 		return nil, err
 	}
+	request.history.Edit.UpstreamIDs = s.callIDs.recall(request)
 	record.Model = request.wire.Model
 	record.Received = request.countReceived()
 
-	x := &Exchange{service: s, request: request, record: record, gate: newGate(request)}
+	x := &Exchange{service: s, request: request, record: record, gate: newGate(request, s.settings.Policy.Question)}
 	if err := x.gate.admit(); err != nil {
 		return nil, err
 	}

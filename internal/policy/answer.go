@@ -3,22 +3,52 @@ package policy
 import (
 	"regexp"
 	"strings"
+	"sync"
 
-	"golang.org/x/text/width"
+	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	assent = `\b(?:y|yes|yep|yeah|yup|ok|okay|sure|(?:i )?confirm|confirmed|(?:i )?approve|approved|proceed|go ahead|do it|run it)\b` +
-		`|是的?|对的?|對的?|好的?|可以|行|没问题|沒問題|我?(?:确认|確認|确定|確定|同意)|执行|執行|继续|繼續`
-	courtesy = `\b(?:please|thanks|thank you)\b|请|請|吧|谢谢|謝謝`
-	filler   = `(?:` + courtesy + `|[\s.,!"'“”「」。、])*`
-)
+// reminders matches what known agents add to a user's message. Text in any other
+// tag may be the user's own, and may take the yes back.
+var reminders = func() *regexp.Regexp {
+	var elements []string
+	for tag := range strings.FieldsSeq("system-reminder environment_context environment_details ide_opened_file ide_selection") {
+		elements = append(elements, "<"+tag+">.*?</"+tag+">")
+	}
+	return regexp.MustCompile("(?s)" + strings.Join(elements, "|"))
+}()
+
+const punctuation = `[\s.,!~〜"'“”„«»「」。、¡،।]`
 
 // plainYes matches words of assent and courtesy with nothing else among them:
 // no condition, no question mark, no new value.
-var plainYes = regexp.MustCompile(`^` + filler + `(?:(?:` + assent + `)` + filler + `)+$`)
+var plainYes = sync.OnceValue(func() *regexp.Regexp {
+	var yes, courtesy []string
+	for _, language := range languages {
+		yes, courtesy = append(yes, language.word(language.yes)), append(courtesy, language.word(language.courtesy))
+	}
+	filler := `(?:` + strings.Join(courtesy, "|") + `|` + punctuation + `)*`
+	return regexp.MustCompile(`^` + filler + `(?:(?:` + strings.Join(yes, "|") + `)` + filler + `)+$`)
+})
 
-func isYes(answer string) bool {
-	answer = strings.TrimSpace(answer)
-	return len(answer) <= 100 && plainYes.MatchString(strings.ToLower(width.Fold.String(answer)))
+// word returns a pattern for one of the alternatives as a whole word.
+func (l *Language) word(alternatives string) string {
+	if l.script == han || l.script == thai {
+		return alternatives // These scripts put no space between words.
+	}
+	return `(?:` + alternatives + `)(?:` + punctuation + `|$)`
+}
+
+// IsYes reports whether all that a user has said since a question is a plain yes.
+func IsYes(answer string, user *Language) bool {
+	const longest = 200
+	answer = strings.TrimSpace(reminders.ReplaceAllString(answer, " "))
+	if len(answer) > longest {
+		return false
+	}
+	answer = strings.ReplaceAll(strings.ToLower(norm.NFKC.String(answer)), "’", "'")
+	if user.ownYes != "" {
+		answer = strings.ReplaceAll(answer, user.ownYes, "yes")
+	}
+	return plainYes().MatchString(answer)
 }

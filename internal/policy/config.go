@@ -18,6 +18,7 @@ type Config struct {
 	TenantHeader string   `yaml:"tenant_header"`
 	Unknown      string   `yaml:"unknown"` // a tenant's name, or "reject"
 	Tenants      []Tenant `yaml:"tenants"`
+	Question     Wording  `yaml:"question"`
 	// UncheckedRoutes are globs of the paths that may pass although toolsift cannot read them.
 	UncheckedRoutes []string `yaml:"unchecked_routes"`
 }
@@ -34,6 +35,9 @@ var (
 func (c Config) Validate() error {
 	if !headerName.MatchString(c.TenantHeader) {
 		return fmt.Errorf("tenant_header: %q is not a header name", c.TenantHeader)
+	}
+	if err := c.Question.check(); err != nil {
+		return fmt.Errorf("question: %w", err)
 	}
 	for _, route := range c.UncheckedRoutes {
 		if !routeGlob.MatchString(route) {
@@ -77,6 +81,8 @@ type Tenant struct {
 	Allow     []string     `yaml:"allow"` // nil allows every tool, empty allows none
 	Deny      []string     `yaml:"deny"`
 	MaxRisk   profile.Risk `yaml:"max_risk"`
+	// ConfirmsItself is set for an application that asks its users before it runs a risky call.
+	ConfirmsItself bool `yaml:"confirms_itself"`
 }
 
 // Validate reports what makes the tenant unusable.

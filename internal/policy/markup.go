@@ -14,7 +14,7 @@ var (
 	codeSpan     = regexp.MustCompile("`[^`]*`")
 )
 
-// CloseMarkup returns what must follow a model's text for a Prompt after it to
+// CloseMarkup returns what must follow a model's text for a question after it to
 // be visible. It is empty unless the text leaves markup open that would hide it.
 func CloseMarkup(text string) string {
 	// A client may or may not treat tags inside code as text, so both readings count.

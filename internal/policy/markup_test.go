@@ -30,7 +30,8 @@ func TestAYesCountsAfterAnyClosedText(t *testing.T) {
 			markup.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		text := markup.String()
-		if message := text + "\n\n" + CloseMarkup(text) + Prompt([]Call{transfer}); len(Confirmed(message, "yes")) != 1 {
+		message := text + "\n\n" + CloseMarkup(text) + ask(transfer)
+		if _, asked := Wording("").Asked(message); !asked {
 			t.Fatalf("a yes does not count after %q", message)
 		}
 	}
