@@ -127,6 +127,11 @@ policy:
 #      allow: ["billing_*", "find_*"]
 #      deny: ["*_delete"]
 #      max_risk: write
+#      confirms_itself: false
+  # The wording of a confirmation, with {call} where the call is shown. Empty follows the user's language.
+  question: ""
+  # Paths that may pass under a policy although toolsift cannot check them, such as "/v1/fine_tuning/*".
+  unchecked_routes: []
 
 trace:
   # A JSON Lines file of routing decisions, for `toolsift report`: docs/feedback.md.
