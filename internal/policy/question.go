@@ -33,6 +33,12 @@ func NewQuestion(calls []Call) Question { return Question{rand.Text()[:12], call
 // The empty Wording is a default in the user's language.
 type Wording string
 
+// UnmarshalText reads a wording from the config.
+func (w *Wording) UnmarshalText(text []byte) error {
+	*w = Wording(text)
+	return nil
+}
+
 func (w Wording) check() error {
 	head, _ := w.parts()
 	_, openFence := withoutCode(head)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"toolsift/internal/guard/schema/jsontree"
+	"toolsift/internal/text/strictyaml"
 )
 
 var (
@@ -114,6 +115,17 @@ func TestWordingMustShowTheCall(t *testing.T) {
 		if err := (Config{Question: wording}).Validate(); err == nil || !strings.Contains(err.Error(), "{call}") {
 			t.Errorf("%q: got %v", wording, err)
 		}
+	}
+}
+
+func TestWordingIsReadFromTheConfig(t *testing.T) {
+	var c Config
+	doc, err := strictyaml.Parse("config.yaml", "question: |\n  Shall I?\n  {call}\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := doc.Decode(&c); err != nil || c.Question != "Shall I?\n{call}" {
+		t.Errorf("got %q, %v", c.Question, err)
 	}
 }
 
