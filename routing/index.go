@@ -14,34 +14,98 @@ import (
 // maxGist is the most bytes that the index says about one tool, and a few to find the end of a word.
 const maxGist = 96
 
+// maxCaptioned is the size past which the index has names alone. Words for that
+// many tools cost more on every request than the search that they might save.
+const maxCaptioned = 8000
+
 // Index lists what exists, within a budget of four bytes a token: names with a
 // few words each where that fits, else names alone, else groups with their
-// sizes. The same tools give the same bytes, in whatever order they come.
+// sizes. A server's prefix is written once, as in "jira__{close,rank}". The same
+// tools give the same bytes, in whatever order they come.
 func (c *Catalog) Index(budgetTokens int) string {
 	budget := 4 * budgetTokens
-	tools := slices.SortedFunc(slices.Values(c.tools()), func(a, b *entry) int {
-		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.gist, b.gist))
-	})
-	names := make([]string, len(tools))
-	for i, e := range tools {
-		names[i] = e.name
+	bare := func(*entry) string { return "" }
+	sections := c.sections(true)
+	names := writeSections(sections, " ", ",", bare)
+	// A whole name can be copied, which is worth a little room.
+	if plain := writeSections(c.sections(false), " ", ",", bare); len(plain) <= min(budget, len(names)+len(names)/4) {
+		sections, names = c.sections(false), plain
 	}
-	bare := strings.Join(names, " ")
-	if len(bare) > budget {
+	if len(names) > budget {
 		return c.groupIndex(budget)
 	}
 	for _, size := range []int{80, 56} {
-		lines := slices.Clone(names)
-		for i, e := range tools {
-			if gist := shorten(strings.Join(strings.Fields(e.gist), " "), size); gist != "" {
-				lines[i] += ": " + gist
-			}
-		}
-		if index := strings.Join(lines, "\n"); len(index) <= budget {
+		if index := writeSections(sections, "\n", "\n", func(e *entry) string { return e.caption(size) }); len(index) <= min(budget, maxCaptioned) {
 			return index
 		}
 	}
-	return bare
+	return names
+}
+
+// section is tools whose names all open with prefix.
+type section struct {
+	prefix string
+	tools  []*entry
+}
+
+// sections sorts the tools by name. If join is set, the neighbours that one server has share a section.
+func (c *index) sections(join bool) []section {
+	order := make([]int, len(c.sizes))
+	for tool := range order {
+		order[tool] = tool
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Or(strings.Compare(c.entries[a].name, c.entries[b].name), strings.Compare(c.entries[a].gist, c.entries[b].gist))
+	})
+	var sections []section
+	server := ""
+	for _, tool := range order {
+		e := c.entries[tool]
+		previous := server
+		server = strings.TrimSuffix(e.name, c.bareName(tool))
+		if !join || server == "" || server != previous {
+			sections = append(sections, section{tools: []*entry{e}})
+			continue
+		}
+		last := &sections[len(sections)-1]
+		last.prefix, last.tools = commonWords(last.tools[0].name, e.name), append(last.tools, e)
+	}
+	return sections
+}
+
+// commonWords returns the whole words, with their separators, that open two names and are not all of either.
+func commonWords(a, b string) string {
+	n := 0
+	for n < min(len(a), len(b))-1 && a[n] == b[n] {
+		n++
+	}
+	return a[:strings.LastIndexAny(a[:n], "_-.")+1]
+}
+
+// writeSections puts between after each section but the last, and within between the tools of one.
+func writeSections(sections []section, between, within string, caption func(*entry) string) string {
+	written := make([]string, len(sections))
+	for i, s := range sections {
+		items := make([]string, len(s.tools))
+		for j, e := range s.tools {
+			items[j] = e.name[len(s.prefix):] + caption(e)
+		}
+		written[i] = strings.Join(items, within)
+		if s.prefix != "" {
+			written[i] = s.prefix + "{" + written[i] + "}"
+		}
+	}
+	return strings.Join(written, between)
+}
+
+// caption returns what follows the tool's name in the index, in about size bytes.
+// It is empty if the name has all of those words.
+func (e *entry) caption(size int) string {
+	gist, name := shorten(strings.Join(strings.Fields(e.gist), " "), size), terms.Of(e.name)
+	if !slices.ContainsFunc(terms.Of(gist), func(term terms.Term) bool { return !slices.Contains(name, term) }) {
+		return ""
+	}
+	return ": " + gist
 }
 
 // shorten cuts text to size bytes, at a space if one is near.

@@ -46,8 +46,8 @@ func TestIndexShrinksToItsBudget(t *testing.T) {
 	}
 	f := newFixture(t, routing.Options{}, tools)
 	for budget, want := range map[int]string{
-		1000: "jira__operation00: Handles case 0\njira__operation02: Handles case 2\n",
-		200:  "jira__operation00 jira__operation02 ",
+		1000: "jira__{operation00: Handles case 0\noperation02: Handles case 2\n",
+		200:  "jira__{operation00,operation02,",
 		30:   "Groups (tools in each): jira(20) slack(20)",
 		13:   "Groups (tools in each): jira(20) and 20 more tools",
 	} {
@@ -63,6 +63,24 @@ func TestIndexShrinksToItsBudget(t *testing.T) {
 		if got := f.Index(budget); len(got) > 4*budget || got != reversed.Index(budget) {
 			t.Fatalf("%d tokens: %q, and in reverse %q", budget, got, reversed.Index(budget))
 		}
+	}
+}
+
+func TestTheIndexWritesNothingTwice(t *testing.T) {
+	var tools []routing.Tool
+	for name := range strings.FieldsSeq("mcp__browser__page_click mcp__browser__page_close mcp__git__log mcp__git__log_all mcp__time__now think") {
+		tools = append(tools, tool(name, "", routing.Hints{}))
+	}
+	tools = append(tools, tool("get_weather", "Gets the weather.", routing.Hints{}), tool("mcp__git__add", "Stages files.", routing.Hints{}))
+	const want = "get_weather\nmcp__browser__page_{click\nclose}\nmcp__git__{add: Stages files\nlog\nlog_all}\nmcp__time__now\nthink"
+	if got := newFixture(t, routing.Options{}, tools).Index(100); got != want {
+		t.Errorf("the index is %q", got)
+	}
+
+	// Here a prefix would save little, so names stay as a model can copy them.
+	f := keywordsOnly(t, tool("git__add", "", routing.Hints{}), tool("git__log", "", routing.Hints{}))
+	if got := f.Index(100); !strings.Contains(got, "git__add git__log") {
+		t.Errorf("the index is %q", got)
 	}
 }
 
