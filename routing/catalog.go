@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -47,6 +48,9 @@ type index struct {
 	scripts         terms.Scripts
 	routed          bool // Some tool has a route key.
 	severalProducts bool
+
+	generalByKeywords func() []int
+	generalIn         map[string][]int // It is by product.
 
 	keywords *bm25.Index // Its documents are the entries, and then the rule of each redirect.
 	tags     *bm25.Index
@@ -116,7 +120,9 @@ func (r *Router) newIndex(entries []*entry, tools []Tool, workflows []Workflow) 
 	}
 	c.findLinks()
 	c.findFamilies()
+	c.findGeneralInProducts()
 	c.buildIndexes()
+	c.generalByKeywords = sync.OnceValue(func() []int { return c.findGeneral(nil) })
 	c.refreshSpace()
 	return c
 }

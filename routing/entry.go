@@ -40,6 +40,7 @@ type entry struct {
 	name      string
 	key       learning.Key
 	signature prerequisite.Signature
+	reach     reach
 	gist      string // The first sentence of the description that is the tool's own.
 	preamble  string // The first long sentence that it shares with other tools, if any.
 	requires  []string
@@ -101,6 +102,7 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 		name:      strings.Clone(tool.Name),
 		key:       learning.KeyOf(tool.Namespace, tool.Name),
 		signature: prerequisite.Read(tool.Name, prose(tool.Description), schema),
+		reach:     reachOf(tool.Name, tool.Schema),
 		gist:      strings.Clone(terms.Head(text.gist, maxGist)),
 		preamble:  strings.Clone(terms.Head(text.preamble, maxGist)),
 		scripts:   terms.ScriptsOf(text.description) | terms.ScriptsOf(uses+prose(hints.Keywords...)),

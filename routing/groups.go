@@ -33,6 +33,11 @@ func (c *index) product(e int) string { return cmp.Or(c.servers[e], c.entries[e]
 
 func (c *index) related(a, b int) bool { return c.product(a) != "" && c.product(a) == c.product(b) }
 
+// strangers reports whether two entries are known to be parts of different products.
+func (c *index) strangers(a, b int) bool {
+	return c.product(a) != "" && c.product(b) != "" && c.product(a) != c.product(b)
+}
+
 // bareName returns a tool's name without its server.
 func (c *index) bareName(tool int) string {
 	name := c.entries[tool].name

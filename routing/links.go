@@ -27,6 +27,7 @@ type causeKind uint8
 const (
 	yieldsInput causeKind = iota
 	takesOutput
+	fallsBack
 	calledWith
 	calledAfter
 	calledForSimilar
@@ -42,6 +43,8 @@ func (c cause) describe(catalog *index) string {
 		return fmt.Sprintf("yields the %s for %s", c.parameter, other)
 	case takesOutput:
 		return "takes what " + other + " yielded"
+	case fallsBack:
+		return "a general tool beside " + other
 	case calledWith:
 		return "often called with " + other
 	case calledAfter:
@@ -118,7 +121,7 @@ func (m matcher) strongest(tool int, links []prerequisite.Link, n int) []prerequ
 	for i, link := range links {
 		switch {
 		case m.related(tool, link.Tool):
-		case m.product(tool) != "" && m.product(link.Tool) != "":
+		case m.strangers(tool, link.Tool):
 			links[i].Strength = 0
 		case link.Parameter != "":
 			overAverage := resemblance[link.Tool] * float32(len(m.entries))

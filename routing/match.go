@@ -45,6 +45,7 @@ type match struct {
 	foreign         bool // The message is in a script that neither layer can read.
 	wordless        bool
 	correction      bool
+	smallTalk       bool
 	degraded        Degradation
 }
 
@@ -150,6 +151,9 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	keywords, cosines := m.keywordScores(read), m.space.cosines(whole)
 	result := fuse(keywords, cosines)
 	result.vector, result.named, result.versions = whole, m.namedIn(read), m.versionsIn(read)
+	if result.smallTalk = m.isSmallTalk(read, whole, result.fit); result.smallTalk {
+		result.share, result.vector = nil, nil
+	}
 	if result.share != nil {
 		m.blend(result.share, m.intents(result.share, sentences, vectors, clausesOf(read)))
 	}

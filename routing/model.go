@@ -26,14 +26,17 @@ const (
 // model owns the embedder. It loads and calibrates it, and embeds tools in the background.
 type model struct {
 	logger *slog.Logger
-	// embedder and calibration are set once, before any tool has a vector.
-	embedder    Embedder
-	calibration vector.Calibration
-	queries     *queries    // It is nil if embeddings are off.
-	warned      atomic.Bool // It is set once the present outage has been logged.
-	stop        context.CancelFunc
-	worker      sync.WaitGroup
-	wake        chan struct{}
+	// These are set once, before any tool has a vector. chores and smallTalk
+	// hold the vectors of the built-in texts of those names.
+	embedder          Embedder
+	calibration       vector.Calibration
+	chores, smallTalk [][]float32
+
+	queries *queries    // It is nil if embeddings are off.
+	warned  atomic.Bool // It is set once the present outage has been logged.
+	stop    context.CancelFunc
+	worker  sync.WaitGroup
+	wake    chan struct{}
 
 	mu    sync.Mutex
 	state modelState
@@ -113,11 +116,16 @@ func (m *model) load(ctx context.Context, open func(context.Context) (Embedder, 
 	if err != nil {
 		return err
 	}
-	probes, err := embed(ctx, embedder.EmbedTools, vector.Probes())
+	requests := slices.Concat(choreTexts(), smallTalk)
+	vectors, err := embed(ctx, embedder.EmbedTools, slices.Concat(requests, vector.Probes()))
 	if err != nil {
 		return err
 	}
-	m.embedder, m.calibration = embedder, vector.Calibrate(probes)
+	m.embedder, m.calibration = embedder, vector.Calibrate(vectors[len(requests):])
+	for i := range requests {
+		vectors[i] = m.calibration.Request(vectors[i])
+	}
+	m.chores, m.smallTalk = vectors[:len(chores)], vectors[len(chores):len(requests)]
 	m.logger.Info("embeddings are on", "model", embedder.Version())
 	return nil
 }

@@ -102,6 +102,7 @@ func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *
 		d.addCompanions(c.learnt, conversation)
 	}
 	d.addPrerequisites(m)
+	d.addFallbacks()
 	d.addMentioned()
 	d.judge(opaque)
 	d.matchWorkflows()
@@ -185,7 +186,12 @@ func (d *decision) addFailure(text string) {
 	for _, tool := range d.lastCalled {
 		scores[tool] = 0
 	}
-	d.mentioned = appendNew(d.mentioned, d.catalog.describedIn(text, scores)...)
+	for _, tool := range d.catalog.describedIn(text, scores) {
+		// A server knows its own steps. The words of another's tool are in its text by chance.
+		if len(d.lastCalled) == 0 || !d.catalog.strangers(tool, d.lastCalled[0]) {
+			d.mentioned = appendNew(d.mentioned, tool)
+		}
+	}
 	d.add(fuse(scores, nil), failureWeight)
 }
 
@@ -231,16 +237,26 @@ func (d *decision) addCalls(m matcher, conversation []Message) {
 func (d *decision) judge(opaque bool) {
 	latest := d.latest
 	d.widen = latest.correction || latest.foreign
+	d.Correction = latest.correction
 	switch {
 	case latest.matches(), len(latest.named) > 0:
 		d.Evidence = Weak
+	case latest.smallTalk && !opaque && !d.hasContext:
+		d.Evidence, d.SmallTalk = NoMatch, true
 	case opaque, latest.foreign, latest.wordless && !d.hasContext:
 		d.Evidence = Unreadable
-	case d.hasContext:
+	case d.hasContext, d.hasLeader():
 		d.Evidence = Weak
 	default:
 		d.Evidence = NoMatch
 	}
+}
+
+// hasLeader reports whether one tool fits the latest message far better than
+// the rest do, however poorly that is.
+func (d *decision) hasLeader() bool {
+	top := best(d.latest.share, leaderRivals+1)
+	return len(top) > leaderRivals && top[0].value() >= leaderMargin*top[leaderRivals].value()
 }
 
 // matchWorkflows finds the workflows that rival the best tool, and makes their steps as likely.

@@ -33,6 +33,10 @@ type Ranking struct {
 	// Workflows are the positions of the workflows that matched.
 	Workflows []int
 	Evidence  Evidence
+	// SmallTalk is set if Evidence is NoMatch because the user has asked for nothing yet.
+	SmallTalk bool
+	// Correction is set if the latest user message rejects the answer before it.
+	Correction bool
 	// Degraded says why the conversation was ranked with less than the router is set up to use.
 	Degraded Degradation
 }

@@ -1,6 +1,10 @@
 package routing
 
-import "toolsift/routing/internal/vector"
+import (
+	"sync"
+
+	"toolsift/routing/internal/vector"
+)
 
 // space is layer 3: a catalog's vectors at one moment. It is immutable.
 type space struct {
@@ -10,6 +14,8 @@ type space struct {
 	vectors     [][]float32 // An entry's vector is nil if it is unreadable or not yet embedded.
 	readable    bool        // Some entry has a vector.
 	complete    bool
+	smallTalk   [][]float32
+	general     func() []int
 }
 
 // unembedded counts the entries that the embedder has not seen.
@@ -37,7 +43,8 @@ func (c *index) refreshSpace() {
 		}
 	}
 	if s.readable {
-		s.model = c.router.model.embedder.Version()
+		s.model, s.smallTalk = c.router.model.embedder.Version(), c.router.model.smallTalk
+		s.general = sync.OnceValue(func() []int { return c.findGeneral(s) })
 	}
 	c.space.Store(s)
 }

@@ -60,8 +60,29 @@ const (
 	assumedSimilarity float32 = 0.245
 	// Below this fit, no tool matches.
 	noFit float32 = 0.27
+	// A tool matches all the same if it has leaderMargin times the share of the tool leaderRivals places behind.
+	leaderMargin float32 = 2
+	leaderRivals         = 3
+	// A text is small talk if it is this near to some, and fits no tool as well.
+	smallTalkFit float32 = 0.6
 	// From this fit on, a text has its full weight.
 	fullFit float32 = 0.6
+)
+
+// These figures say which tools are general.
+const (
+	// A tool must fit a chore this well, and have this share of the best tool's fit.
+	choreFit   float32 = 0.53
+	rivalShare float32 = 0.8
+	// This stands in for the similarity where there are no vectors.
+	choreSimilarity float32 = 0.38
+	// Servers overlap, and nothing shows which of their twins a model will take.
+	toolsPerChore = 3
+	// This many general tools of a product each gain fallbackWeight of the product's likelihood.
+	maxFallbacks           = 7
+	fallbackWeight float32 = 0.015
+	// More tools of one product than this are not all general.
+	maxGeneralInProduct = 16
 )
 
 // These weights pass likelihood along the links between tools.
