@@ -167,7 +167,7 @@ func TestEachRequestExtendsTheLast(t *testing.T) {
 				for len(c.past) < requests && !s.Failed() {
 					c.act()
 				}
-				s.expect(c.hidden > requests/4 && c.inserted > requests/4, "%d requests had hidden rounds, and %d late tools", c.hidden, c.inserted)
+				s.expect(c.hidden > requests/4 && c.inserted > requests/6, "%d requests had hidden rounds, and %d late tools", c.hidden, c.inserted)
 				s.expect(s.proxy().metric(earlierReasoningLost) == 0, "a loss of earlier reasoning was reported")
 			}
 		}

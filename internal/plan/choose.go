@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"toolsift/internal/plan/ledger"
+	"toolsift/rewrite"
 )
 
 // strategy is a way to choose a conversation's tools. Under each, a conversation
@@ -37,19 +38,19 @@ type chooser struct {
 	app    *application
 	usage  *usage
 	prices ledger.Prices
-	// working is the application's working set, if it has one.
-	working toolSet
-	// chances is computed by forecast when it is first needed.
-	chances []float64
+	// called holds what the application's conversations have called. working is the
+	// same if that makes a working set.
+	called, working toolSet
+	// These are computed by forecast and by surprises when they are first needed.
+	chances        []float64
+	surpriseChance map[int]float64
 }
 
 func newChooser(s *step, app *application) *chooser {
 	c := &chooser{step: s, lists: &s.lists, app: app, usage: app.usageFor(s), prices: app.Cache.Prices(s.Spec, s.now)}
-	if c.usage.Coverage.Ratio(0, 1) >= minCoverage {
-		called := c.usage.called(s.Catalog)
-		if called.count <= maxWorkingTools && c.lists.definitionBytes(called) <= s.workingBytes {
-			c.working = called
-		}
+	c.called = c.usage.called(s.Catalog)
+	if c.usage.Coverage.Ratio(0, 1) >= minCoverage && c.called.count <= maxWorkingTools && c.lists.definitionBytes(c.called) <= s.workingBytes {
+		c.working = c.called
 	}
 	return c
 }
@@ -136,8 +137,10 @@ func (c *chooser) next(s strategy) toolSet {
 	switch {
 	case s == everything && c.lists.fits(c.lists.all()):
 		return c.lists.all()
+	case !c.prices.Cached() && c.step.ranking.SmallTalk:
+		return c.least() // The next request can have other tools at no cost.
 	case !c.prices.Cached():
-		return c.least()
+		return c.least().with(c.standing(c.carryPrice(false), c.step.workingBytes/2))
 	case c.suffices(s, current) && c.lists.fits(current):
 		return current
 	}
@@ -147,27 +150,67 @@ func (c *chooser) next(s strategy) toolSet {
 // least returns the least that this step should have.
 func (c *chooser) least() toolSet {
 	s := c.step
-	if !c.working.exists() {
-		return s.picked()
+	picks := s.ranking.Picked
+	if trust := c.trust(c.usage.Novelty); c.working.exists() && trust < 1 {
+		picks = slices.DeleteFunc(slices.Clone(picks), func(tool int) bool { return trust*s.likelihood(tool) < unlikely })
 	}
-	novelty := c.usage.Novelty.Ratio(1, 1)
-	picks := slices.DeleteFunc(slices.Clone(s.ranking.Picked), func(tool int) bool { return novelty*s.likelihood(tool) < unlikely })
-	return c.working.with(s.required, s.confident(), picks)
+	return c.lists.none().with(c.working.list(), s.required, c.urgent(), picks)
+}
+
+// trust returns the share of their likelihood that the step's doubtful picks
+// deserve. usual is how such picks have fared in the application's common
+// requests, which says nothing about a rare one.
+func (c *chooser) trust(usual ledger.Rate) float64 {
+	s := c.step
+	switch {
+	case s.ranking.Correction:
+		return 1
+	case !s.strays(c.called):
+		return min(usual.Ratio(1, 1), 1)
+	case s.hasCalled():
+		// In some applications users go on to mention much that they do not ask for.
+		return min(c.usage.Strays.Ratio(1, 1), 1)
+	}
+	return 1
+}
+
+// strays reports whether much of what the step points to lies outside these tools.
+func (s *step) strays(tools toolSet) bool {
+	return s.missRisk(tools) > rareShare*max(s.missRisk(toolSet{}), leastLikelihood)
+}
+
+// hasCalled reports whether the conversation has called a tool before this step.
+func (s *step) hasCalled() bool { return len(s.Session.Previous.Tools.Called) > 0 }
+
+// urgent returns the picks that must be sent even if that forfeits a cache. Right
+// after a correction those are all of them, all that the last answer had, and some more.
+func (c *chooser) urgent() []int {
+	s := c.step
+	if !s.ranking.Correction || !c.userSpoke() {
+		return s.confident()
+	}
+	untried := slices.DeleteFunc(s.likeliest(len(s.ranking.Candidates)), s.sent.has)
+	return slices.Concat(untried[:min(len(untried), untriedPicks)], s.ranking.Picked, s.sent.list())
+}
+
+// userSpoke reports whether the step answers a user, and not a tool's result.
+func (c *chooser) userSpoke() bool {
+	messages := c.step.Session.History.Messages
+	return len(messages) > 0 && messages[len(messages)-1].Role == rewrite.User
 }
 
 // suffices reports whether a set has all that this step must have, and is
 // unlikely to miss.
 func (c *chooser) suffices(s strategy, tools toolSet) bool {
 	step := c.step
-	if !tools.hasAll(step.required) || !tools.hasAll(step.confident()) {
+	if !tools.hasAll(step.required) || !tools.hasAll(c.urgent()) {
 		return false
 	}
 	tolerated := openingTolerance
 	if step.Session.Continues {
 		tolerated = tolerance
 	}
-	trust := min(c.usage.Trust[s].Ratio(1, 1), 1)
-	return trust*step.missRisk(tools) <= tolerated*step.missRisk(toolSet{})
+	return c.trust(c.usage.Trust[s])*step.missRisk(tools) <= tolerated*step.missRisk(toolSet{})
 }
 
 // grow returns the cheapest set to go on with, in place of current, that has

@@ -7,7 +7,11 @@ const (
 	tolerance = 0.4
 	// openingTolerance is the same for a conversation that opens. It has no
 	// cache to lose, so it asks for more.
-	openingTolerance = 0.15
+	openingTolerance = 0.1
+	// rareShare is the share of the picks' likelihood that must lie outside what an
+	// application calls, for a request to count as rare. Picks with less than
+	// leastLikelihood in all point to nothing much.
+	rareShare, leastLikelihood = 0.3, 0.6
 	// unlikely is the likelihood below which a pick is not added to a working
 	// set, since it would be carried fifty times for each call. A tool that is
 	// picked only as another's helper counts as this likely.
@@ -15,6 +19,8 @@ const (
 	// forcedPicks is how many tools are sent if a call is demanded and the
 	// ranker picks none. The model could otherwise only search.
 	forcedPicks = 5
+	// untriedPicks is how many tools a correction adds at least.
+	untriedPicks = 5
 	// maxCatalogChange is how many tools may join or leave the client's list while
 	// its conversation goes on. An agent's own search adds a few; many more mean
 	// that another agent has taken over the history.
@@ -36,12 +42,22 @@ const (
 	bytesPerToken = 4
 )
 
+// What a miss counts as, and which tools are sent to prevent one.
+const (
+	// missShare is the part of a conversation's bill for the whole catalog that a
+	// miss counts as. Two points of recall are thus worth one of the direct bill.
+	missShare = 0.5
+	// missBytes is the least that it counts as, in bytes of ordinary input. A hidden
+	// round is a small part of that: the user also waits for it.
+	missBytes = 32_000
+	// generalChance is how often a conversation is taken to need a general tool
+	// unasked. That counts as much as priorConversations real ones.
+	generalChance      = 0.05
+	priorConversations = 8
+)
+
 // What a conversation with late tools opens with, and what it adds.
 const (
-	// missBytes is what a missing tool costs, in bytes of ordinary input. A hidden
-	// round is a small part of that: the user also waits for it, and a model does
-	// not always search when it should.
-	missBytes = 32_000
 	// unforeseenShare is the share of calls whose tool no ranking asks for in time.
 	unforeseenShare = 0.15
 	// unavoidableMisses is how often a conversation needs a tool that neither the
@@ -52,9 +68,9 @@ const (
 	// routineShare is the share of conversations above which a tool is expected
 	// in every one. Counting rarer tools too makes the whole catalog look cheap.
 	routineShare = 0.5
-	// openingUses is how many conversations are expected to share the cost of
-	// writing a new opening to the cache.
-	openingUses = 5
+	// openingReuse is how many more conversations are expected to share a new opening,
+	// for each that the application has lately had. A young one still changes.
+	openingReuse = 0.1
 	// lossMemory is the share of an application's loss that each conversation with
 	// every tool leaves. Filtering is thus tried again, at a small part of the bill.
 	lossMemory = 0.999

@@ -5,12 +5,8 @@ import "time"
 // padded adds the tools that cost less to carry than to fetch later.
 func (c *chooser) padded(s strategy, tools toolSet) toolSet {
 	rewriteCost := c.rewritePrice() * (float64(c.lists.bytes(tools)) + c.laterHistoryBytes())
-	firstPrice := c.prices.Written
-	if s == workingSet {
-		firstPrice = c.prices.Across
-	}
-	carryPrice := firstPrice + c.prices.Within*c.app.remainingSteps()
-	var extra []int
+	carryPrice := c.carryPrice(s == workingSet)
+	extra := c.standing(carryPrice, c.step.workingBytes/2)
 	for tool, chance := range c.forecast() {
 		if chance*rewriteCost > carryPrice*float64(c.step.Catalog.Tools[tool].Size) {
 			extra = append(extra, tool)
@@ -59,6 +55,11 @@ func (c *chooser) expectedCost(s strategy, tools, current toolSet) float64 {
 	}
 	if tools.whole() {
 		return cost
+	}
+	for tool, chance := range c.surprises() {
+		if !tools.has(tool) {
+			cost += chance * missBytes
+		}
 	}
 	return cost + c.expectedGrowths(s, tools)*c.rewritePrice()*(size+c.laterHistoryBytes())
 }

@@ -285,7 +285,7 @@ func (l *learner) learnLate(record *session.Tools) ledger.Input {
 	prefix := s.lists.prefixID(layout.opening)
 	shared := app.usageFor(s).lastShared(prefix)
 	for _, u := range l.touchUsage(record) {
-		u.note(s.Session.Conversation.ID, s.Catalog.Keys(l.called), s.Catalog.Keys(layout.wanted))
+		l.countCalls(u, layout.wanted)
 		if s.sharesCatalog() {
 			u.share(sharedSet{s.lists.stored(layout.opening), prefix, s.now})
 		}
@@ -304,7 +304,11 @@ func (l *learner) learnLate(record *session.Tools) ledger.Input {
 func (l *learner) countLateLoss(bill ledger.Bill) {
 	switch {
 	case !l.layout.opening.whole():
-		l.app.LateLoss = max(l.app.LateLoss-bill.Saved(), 0)
+		loss := -bill.Saved()
+		if !l.step.Journal.Found {
+			loss += unavoidableMisses * missBytes / bytesPerToken
+		}
+		l.app.LateLoss = max(l.app.LateLoss+loss, 0)
 	case !l.step.Journal.Found:
 		l.app.LateLoss *= lossMemory
 	}

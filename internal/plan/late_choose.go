@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // lateChooser picks the tools of a conversation that loads them late. Its prompt
 // is never written again, so the only questions are what to open with and what to
@@ -36,12 +39,18 @@ func (c *lateChooser) byPosition(chances map[uint64]float64) map[int]float64 {
 // wanted returns the picks that cost less to load now than to risk missing, best first.
 func (c *lateChooser) wanted() []int {
 	s := c.step
-	missCost := missBytes + c.prices.Within*float64(s.Session.Outline.Bytes)
-	wanted := slices.Clone(s.confident())
-	for _, tool := range s.ranking.Picked[len(wanted):] {
+	trust := c.trust(c.usage.Novelty)
+	missCost := max(missBytes, trust*c.missCost())
+	if trust == 1 && !s.Session.Continues && !c.shares() {
+		// Least is known of a first message, and the whole pick is a small part of an uncached catalog.
+		missCost = math.Inf(1)
+	}
+	missCost += c.prices.Within * float64(s.Session.Outline.Bytes)
+	wanted := slices.Clone(c.urgent())
+	for _, tool := range s.ranking.Picked {
 		// Loading a tool early wastes nothing if the conversation calls it later.
 		waste := c.loadCost(tool) * (1 - min(c.calledChance[tool], maxCalledChance))
-		if s.likelihood(tool)*missCost > waste {
+		if s.likelihood(tool)*missCost > waste && !slices.Contains(wanted, tool) {
 			wanted = append(wanted, tool)
 		}
 	}
@@ -58,23 +67,9 @@ func (c *lateChooser) loadCost(tool int) float64 {
 }
 
 // absenceCost is the expected cost of opening without a tool that the first step does not want.
-func (c *lateChooser) absenceCost(tool int) float64 {
-	return c.wantedChance[tool]*c.loadCost(tool) + c.calledChance[tool]*unforeseenShare*missBytes
-}
-
-// shares reports whether an opening is likely to be read by another conversation
-// before the provider forgets it.
-func (c *lateChooser) shares() bool {
-	return c.prices.Across < c.prices.Written && c.app.Cache.Warm(c.app.Cache.LastRequest, c.step.now)
-}
-
-// carryPrice is the cost of a byte of the opening over the whole conversation.
-func (c *lateChooser) carryPrice() float64 {
-	first := c.prices.Written
-	if c.shares() {
-		first = c.prices.Across
-	}
-	return first + c.prices.Within*c.app.remainingSteps()
+// missCost is what it counts as if the tool is then called as a surprise.
+func (c *lateChooser) absenceCost(tool int, missCost float64) float64 {
+	return c.wantedChance[tool]*c.loadCost(tool) + max(c.calledChance[tool]*unforeseenShare*missBytes, c.surprises()[tool]*missCost)
 }
 
 // opening returns the cheapest tools to open with: a set that is already in the
@@ -86,17 +81,24 @@ func (c *lateChooser) opening(wanted []int) toolSet {
 		return all
 	}
 	best := c.idealOpening(wanted)
-	bestCost := c.openingCost(best, wanted)
+	bestCost := c.openingCost(best, wanted, c.missCost())
 	for _, shared := range c.usage.Shared {
 		tools := c.lists.loaded(shared.Tools)
-		if cost := c.openingCost(tools, wanted); cost < bestCost && tools.hasAll(c.step.required) {
+		if cost := c.openingCost(tools, wanted, c.missCost()); cost < bestCost && c.mayShare() && tools.hasAll(c.step.required) {
 			best, bestCost = tools, cost
 		}
 	}
-	if allFits && everythingMargin*c.openingCost(all, wanted) < bestCost {
+	// The whole catalog has risks of its own, so here a miss counts for its least.
+	if allFits && everythingMargin*c.openingCost(all, wanted, missBytes) < c.openingCost(best, wanted, missBytes) {
 		return all
 	}
 	return best
+}
+
+// mayShare is shares, with the benefit of the doubt: one conversation that read
+// nothing from the cache may only have met an eviction.
+func (c *lateChooser) mayShare() bool {
+	return c.shares() || c.prices.Cached() && c.app.Cache.Across.Hits.Chances <= 1
 }
 
 // filteringLoses reports whether late tools have already cost this application
@@ -108,12 +110,19 @@ func (c *lateChooser) filteringLoses() bool {
 // idealOpening returns the tools that cost less to carry from the start than to do without.
 func (c *lateChooser) idealOpening(wanted []int) toolSet {
 	tools := c.lists.none().with(c.step.required)
-	if !c.shares() {
-		tools = tools.with(wanted) // They would be written anyway, and no other conversation would read them.
+	if !c.prices.Cached() {
+		// Under any cache they are inserted instead, which costs the same. The opening
+		// then recurs, and shows whether conversations share that cache.
+		tools = tools.with(wanted)
 	}
-	var worthwhile []int
+	carryPrice := c.carryPrice(c.shares())
+	room := c.step.workingBytes
+	if !c.mayShare() {
+		room /= 2
+	}
+	worthwhile := c.standing(carryPrice, room)
 	for tool := range c.wantedChance {
-		if c.absenceCost(tool) > c.carryPrice()*float64(c.step.Catalog.Tools[tool].Size) {
+		if c.absenceCost(tool, 0) > carryPrice*float64(c.step.Catalog.Tools[tool].Size) {
 			worthwhile = append(worthwhile, tool)
 		}
 	}
@@ -121,14 +130,14 @@ func (c *lateChooser) idealOpening(wanted []int) toolSet {
 }
 
 // openingCost estimates what the conversation's tools will cost if it opens with these.
-func (c *lateChooser) openingCost(tools toolSet, wanted []int) float64 {
+func (c *lateChooser) openingCost(tools toolSet, wanted []int, missCost float64) float64 {
 	s, cache := c.step, &c.app.Cache
 	size := float64(c.lists.bytes(tools))
-	cost := c.carryPrice() * size
+	cost := c.carryPrice(c.shares()) * size
 	lastSent := c.usage.lastShared(c.lists.prefixID(tools))
 	if c.shares() && !cache.Warm(lastSent, s.now) {
 		// A new opening also makes the provider write the system prompt again.
-		cost += (c.prices.Written - c.prices.Across) * (size + float64(len(s.Session.Outline.System))) / openingUses
+		cost += (c.prices.Written - c.prices.Across) * (size + float64(len(s.Session.Outline.System))) / (1 + openingReuse*c.app.Conversations)
 	}
 	if tools.whole() {
 		return cost
@@ -141,7 +150,7 @@ func (c *lateChooser) openingCost(tools toolSet, wanted []int) float64 {
 		}
 	}
 	for tool := range missing.without(c.lists.none().with(wanted)).all() {
-		cost += c.absenceCost(tool)
+		cost += c.absenceCost(tool, missCost)
 	}
 	return cost
 }

@@ -133,7 +133,7 @@ func (l *learner) setsOf(s strategy, c *chooser) (first, last toolSet) {
 // learnUsage counts the calls under the step's system prompt, which it notes in record.
 func (l *learner) learnUsage(record *session.Tools) {
 	for _, u := range l.touchUsage(record) {
-		l.countCalls(u)
+		l.countCalls(u, l.step.confident())
 	}
 }
 
@@ -151,8 +151,8 @@ func (l *learner) touchUsage(record *session.Tools) []*usage {
 	return []*usage{&prompt.Usage}
 }
 
-// countCalls adds the step's calls to u, and scores the ranker on them.
-func (l *learner) countCalls(u *usage) {
+// countCalls adds the step's calls and confident picks to u, and scores the ranker on the calls.
+func (l *learner) countCalls(u *usage, confident []int) {
 	s := l.step
 	if len(l.called) > 0 {
 		calledBefore := u.called(s.Catalog)
@@ -162,13 +162,16 @@ func (l *learner) countCalls(u *usage) {
 			}
 		}
 		l.scorePicks(&u.Novelty, calledBefore)
+		if s.hasCalled() && s.strays(calledBefore) {
+			l.scorePicks(&u.Strays, calledBefore)
+		}
 		for strategy, before := range s.setByStrategy {
 			if before.exists() {
 				l.scorePicks(&u.Trust[strategy], before)
 			}
 		}
 	}
-	u.note(s.Session.Conversation.ID, s.Catalog.Keys(l.called), s.Catalog.Keys(s.confident()))
+	u.note(s, l.called, confident)
 }
 
 // scorePicks notes how many doubtful picks beyond a set were called, against how

@@ -22,9 +22,10 @@ type usage struct {
 	Coverage ledger.Rate
 	// Novelty and Trust are how often picks were called, over how often the
 	// ranker expected it. Novelty counts the picks that were never called before,
-	// and Trust those that a strategy's set lacked.
-	Novelty ledger.Rate
-	Trust   [strategies]ledger.Rate
+	// and Trust those that a strategy's set lacked. Strays is Novelty for the steps
+	// that turn away from those tools in the middle of a conversation.
+	Novelty, Strays ledger.Rate
+	Trust           [strategies]ledger.Rate
 }
 
 // conversationUsage is what one conversation used.
@@ -33,6 +34,8 @@ type conversationUsage struct {
 	Called []uint64
 	// Confident holds the tools that the ranker was confident of, called or not.
 	Confident []uint64
+	// Unforeseen holds those of Called that the ranker thought unlikely.
+	Unforeseen []uint64
 }
 
 type sharedSet struct {
@@ -44,7 +47,7 @@ type sharedSet struct {
 func (u *usage) bytes() int {
 	total := 256
 	for _, c := range u.Conversations {
-		total += 64 + 8*(cap(c.Called)+cap(c.Confident))
+		total += 64 + 8*(cap(c.Called)+cap(c.Confident)+cap(c.Unforeseen))
 	}
 	for _, s := range u.Shared {
 		total += 64 + 8*len(s.Tools.Keys)
@@ -52,8 +55,9 @@ func (u *usage) bytes() int {
 	return total
 }
 
-// note adds to what a conversation has used.
-func (u *usage) note(id uint64, called, confident []uint64) {
+// note adds a step's calls, and the tools that it was confident of, to what its conversation has used.
+func (u *usage) note(s *step, called, confident []int) {
+	id := s.Session.Conversation.ID
 	at := slices.IndexFunc(u.Conversations, func(c conversationUsage) bool { return c.ID == id })
 	if at < 0 && len(called) == 0 {
 		return // Small talk must not make an application forget its tools.
@@ -64,8 +68,10 @@ func (u *usage) note(id uint64, called, confident []uint64) {
 		u.Conversations = append(slices.Clip(kept), conversationUsage{ID: id})
 	}
 	c := &u.Conversations[at]
-	c.Called = union(c.Called, called)
-	c.Confident = union(c.Confident, confident)
+	c.Called = union(c.Called, s.Catalog.Keys(called))
+	c.Confident = union(c.Confident, s.Catalog.Keys(confident))
+	foreseen := func(tool int) bool { return slices.Contains(s.required, tool) || s.likelihood(tool) > unlikely }
+	c.Unforeseen = union(c.Unforeseen, s.Catalog.Keys(slices.DeleteFunc(slices.Clone(called), foreseen)))
 }
 
 // union returns list with the keys of more that it lacks, up to maxToolsUsed. It leaves list unchanged.
