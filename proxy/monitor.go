@@ -27,7 +27,7 @@ type monitor struct {
 
 func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, exchanges *exchange.Service, budget *body.Budget, store *state.Store) *monitor {
 	m := &monitor{status: status.New(settings.Mode == config.Shadow, store)}
-	m.status.OpenShaped = exchanges.OpenShaped
+	m.status.OpenShaped, m.status.Unmatched = exchanges.OpenShaped, catalogs.Unmatched
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
 		OpenShaped:       func() float64 { return float64(exchanges.OpenShaped()) },

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"toolsift/internal/skills"
+	"toolsift/cmd/proxy/internal/lint"
 )
 
 func newLintCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func newLintCommand() *cobra.Command {
 		Short:   "Check the config, the skills and an application's tools",
 		Example: "  toolsift lint --skills skills --tools tools.json",
 		Args:    explained(cobra.NoArgs, "name what to check with --config, --skills and --tools"),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return lint(cmd, strict) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runLint(cmd, strict) },
 	}
 	addSettingsFlags(cmd)
 	addToolsFlag(cmd)
@@ -27,7 +27,7 @@ func newLintCommand() *cobra.Command {
 	return cmd
 }
 
-func lint(cmd *cobra.Command, strict bool) error {
+func runLint(cmd *cobra.Command, strict bool) error {
 	settings, err := loadSettings(cmd)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func lint(cmd *cobra.Command, strict bool) error {
 		return errors.New("nothing to check: give --config, --skills or --tools")
 	}
 	counts := map[string]int{}
-	for _, finding := range skills.Lint(skills.Setup{Skills: settings.Skills, Tools: settings.Tools, Pinned: settings.Routing.Pinned, Tenants: settings.Policy.Tenants}, tools) {
+	for _, finding := range lint.Check(settings, tools) {
 		level := "warning"
 		if finding.Error {
 			level = "error"

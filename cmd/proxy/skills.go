@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/skills"
-	"toolsift/routing"
+	"toolsift/rewrite"
 )
 
 func newSkillsCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func addToolsFlag(cmd *cobra.Command) {
 }
 
 // loadTools returns the tools of the file that --tools names, if any.
-func loadTools(cmd *cobra.Command) ([]routing.Tool, error) {
+func loadTools(cmd *cobra.Command) ([]rewrite.Tool, error) {
 	path := cmd.Flag("tools").Value.String()
 	if path == "" {
 		return nil, nil
@@ -60,12 +61,7 @@ func loadTools(cmd *cobra.Command) ([]routing.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tools []routing.Tool
-	for _, t := range toolset.Tools {
-		if t.Name != "" {
-			tools = append(tools, routing.Tool{Name: t.Name, Namespace: t.Namespace, Description: t.Description, Schema: t.Schema})
-		}
-	}
+	tools := slices.DeleteFunc(slices.Clone(toolset.Tools), func(t rewrite.Tool) bool { return t.Name == "" })
 	if len(tools) == 0 {
 		return nil, fmt.Errorf("%s: holds no tool with a name", path)
 	}

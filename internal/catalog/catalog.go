@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,7 +11,6 @@ import (
 	"toolsift/internal/guard"
 	"toolsift/internal/policy"
 	"toolsift/internal/profile"
-	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
 	"toolsift/routing"
 	"toolsift/routing/learning"
@@ -84,7 +84,10 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		guidance: map[int]string{},
 	}
 	for i, guess := range agent.OwnTools(toolset.Tools) {
-		c.add(&toolset.Tools[i], guess, s.options)
+		c.add(&toolset.Tools[i], guess, s.isPinned)
+	}
+	if s.options.Guidance {
+		c.addGuidance()
 	}
 	workflows := c.profiles.Apply(c.Tools)
 	c.addWorkflows(workflows)
@@ -109,7 +112,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 // request in which tools that would pass whole do not fit.
 func (c *Catalog) Filterable() *Catalog { return c.filterable() }
 
-func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, options Options) {
+func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, isPinned func(namespace, name string) bool) {
 	tool, p := c.describe(declared)
 	isOwn := c.noteOwn(tool, guess, p)
 	switch {
@@ -124,17 +127,31 @@ func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, options Option
 		})
 		c.Bytes += len(tool.Definition)
 		c.ID = xxh3.HashStringSeed(tool.Name, xxh3.HashStringSeed(tool.Namespace, c.ID))
-		if isOwn || glob.MatchTool(options.Pinned, tool.Namespace, tool.Name) {
+		pinnedAs := func(name string) bool { return isPinned(tool.Namespace, name) }
+		if isOwn || pinnedAs(tool.Name) || slices.ContainsFunc(p.Aliases, pinnedAs) {
 			c.pinned = append(c.pinned, tool.Position)
 		}
-	}
-	if options.Guidance && !tool.Forbidden && !tool.Fixed && p.Guidance() != "" {
-		c.guidance[len(c.declared)] = p.Guidance()
 	}
 	if _, taken := c.byName[toolName{tool.Namespace, tool.Name}]; !taken {
 		c.byName[toolName{tool.Namespace, tool.Name}] = len(c.declared)
 	}
 	c.declared = append(c.declared, tool)
+}
+
+// addGuidance notes what the skills add to descriptions. It names no forbidden tool.
+func (c *Catalog) addGuidance() {
+	var permitted []routing.Tool
+	var places []int
+	for place, tool := range c.declared {
+		if !tool.Forbidden {
+			permitted, places = append(permitted, routing.Tool{Namespace: tool.Namespace, Name: tool.Name}), append(places, place)
+		}
+	}
+	for i, text := range c.profiles.Guidance(permitted) {
+		if text != "" && !c.declared[places[i]].Fixed {
+			c.guidance[places[i]] = text
+		}
+	}
 }
 
 // With returns the same catalog, ranking with what has been learnt from one caller.

@@ -14,6 +14,7 @@ import (
 
 	"toolsift/internal/policy"
 	"toolsift/internal/skills"
+	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -39,6 +40,7 @@ type Options struct {
 // Store makes catalogs and keeps those in use. It is safe for concurrent use.
 type Store struct {
 	options Options
+	pinned  *glob.Index
 	skills  *skills.Registry
 	router  *routing.Router
 	owned   []io.Closer
@@ -52,7 +54,11 @@ type Store struct {
 // NewStore returns an empty Store. When it is closed it closes router, and then
 // owned, which is what the router uses.
 func NewStore(options Options, registry *skills.Registry, router *routing.Router, owned ...io.Closer) *Store {
-	return &Store{options: options, skills: registry, router: router, owned: owned, cache: newCache(options.CacheBytes)}
+	return &Store{options: options, pinned: glob.NewIndex(options.Pinned), skills: registry, router: router, owned: owned, cache: newCache(options.CacheBytes)}
+}
+
+func (s *Store) isPinned(namespace, name string) bool {
+	return glob.MatchTool(s.pinned.Narrow(s.options.Pinned, namespace, name), namespace, name)
 }
 
 // Watch reloads the skills as they change, until ctx is done.
@@ -60,6 +66,9 @@ func (s *Store) Watch(ctx context.Context) { s.skills.Watch(ctx) }
 
 // Restricts reports whether a policy applies to a tenant's requests.
 func (s *Store) Restricts(tenant *policy.Tenant) bool { return tenant.Restricts(s.skills.Profiles()) }
+
+// Unmatched names the restrictions that match none of the tools in use.
+func (s *Store) Unmatched() []string { return s.skills.Unmatched() }
 
 // Pending counts the model load and the tool embeddings that are outstanding.
 func (s *Store) Pending() int { return s.router.Pending() }
@@ -107,6 +116,7 @@ func (s *Store) add(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 		c = s.build(toolset, tenant)
 	}
 	s.cache.put(c)
+	s.skills.Observe(toolset.Tools, tenant)
 	return c
 }
 

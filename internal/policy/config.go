@@ -83,6 +83,8 @@ type Tenant struct {
 	MaxRisk   profile.Risk `yaml:"max_risk"`
 	// ConfirmsItself is set for an application that asks its users before it runs a risky call.
 	ConfirmsItself bool `yaml:"confirms_itself"`
+
+	allowIndex, denyIndex *glob.Index // They only save time, and may be nil.
 }
 
 // Validate reports what makes the tenant unusable.

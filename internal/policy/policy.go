@@ -31,6 +31,7 @@ type Policy struct {
 func New(c Config) *Policy {
 	p := &Policy{header: c.TenantHeader, byName: map[string]*Tenant{}, byKey: map[keyHash]*Tenant{}, uncheckedRoutes: c.UncheckedRoutes}
 	for _, t := range c.Tenants {
+		t.allowIndex, t.denyIndex = glob.NewIndex(t.Allow), glob.NewIndex(t.Deny)
 		p.byName[strings.ToLower(t.Name)] = &t
 		for _, text := range t.KeySHA256 {
 			if hash, err := parseHash(text); err == nil {
@@ -102,8 +103,15 @@ func (t *Tenant) Restricts(profiles *profile.Set) bool {
 // Permits reports whether the tenant may use a tool. A tool with no declared
 // risk counts as one that writes.
 func (t *Tenant) Permits(namespace, name string, p profile.Profile) bool {
+	names := append([]string{name}, p.Aliases...)
+	allowed := func(name string) bool {
+		return glob.MatchTool(t.allowIndex.Narrow(t.Allow, namespace, name), namespace, name)
+	}
+	denied := func(name string) bool {
+		return glob.MatchRestricted(t.denyIndex.Narrow(t.Deny, namespace, name), namespace, name)
+	}
 	return p.Admits(t.Name) &&
 		(t.MaxRisk == profile.Undeclared || cmp.Or(p.Risk, profile.Write) <= t.MaxRisk) &&
-		(t.Allow == nil || glob.MatchTool(t.Allow, namespace, name)) &&
-		!glob.MatchRestricted(t.Deny, namespace, name)
+		(t.Allow == nil || slices.ContainsFunc(names, allowed)) &&
+		!slices.ContainsFunc(names, denied)
 }

@@ -39,14 +39,24 @@ type Names struct {
 	byKey  map[string]int
 }
 
-// NewNames indexes tools. Of two that answer to one name, the first is found.
-func NewNames(tools []routing.Tool) Names {
+// NewNames indexes tools under the names that namesOf gives, which are a tool's own
+// and then its aliases. Of two tools that answer to one name the first is found,
+// unless it has that name only as an alias.
+func NewNames(tools []routing.Tool, namesOf func(namespace, name string) []string) Names {
 	n := Names{tools, make(map[string]int, len(tools)), make(map[string]int, len(tools))}
-	for i, tool := range slices.Backward(tools) {
-		n.byName[tool.Name] = i
-		for _, key := range toolKeys(tool.Namespace, tool.Name) {
+	index := func(i int, name string) {
+		n.byName[name] = i
+		for _, key := range toolKeys(tools[i].Namespace, name) {
 			n.byKey[key] = i
 		}
+	}
+	for i, tool := range slices.Backward(tools) {
+		for _, alias := range namesOf(tool.Namespace, tool.Name)[1:] {
+			index(i, alias)
+		}
+	}
+	for i, tool := range slices.Backward(tools) {
+		index(i, tool.Name)
 	}
 	return n
 }

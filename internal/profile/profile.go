@@ -23,27 +23,8 @@ type Profile struct {
 	Own      *bool    // whether it is the application's own tool, which is always sent; nil leaves that to a guess
 	// Validation loosens the client's schema.
 	Validation guard.Validation
-}
-
-// Guidance returns the text that tells a model when to use the tool, to be
-// added to its description. It is empty if there is nothing to tell.
-func (p Profile) Guidance() string {
-	var lines []string
-	if len(p.Hints.UseWhen) > 0 {
-		lines = append(lines, "Use when:")
-	}
-	for _, when := range p.Hints.UseWhen {
-		lines = append(lines, "- "+when)
-	}
-	if len(p.Hints.Avoid) > 0 {
-		lines = append(lines, "Do not use when:")
-	}
-	// The tool that fits instead is not named: the client may not have declared
-	// it, or the tenant may not know of it.
-	for _, avoid := range p.Hints.Avoid {
-		lines = append(lines, "- "+avoid.When)
-	}
-	return strings.Join(lines, "\n")
+	// Aliases are the other names of the tool. What the config says of one holds for it too.
+	Aliases []string
 }
 
 // merge adds what q says. Lists are joined, p's single values stand, and of
@@ -107,6 +88,10 @@ func narrow(a, b []string) []string {
 
 func (p Profile) restricts() bool { return p.Scope != nil || p.Risk == ConfirmRequired }
 
+// Protects reports whether some call would pass without the profile that does not
+// with it. That is not so for the risk write, which a tool has unless it is given another.
+func (p Profile) Protects() bool { return p.restricts() || len(p.Grounded) > 0 || p.Schema != "" }
+
 // Limits returns the part of the profile that only takes something away, and whether
 // there is any. To say that a tool is read-only is a permission.
 func (p Profile) Limits() (Profile, bool) {
@@ -114,7 +99,7 @@ func (p Profile) Limits() (Profile, bool) {
 	if p.Risk > ReadOnly {
 		limits.Risk = p.Risk
 	}
-	return limits, limits.Risk != Undeclared || p.Scope != nil || len(p.Grounded) > 0 || p.Schema != ""
+	return limits, limits.Risk != Undeclared || p.Protects()
 }
 
 // Admits reports whether the tool's scope includes a tenant.

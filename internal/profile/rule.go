@@ -66,12 +66,6 @@ func (t Traits) Validate() error {
 	return nil
 }
 
-// Limits reports whether the rule takes something away from this tool, whose name may have a server's prefix.
-func (r Rule) Limits(namespace, name string) bool {
-	_, limits := r.Profile().Limits()
-	return limits && glob.MatchRestricted([]string{r.Match}, namespace, name)
-}
-
 // Profile returns what the rule says.
 func (r Rule) Profile() Profile {
 	p := r.Traits.Profile()

@@ -10,51 +10,62 @@ import (
 
 // Skill is the profile of one named tool or, with steps, of a task that takes several.
 type Skill struct {
-	Namespace string // empty for a tool of that name in any namespace
+	File      string
+	Namespace string // It is empty for a tool of that name in any namespace.
 	Name      string
+	Aliases   []string // These are other names of the same tool.
 	Profile   Profile
 	Steps     []string
 }
 
-// Describes reports whether the skill is about this tool.
-func (s Skill) Describes(namespace, name string) bool {
-	return slices.ContainsFunc(toolKeys(namespace, name), func(key string) bool {
-		return slices.Contains(skillKeys(s.Namespace, s.Name), key)
-	})
-}
-
-// Limits reports whether the skill takes something away from this tool, whose name may have a server's prefix.
-func (s Skill) Limits(namespace, name string) bool {
-	_, limits := s.Profile.Limits()
-	return limits && slices.ContainsFunc(glob.Unprefixed(namespace, name), func(rest string) bool { return s.Describes("", rest) })
-}
+// names returns the tool's name and its aliases.
+func (s Skill) names() []string { return append([]string{s.Name}, s.Aliases...) }
 
 // Set holds every profile. It is immutable, and a nil Set says nothing.
 type Set struct {
 	version    uint64
 	rules      []Rule
-	skills     map[string][]Skill // under each of their keys
+	ruleIndex  *glob.Index
+	skills     map[string][]*Skill // Each is under the keys of all its names.
 	composites []Skill
+	stepKeys   map[string]bool
+	sources    []Source
 	restricts  bool
 }
 
 // NewSet returns the set of these rules and skills.
 func NewSet(version uint64, rules []Rule, skills []Skill) *Set {
-	s := &Set{version: version, rules: rules, skills: map[string][]Skill{}}
-	for _, rule := range rules {
-		s.restricts = s.restricts || rule.Profile().restricts()
-	}
+	s := &Set{version: version, rules: rules, skills: map[string][]*Skill{}, stepKeys: map[string]bool{}}
 	for _, skill := range skills {
-		s.restricts = s.restricts || skill.Profile.restricts()
-		if len(skill.Steps) > 0 {
-			s.composites = append(s.composites, skill)
-			continue
+		s.addSkill(skill)
+	}
+	patterns := make([]string, len(rules))
+	for i, rule := range rules {
+		patterns[i] = rule.Match
+		s.restricts = s.restricts || rule.Profile().restricts()
+		s.sources = append(s.sources, rule.Source())
+	}
+	s.ruleIndex = glob.NewIndex(patterns)
+	return s
+}
+
+func (s *Set) addSkill(skill Skill) {
+	s.restricts = s.restricts || skill.Profile.restricts()
+	if len(skill.Steps) > 0 {
+		s.composites = append(s.composites, skill)
+		for _, step := range skill.Steps {
+			for _, key := range slices.Concat(skillKeys(skill.Namespace, step), skillKeys("", step)) {
+				s.stepKeys[key] = true
+			}
 		}
-		for _, key := range skillKeys(skill.Namespace, skill.Name) {
-			s.skills[key] = append(s.skills[key], skill)
+		return
+	}
+	s.sources = append(s.sources, skill.source())
+	for _, name := range skill.names() {
+		for _, key := range skillKeys(skill.Namespace, name) {
+			s.skills[key] = append(s.skills[key], &skill)
 		}
 	}
-	return s
 }
 
 // Restricts reports whether some tool has a scope or needs confirming.
@@ -77,29 +88,70 @@ func (s *Set) For(namespace, name string) Profile {
 	if s == nil {
 		return p
 	}
-	for _, skill := range s.skillsOf(namespace, name) {
-		p = p.merge(skill.Profile)
-	}
-	if len(s.skills) > 0 {
-		for _, rest := range glob.Unprefixed(namespace, name)[1:] {
-			for _, skill := range s.skills[Key("", rest)] {
-				limits, _ := skill.Profile.Limits()
-				p = p.merge(limits)
-			}
-		}
-	}
-	for _, rule := range s.rules {
-		if glob.MatchTool([]string{rule.Match}, namespace, name) {
-			p = p.merge(rule.Profile())
-		} else if rule.Limits(namespace, name) {
-			limits, _ := rule.Profile().Limits()
-			p = p.merge(limits)
-		}
-	}
+	s.each(namespace, name, func(said Profile, _ func() Source) { p = p.merge(said) })
+	p.Aliases = s.aliases(namespace, name)
 	if p.Risk != Undeclared && len(p.Hints.Tags.Risk) == 0 {
 		p.Hints.Tags.Risk = []string{p.Risk.String()}
 	}
 	return p
+}
+
+// each calls visit with what each skill and rule says of a tool, in the order of For.
+func (s *Set) each(namespace, name string, visit func(Profile, func() Source)) {
+	for _, skill := range s.skillsOf(namespace, name) {
+		visit(skill.Profile, skill.source)
+	}
+	if len(s.skills) > 0 {
+		for _, rest := range glob.Unprefixed(namespace, name)[1:] {
+			for _, skill := range s.skills[Key("", rest)] {
+				if limits, ok := skill.Profile.Limits(); ok {
+					visit(limits, skill.source)
+				}
+			}
+		}
+	}
+	names := s.Names(namespace, name)
+	for _, i := range s.ruleIndex.Candidates(namespace, names...) {
+		rule := &s.rules[i]
+		limits, hasLimits := rule.Profile().Limits()
+		switch match := []string{rule.Match}; {
+		case slices.ContainsFunc(names, func(name string) bool { return glob.MatchTool(match, namespace, name) }):
+			visit(rule.Profile(), rule.Source)
+		case hasLimits && slices.ContainsFunc(names, func(name string) bool { return glob.MatchRestricted(match, namespace, name) }):
+			visit(limits, rule.Source)
+		}
+	}
+}
+
+// HasSkill reports whether some skill is about this tool.
+func (s *Set) HasSkill(namespace, name string) bool { return len(s.skillsOf(namespace, name)) > 0 }
+
+// Names returns a tool's name, and then its aliases.
+func (s *Set) Names(namespace, name string) []string {
+	return append([]string{name}, s.aliases(namespace, name)...)
+}
+
+// aliases returns the other names that a tool's skills give it, spelt as its own is.
+func (s *Set) aliases(namespace, name string) []string {
+	var aliases []string
+	for _, skill := range s.skillsOf(namespace, name) {
+		if len(skill.Aliases) == 0 {
+			continue
+		}
+		names, prefix := skill.names(), ""
+		for _, own := range names {
+			// The tool's name may begin with the skill's namespace, as github__star does.
+			if cut := len(name) - len(own); cut > 0 && Key("", name[cut:]) == Key("", own) && skill.Namespace != "" {
+				prefix = name[:cut]
+			}
+		}
+		for _, other := range names {
+			if prefix+other != name {
+				aliases = append(aliases, prefix+other)
+			}
+		}
+	}
+	return aliases
 }
 
 // Workflows returns the composite skills, with steps as the operator wrote them.
@@ -116,18 +168,9 @@ func (s *Set) Workflows() []routing.Workflow {
 
 // IsStep reports whether a tool is a step of some composite skill.
 func (s *Set) IsStep(namespace, name string) bool {
-	if s == nil {
-		return false
-	}
-	for _, composite := range s.composites {
-		for _, step := range composite.Steps {
-			inNamespace := Skill{Namespace: composite.Namespace, Name: step}
-			if inNamespace.Describes(namespace, name) || (Skill{Name: step}).Describes(namespace, name) {
-				return true
-			}
-		}
-	}
-	return false
+	return s != nil && slices.ContainsFunc(s.Names(namespace, name), func(name string) bool {
+		return slices.ContainsFunc(toolKeys(namespace, name), func(key string) bool { return s.stepKeys[key] })
+	})
 }
 
 // Apply sets the Hints of a catalog's tools, and returns the workflows whose
@@ -135,10 +178,10 @@ func (s *Set) IsStep(namespace, name string) bool {
 // skill in the namespace github requires get_issue, that may be
 // mcp__github__get_issue.
 func (s *Set) Apply(tools []routing.Tool) []routing.Workflow {
-	if s == nil || len(s.rules)+len(s.skills)+len(s.composites) == 0 {
+	if s == nil || len(s.sources)+len(s.composites) == 0 {
 		return nil
 	}
-	names := NewNames(tools)
+	names := NewNames(tools, s.Names)
 	for i, tool := range tools {
 		tools[i].Hints = names.respell(s.namespaceOf(tool), s.For(tool.Namespace, tool.Name).Hints)
 	}
@@ -152,11 +195,11 @@ func (s *Set) Apply(tools []routing.Tool) []routing.Workflow {
 	return workflows
 }
 
-func (s *Set) skillsOf(namespace, name string) []Skill {
+func (s *Set) skillsOf(namespace, name string) []*Skill {
 	if len(s.skills) == 0 {
 		return nil
 	}
-	var found []Skill
+	var found []*Skill
 	for _, key := range toolKeys(namespace, name) {
 		found = append(found, s.skills[key]...)
 	}

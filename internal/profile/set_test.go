@@ -69,12 +69,36 @@ func TestApplyNamesToolsAsTheCatalogDoes(t *testing.T) {
 	}
 }
 
-func TestGuidanceNamesNoOtherTool(t *testing.T) {
-	p := Profile{Hints: routing.Hints{UseWhen: []string{"rain"}, Avoid: []routing.Avoid{{When: "smog", Instead: "air"}}}}
-	if got, want := p.Guidance(), "Use when:\n- rain\nDo not use when:\n- smog"; got != want {
+func TestGuidancePointsOnlyToToolsInTheList(t *testing.T) {
+	hints := routing.Hints{UseWhen: []string{"rain"}, Avoid: []routing.Avoid{{When: "smog", Instead: "air"}, {When: "tides", Instead: "sea"}}}
+	set := NewSet(1, nil, []Skill{{Name: "weather", Profile: Profile{Hints: hints}}})
+	want := []string{"Use when:\n- rain\nDo not use when:\n- smog (use Air instead)\n- tides", ""}
+	if got := set.Guidance([]routing.Tool{{Name: "weather"}, {Name: "Air"}}); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if got := (Profile{}).Guidance(); got != "" {
-		t.Errorf("got %q", got)
+}
+
+func TestAnAliasIsTheSameTool(t *testing.T) {
+	set := NewSet(1, []Rule{{Match: "*transfer_*", Traits: Traits{Scope: []string{"ops"}}}}, []Skill{
+		{Name: "transfer_money", Aliases: []string{"send_money"}, Profile: Profile{Risk: ConfirmRequired}},
+		{Namespace: "bank", Name: "transfer_all", Aliases: []string{"sweep"}, Profile: Profile{Risk: ConfirmRequired}},
+		{Name: "bill", Profile: Traits{Requires: []string{"transfer_money"}}.Profile()},
+		{Name: "settle", Steps: []string{"bill", "transfer_money"}},
+	})
+	for _, tool := range [][2]string{{"", "transfer_money"}, {"", "Send-Money"}, {"crm", "send_money"}, {"bank", "sweep"}, {"", "mcp__bank__sweep"}} {
+		if p := set.For(tool[0], tool[1]); p.Risk != ConfirmRequired || p.Admits("guest") {
+			t.Errorf("%q: got %+v", tool, p)
+		}
+	}
+	if got := set.For("", "mcp__bank__sweep").Aliases; !slices.Equal(got, []string{"mcp__bank__transfer_all"}) {
+		t.Errorf("the aliases are %q", got)
+	}
+	if p := set.For("", "mcp__other__send_money"); p.Risk != ConfirmRequired || p.Aliases != nil {
+		t.Errorf("behind a prefix only limits count, and it has %+v", p)
+	}
+	tools := []routing.Tool{{Name: "bill"}, {Name: "send_money"}}
+	workflows := set.Apply(tools)
+	if !slices.Equal(tools[0].Hints.Requires, []string{"send_money"}) || len(workflows) != 1 || !set.IsStep("", "send_money") {
+		t.Errorf("got %+v and %+v", tools[0].Hints, workflows)
 	}
 }

@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -34,9 +33,10 @@ var titles = map[string]section{
 
 // body is the Markdown of a skill. Items keep the backticks of their code spans.
 type body struct {
-	title    string
-	sections [unread + 1][]string // Each is a list of paragraphs and list items.
-	unknown  []string             // These are the headings whose sections are not read.
+	title     string
+	sections  [unread + 1][]string // Each is a list of paragraphs and list items.
+	unknown   []string             // These are the headings whose sections are not read.
+	misplaced []string             // These lines look like restrictions that have left the front matter.
 }
 
 // bodyReader sorts the blocks of a document into sections.
@@ -50,21 +50,25 @@ type bodyReader struct {
 // looseSafetyKey matches front matter that has lost its --- lines or its place.
 var looseSafetyKey = regexp.MustCompile(`(?m)^\s*(?:(?i:risk\s*[:=：]\s*"?(?:read.only|write|confirm.required)"?\s*$)|(?:scope|grounded)\s*[:=：].*)`)
 
-func parseBody(markdown string) (body, error) {
+func parseBody(markdown string) body {
 	r := bodyReader{source: []byte(markdown)}
-	err := ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(r.source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	document := goldmark.DefaultParser().Parse(text.NewReader(r.source))
+	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // The walk never fails.
 		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
 			return ast.WalkContinue, nil
 		}
-		return ast.WalkSkipChildren, r.block(n)
+		r.block(n)
+		return ast.WalkSkipChildren, nil
 	})
-	return r.body, err
+	return r.body
 }
 
-func (r *bodyReader) block(n ast.Node) error {
+func (r *bodyReader) block(n ast.Node) {
 	raw := string(n.Lines().Value(r.source))
-	if loose := looseSafetyKey.FindString(raw); loose != "" && r.mayBeFrontMatter(n) {
-		return fmt.Errorf("%q is not enforced here; put it between two --- lines at the very top", strings.TrimSpace(loose))
+	if r.mayBeFrontMatter(n) {
+		for _, line := range looseSafetyKey.FindAllString(raw, -1) {
+			r.misplaced = append(r.misplaced, strings.TrimSpace(line))
+		}
 	}
 	switch n := n.(type) {
 	case *ast.HTMLBlock, *ast.LinkReferenceDefinition:
@@ -82,7 +86,6 @@ func (r *bodyReader) block(n ast.Node) error {
 	default:
 		r.prose(r.inline(n))
 	}
-	return nil
 }
 
 // mayBeFrontMatter reports false for a block where "scope: x" is likely about a

@@ -16,6 +16,8 @@ const maxSteps = 64
 type library struct {
 	skills []*skill
 	names  profile.Names // It finds a position in skills by name.
+	// ignored says what in the files has no effect.
+	ignored []string
 }
 
 // newLibrary returns the skills that could be read, and every error that makes
@@ -36,15 +38,19 @@ func newLibrary(snap *snapshot) (*library, []error) {
 		switch {
 		case other == nil:
 			first[key] = s
-			l.skills = append(l.skills, s)
+			l.skills, l.ignored = append(l.skills, s), append(l.ignored, s.ignored...)
 			named = append(named, routing.Tool{Namespace: s.Namespace, Name: s.Name})
+		case other.published && s.published:
+			l.ignored = append(l.ignored, fmt.Sprintf("%s: has no effect, because %s has the same name", s.file, other.file))
 		case other.Version != s.Version:
 			errs = append(errs, fmt.Errorf("%s and %s: two versions of the skill %q, %q and %q; keep one", other.file, s.file, s.Name, other.Version, s.Version))
 		default:
 			errs = append(errs, fmt.Errorf("%s and %s: both are the skill %q; rename one or give it a namespace", other.file, s.file, s.Name))
 		}
 	}
-	l.names = profile.NewNames(named)
+	l.names = profile.NewNames(named, func(namespace, name string) []string {
+		return append([]string{name}, first[profile.Key(namespace, name)].Aliases...)
+	})
 	return l, append(errs, l.cycles()...)
 }
 
@@ -92,7 +98,7 @@ func (l *library) profiles() (list []profile.Skill, stale []error) {
 			stale = append(stale, fmt.Errorf("%s: %w", s.file, err))
 			continue
 		}
-		list = append(list, profile.Skill{Namespace: s.Namespace, Name: s.Name, Profile: l.profile(s), Steps: steps})
+		list = append(list, l.export(s, steps))
 	}
 	return list, stale
 }
@@ -100,7 +106,7 @@ func (l *library) profiles() (list []profile.Skill, stale []error) {
 // restrictingFiles returns the files without which some call would pass that does not now.
 func (l *library) restrictingFiles() (files []string) {
 	for _, s := range l.skills {
-		if s.Risk == profile.ConfirmRequired || s.Scope != nil || len(s.Grounded) > 0 {
+		if s.Profile().Protects() {
 			files = append(files, s.file)
 		}
 		if s.schemaFile != "" {
@@ -110,11 +116,12 @@ func (l *library) restrictingFiles() (files []string) {
 	return files
 }
 
-func (l *library) profile(s *skill) profile.Profile {
-	return s.profile(func(name string) bool {
+func (l *library) export(s *skill, steps []string) profile.Skill {
+	p := s.profile(func(name string) bool {
 		other := l.find(s, name)
 		return other != nil && other != s
 	})
+	return profile.Skill{File: s.file, Namespace: s.Namespace, Name: s.Name, Aliases: s.Aliases, Profile: p, Steps: steps}
 }
 
 var errTooManySteps = fmt.Errorf("has more than %d steps", maxSteps)

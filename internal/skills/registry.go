@@ -32,6 +32,7 @@ type Registry struct {
 	rules    []profile.Rule
 	logger   *slog.Logger
 	profiles atomic.Pointer[profile.Set]
+	coverage coverage
 
 	tried, loaded *snapshot // These are the latest snapshot and the latest good one.
 	restricting   []string  // These files of the latest good snapshot restrict a tool.
@@ -74,6 +75,9 @@ func (r *Registry) load(snap *snapshot) error {
 	}
 	if len(lib.skills) == 0 {
 		r.logger.Warn(noSkills, "dir", r.dir)
+	}
+	if len(lib.ignored) > 0 {
+		r.logger.Warn("parts of the skills have no effect; toolsift lint lists them", "parts", len(lib.ignored), "first", lib.ignored[0])
 	}
 	r.loaded, r.restricting = snap, lib.restrictingFiles()
 	r.profiles.Store(profile.NewSet(version, r.rules, list))

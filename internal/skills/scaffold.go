@@ -1,24 +1,24 @@
 package skills
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"toolsift/internal/profile"
-	"toolsift/routing"
+	"toolsift/rewrite"
 )
 
 // Scaffold writes a folder below dir for each tool that has no skill there, and
 // returns the files that it made. It overwrites nothing, and what it writes
 // says nothing about a tool until someone fills it in.
-func Scaffold(dir string, tools []routing.Tool) (created []string, err error) {
+func Scaffold(dir string, tools []rewrite.Tool) (created []string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
@@ -26,14 +26,12 @@ func Scaffold(dir string, tools []routing.Tool) (created []string, err error) {
 	if len(errs) > 0 { // An unreadable skill might be written a second time.
 		return nil, errors.Join(errs...)
 	}
-	var existing []profile.Skill
-	for _, s := range lib.skills {
-		existing = append(existing, profile.Skill{Namespace: s.Namespace, Name: s.Name})
-	}
+	list, _ := lib.profiles() // A composite that is left out describes no tool.
+	existing := profile.NewSet(1, nil, list)
 	written := map[string]bool{}
 	for _, tool := range tools {
 		key := profile.Key(tool.Namespace, tool.Name)
-		if key == "" || written[key] || slices.ContainsFunc(existing, func(s profile.Skill) bool { return s.Describes(tool.Namespace, tool.Name) }) {
+		if key == "" || written[key] || existing.HasSkill(tool.Namespace, tool.Name) {
 			continue
 		}
 		folder, err := makeFolder(dir, tool)
@@ -56,7 +54,7 @@ var (
 )
 
 // makeFolder makes a new folder directly below dir, whatever the tool's name holds.
-func makeFolder(dir string, tool routing.Tool) (string, error) {
+func makeFolder(dir string, tool rewrite.Tool) (string, error) {
 	name := tool.Name
 	if tool.Namespace != "" {
 		name = tool.Namespace + "__" + name
@@ -73,7 +71,7 @@ func makeFolder(dir string, tool routing.Tool) (string, error) {
 
 const template = `---
 name: %s
-%s# risk: read_only   # or write, or confirm_required
+%s# risk: %s   # one of read_only, write and confirm_required
 # keywords: []
 # requires: []
 # grounded: []
@@ -100,12 +98,13 @@ name: %s
 ## Notes
 `
 
-func scaffold(tool routing.Tool) string {
+func scaffold(tool rewrite.Tool) string {
 	var namespace string
 	if tool.Namespace != "" {
 		namespace = "namespace: " + strconv.Quote(tool.Namespace) + "\n"
 	}
 	// Go's quoting is valid YAML, and keeps a description on the comment's line.
 	description := strconv.Quote(fmt.Sprintf("%.1000s", strings.Join(strings.Fields(tool.Description), " ")))
-	return fmt.Sprintf(template, strconv.Quote(tool.Name), namespace, strings.ReplaceAll(description, ">", "&gt;"))
+	risk := cmp.Or(profile.AnnotatedRisk(tool.Definition), profile.Write)
+	return fmt.Sprintf(template, strconv.Quote(tool.Name), namespace, risk, strings.ReplaceAll(description, ">", "&gt;"))
 }

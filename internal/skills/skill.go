@@ -1,11 +1,12 @@
 // Package skills owns the registry: a folder of SKILL.md files that teach
-// toolsift about tools. It reads, checks, watches and scaffolds that folder.
+// toolsift about tools. It reads, watches and scaffolds that folder.
 package skills
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"toolsift/internal/guard"
@@ -20,20 +21,35 @@ type skill struct {
 	frontMatter
 	body
 	schema string
+
+	// published is set for an Agent Skill that restricts nothing. It may have been
+	// written for another program, so what cannot be read in it is no error.
+	published bool
+	ignored   []string // Each item says what in the file has no effect.
 }
 
 func parseSkill(src source) (*skill, error) {
 	if strings.TrimSpace(src.text) == "" {
 		return nil, fmt.Errorf("%s: the file is empty", src.file)
 	}
-	front, markdown, err := parseFrontMatter(src.file, src.text)
+	s := &skill{file: src.file, schemaFile: src.schemaFile, schema: strings.TrimSpace(src.schema)}
+	markdown, err := s.readFrontMatter(src.text)
 	if err != nil {
 		return nil, err
 	}
-	s := &skill{file: src.file, schemaFile: src.schemaFile, frontMatter: front, schema: strings.TrimSpace(src.schema)}
 	s.Name = cmp.Or(s.Name, strings.TrimSpace(src.folder))
-	if s.body, err = parseBody(markdown); err != nil {
-		return nil, fmt.Errorf("%s: %w", src.file, err)
+	s.body = parseBody(markdown)
+	for _, line := range s.misplaced {
+		err := fmt.Errorf("%s: %q is not enforced here; put it between two --- lines at the very top", src.file, line)
+		if ourWord.MatchString(line) || s.forgive(err) != nil {
+			return nil, err
+		}
+	}
+	for _, title := range s.unknown {
+		s.ignored = append(s.ignored, fmt.Sprintf("%s: the section %q is not read; ranking reads Use when, Do not use when, Parameters and Examples", src.file, title))
+	}
+	if len(s.Steps) > 0 && (len(s.Aliases) > 0 || s.Own != nil) {
+		s.ignored = append(s.ignored, src.file+": aliases and own have no effect in a skill with steps")
 	}
 	if src.schemaFile != "" {
 		if err := checkSchema(s.schema); err != nil {
@@ -58,8 +74,8 @@ func checkSchema(source string) error {
 // name says nothing.
 func (s *skill) summary() string {
 	lines := s.sections[summary]
-	if len(lines) == 0 && s.Description != "" {
-		lines = []string{s.Description}
+	if s.Description != "" && !slices.Contains(lines, s.Description) {
+		lines = append([]string{s.Description}, lines...)
 	}
 	key := profile.Key("", plain(s.title))
 	if key != "" && key != profile.Key("", s.Name) && key != profile.Key(s.Namespace, s.Name) {
@@ -82,7 +98,7 @@ func (s *skill) profile(isOther func(name string) bool) profile.Profile {
 		p.Hints.Examples = append(p.Hints.Examples, plain(item))
 	}
 	for _, item := range s.sections[doNotUseWhen] {
-		p.Hints.Avoid = append(p.Hints.Avoid, parseAvoid(item, isOther))
+		p.Hints.Avoid = append(p.Hints.Avoid, parseAvoid(item, isOther)...)
 	}
 	return p
 }

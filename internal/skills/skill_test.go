@@ -132,6 +132,11 @@ func TestPointers(t *testing.T) {
 		"适不适合跑步，请使用 air_quality 工具。":                    {When: "适不适合跑步", Instead: "air_quality"},
 		"跑步（改用`air`）":                                   {When: "跑步", Instead: "air"},
 		"questions about air pollution":                 {When: "questions about air pollution"},
+		"查询历史天气数据请使用 history_weather_query":             {When: "查询历史天气数据", Instead: "history_weather_query"},
+		"历史数据请使用「nope_tool」":                            {When: "历史数据", Instead: "nope_tool"},
+		"历史数据应该调用工具【nope】。":                             {When: "历史数据", Instead: "nope"},
+		`the past: use "nope_tool"`:                     {When: "the past", Instead: "nope_tool"},
+		"the past; use `air`":                           {When: "the past", Instead: "air"},
 		"the past; use judgement":                       {When: "the past; use judgement"},
 		"there is no `city_id` to use":                  {When: "there is no city_id to use"},
 	} {
@@ -139,6 +144,23 @@ func TestPointers(t *testing.T) {
 		if err != nil || got.Hints.Avoid[0] != want {
 			t.Errorf("%q: got %+v, %v", item, got.Hints.Avoid, err)
 		}
+	}
+}
+
+func TestABulletWithSeveralPointers(t *testing.T) {
+	for item, want := range map[string][]routing.Avoid{
+		"smog: use `a` or b_c": {{When: "smog", Instead: "a"}, {When: "smog", Instead: "b_c"}},
+		"雾霾请用「a」；潮汐请用 b_c。":    {{When: "雾霾", Instead: "a"}, {When: "潮汐", Instead: "b_c"}},
+	} {
+		if got, err := parse("## Do not use when\n- " + item); err != nil || !reflect.DeepEqual(got.Hints.Avoid, want) {
+			t.Errorf("%q: got %+v, %v", item, got.Hints.Avoid, err)
+		}
+	}
+}
+
+func TestADescriptionCountsBesideTheText(t *testing.T) {
+	if got, err := parse("---\ndescription: Rain.\n---\nWind."); err != nil || got.Hints.Summary != "Rain.\nWind." {
+		t.Errorf("got %q, %v", got.Hints.Summary, err)
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 type Board struct {
 	// OpenShaped, if set, counts the open conversations that have late tools.
 	OpenShaped func() int
+	// Unmatched, if set, names the restrictions that match none of the tools in use.
+	Unmatched func() []string
 
 	shadow bool
 	table  *state.Table[history]

@@ -35,16 +35,17 @@ const noticeLifetime = time.Hour
 
 // page is what the template shows.
 type page struct {
-	Style    template.CSS
-	Shadow   bool
-	Start    string
-	Requests string
-	Notices  []string
-	Shaped   string   // empty if no conversation with late tools is open
-	Figures  []figure // none before the first request
-	Chart    *chart   // nil without usage
-	Costs    []costRow
-	Table    table
+	Style     template.CSS
+	Shadow    bool
+	Start     string
+	Requests  string
+	Notices   []string
+	Shaped    string   // empty if no conversation with late tools is open
+	Unmatched []string // These restrictions protect nothing.
+	Figures   []figure // none before the first request
+	Chart     *chart   // nil without usage
+	Costs     []costRow
+	Table     table
 }
 
 // ServeHTTP serves the page at /.
@@ -63,6 +64,9 @@ func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if open := b.OpenShaped(); open > 0 {
 			p.Shaped = counted(open, "conversation")
 		}
+	}
+	if b.Unmatched != nil {
+		p.Unmatched = b.Unmatched()
 	}
 	_ = layout.Execute(w, p) // it fails only if the reader has left
 }

@@ -84,6 +84,26 @@ func (d *Document) Drop(foreign func(key string, nested []Entry) bool) {
 	d.root.Content = kept
 }
 
+// DropUnreadable removes the top-level keys that Decode would refuse, and returns
+// the errors. It tries each key on scratch, which points at a struct of the right type.
+func (d *Document) DropUnreadable(scratch any) (errs []error) {
+	if d.root.Kind != yaml.MappingNode {
+		return nil
+	}
+	var kept []*yaml.Node
+	for pair := range slices.Chunk(d.root.Content, 2) {
+		value := reflect.ValueOf(scratch).Elem()
+		value.SetZero()
+		if err := d.decode(&yaml.Node{Kind: yaml.MappingNode, Line: pair[0].Line, Content: pair}, field{value: value}); err != nil {
+			errs = append(errs, err)
+		} else {
+			kept = append(kept, pair...)
+		}
+	}
+	d.root.Content = kept
+	return errs
+}
+
 // Entry is a key at any depth below another.
 type Entry struct {
 	Path  []string // Path ends in the key itself.

@@ -63,6 +63,9 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
 		return nil, fmt.Errorf("%s:%d: malformed JSON: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
 	}
+	if gjson.Get(text, "nextCursor").String()+gjson.Get(text, "result.nextCursor").String() != "" {
+		return nil, fmt.Errorf(`%s: "nextCursor" shows that this is one page of a longer list; join the tools of all pages, and remove that key`, path)
+	}
 	// Compact, as clients send them, so that sizes do not depend on layout.
 	toolset, err := rewrite.ReadTools(gjson.Get(text, "@ugly").Raw)
 	if err != nil {

@@ -73,7 +73,9 @@ func TestReadTools(t *testing.T) {
 		"\ufeff[\r\n  { \"name\": \"a b\" }\r\n]": `[{"name":"a b"}]`,
 		"[\n{},\n]": "tools.json:3: malformed JSON",
 		"":          "tools.json:1: malformed JSON",
-		`[1, {}]`:   "holds no tool",
+		`{"result":{"tools":[{"name":"a"}],"nextCursor":"2"}}`: "one page of a longer list",
+		`{"tools":[{"name":"a"}],"nextCursor":null}`:           `[{"name":"a"}]`,
+		`[1, {}]`: "holds no tool",
 		`[{"type":"Function","function":{"name":"a"}}]`: `has the type "Function"`,
 	} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

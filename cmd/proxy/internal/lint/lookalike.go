@@ -1,4 +1,4 @@
-package skills
+package lint
 
 import (
 	"cmp"
@@ -14,6 +14,10 @@ import (
 // minOverlap is the share of two descriptions' words, weighted by rarity, that they
 // must have in common to be reported.
 const minOverlap = 0.8
+
+// maxComparisons bounds the earlier tools that a tool is compared with for one word.
+// In a generated catalog every word is common, and the work would grow as its square.
+const maxComparisons = 20
 
 var (
 	versionSuffix  = regexp.MustCompile(`(?i)[_.-]v[\d_.]+$`)
@@ -43,7 +47,7 @@ func lookalikes(tools []routing.Tool) (pairs [][2]routing.Tool) {
 	for i, tool := range tools {
 		paired := false
 		for _, term := range rarest(words[i], weight) {
-			for _, j := range earlier[term] {
+			for _, j := range earlier[term][max(0, len(earlier[term])-maxComparisons):] {
 				if !paired && overlap(words[i], words[j], weight) >= minOverlap && !sameFamily(tool, tools[j]) {
 					pairs = append(pairs, [2]routing.Tool{tools[j], tool})
 					paired = true

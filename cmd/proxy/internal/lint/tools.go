@@ -1,4 +1,4 @@
-package skills
+package lint
 
 import (
 	"cmp"
@@ -20,11 +20,11 @@ const maxNameLength = 64
 var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // checkTools reports what is wrong with the application's own definitions.
-func (l *linter) checkTools(set *profile.Set) {
+func (l *linter) checkTools() {
 	tools := slices.Clone(l.tools)
 	seen := map[[2]string]bool{}
 	for i, tool := range tools {
-		p := set.For(tool.Namespace, tool.Name)
+		p := l.profiles.For(tool.Namespace, tool.Name)
 		tools[i].Hints = p.Hints
 		name := [2]string{tool.Namespace, tool.Name}
 		if seen[name] {
@@ -36,6 +36,9 @@ func (l *linter) checkTools(set *profile.Set) {
 			l.report(false, "tool %q: empty description", tool.Name)
 		}
 		l.checkParameters(tool, p)
+		if p.Risk == profile.ReadOnly && profile.AnnotatedRisk(l.declared[i].Definition) > profile.ReadOnly {
+			l.report(false, "tool %q: its risk is read_only, but its own annotations say that it changes things", tool.Name)
+		}
 	}
 	for _, pair := range lookalikes(tools) {
 		advice := "say when to use each"
