@@ -97,6 +97,7 @@ models: []
 #    cache: shared             # for an upstream whose usage has no cache figures: none, conversation or shared
 #    max_tools: 128            # the most tools that the upstream accepts
 #    context_window: 8192      # in tokens, for an upstream that does not tell it
+#    small: true               # send it few tools; by default told from its name, its server and its calls
 #    signed_reasoning: false   # true if reasoning is signed over the tool list, which then must not change
 #    late_tools: true          # load tools inside the conversation; by default only for models known to take them
 

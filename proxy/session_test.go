@@ -97,6 +97,7 @@ func TestServersThatCacheAreRecognised(t *testing.T) {
 	}
 	for fingerprint, caches := range map[string]bool{"fp_ollama": true, "vllm-0.27.1-tp2-d4572b80": true, "fp_44709d6fcb": false} {
 		table[fingerprint] = func(s *scene) {
+			s.name = "llama-70b" // A small model would get fewer tools once its server is known.
 			s.fingerprinted(fingerprint)
 			s.expect(s.keepsItsTools() == caches, "the reason is %s", s.reason())
 		}

@@ -34,6 +34,8 @@ type reviewer struct {
 	called []int            // These are the routed tools that the model has called.
 	lacked []int            // These were not sent, and the model has said that it lacks them.
 	seen   map[string]bool  // These are the names of all tools that it has called.
+
+	invented bool // It is set once the model has called a tool that was not declared.
 }
 
 func (x *Exchange) newReviewer(p *plan.Plan) *reviewer {
@@ -117,6 +119,7 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 	case call.Unknown:
 		v.unchecked = true
 	case blocked || !declared:
+		r.invented = r.invented || !declared
 		v.faults = append([]guard.Fault{r.noSuchTool(call.Name)}, guess...)
 	case len(refused) > 0:
 		v.tool, v.faults = tool, refused

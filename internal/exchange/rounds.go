@@ -60,6 +60,9 @@ func (r *rounds) run(ctx context.Context) (result, error) {
 	if errors.Is(err, errStartOver) {
 		turns, err = r.runChoices(ctx, telemetry.Retry)
 	}
+	if len(r.record.Calls) > 0 {
+		r.quirks.NoteCalls(r.reviewer.invented)
+	}
 	return result{
 		plan:            r.plan,
 		reply:           r.client.reply,

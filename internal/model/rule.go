@@ -20,6 +20,7 @@ type Rule struct {
 	OutputPrice         *float64 `yaml:"output_price" min:"0" max:"1000"`
 	MaxTools            *int     `yaml:"max_tools" min:"1" max:"1000000"`
 	ContextWindow       *int     `yaml:"context_window" min:"256" max:"1000000000"`
+	Small               *bool    `yaml:"small"`
 	SignedReasoning     *bool    `yaml:"signed_reasoning"`
 	LateTools           *bool    `yaml:"late_tools"`
 	Cache               *string  `yaml:"cache" oneof:"none conversation shared"`

@@ -16,6 +16,7 @@ import (
 // price of an ordinary input token.
 type Spec struct {
 	Limits
+	Size Size
 	// Price is that of an ordinary input token in money, if it is known.
 	Price money.Price
 
@@ -47,6 +48,7 @@ type LateTools struct{ Messages, Responses bool }
 func Lookup(model string, rules []Rule) Spec {
 	name := parseModelName(model)
 	t := Spec{
+		Size:           sizeOfName(model),
 		CacheReadPrice: 0.1, CacheWritePrice: 1.25, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
 		LateTools: LateTools{Messages: name.takesLateToolsOnMessages(), Responses: name.takesLateToolsOnResponses()},
 	}
@@ -65,6 +67,9 @@ func Lookup(model string, rules []Rule) Spec {
 		if glob.Match(m.Match, model) {
 			if m.InputPrice != nil {
 				t.Price = money.Price{Model: cmp.Or(listed, m.Match), PerMillion: *m.InputPrice, Currency: strings.ToUpper(cmp.Or(m.Currency, money.Dollars))}
+			}
+			if m.Small != nil {
+				t.Size = statedSize(*m.Small)
 			}
 			assign(&t.CacheWriteHourPrice, m.CacheWriteHourPrice)
 			assign(&t.CacheReadPrice, m.CacheReadPrice)

@@ -25,12 +25,14 @@ const (
 	// refusedListShare is the part of a refused list's size up to which tools are
 	// still sent that the request does not need.
 	refusedListShare = 0.75
+	// smallModelPicks is how many tools a small model gets beside the required ones.
+	smallModelPicks = 8
 )
 
 // budget is the most that a round may hold. While a request lasts it only shrinks.
 type budget struct {
 	model.Limits
-	// maxPicks and maxPickBytes are the operator's ceilings on the tools that are
+	// maxPicks and maxPickBytes are ceilings on the tools that are
 	// sent beside the required ones. They bind only lists that toolsift chooses.
 	maxPicks, maxPickBytes int
 	// maxListBytes is what the refusals of this request have left for the tool list.
@@ -53,6 +55,9 @@ func newBudget(r Request, options Options) budget {
 		maxListBytes: math.MaxInt,
 		historyBytes: r.Session.Outline.Bytes,
 		maxOutput:    r.MaxOutput,
+	}
+	if options.MaxPicks == 0 && r.Spec.Size == model.Small && r.Catalog.Ranker != nil {
+		b.maxPicks = smallModelPicks
 	}
 	if r.Session.Outline.Opaque {
 		for _, m := range r.Session.History.Messages {

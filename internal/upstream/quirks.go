@@ -40,9 +40,10 @@ type Quirks struct {
 
 // quirkRecord is the stored form of Quirks.
 type quirkRecord struct {
-	Quirks   Quirks
-	LearntAt time.Time
-	Told     toldWindow
+	Quirks     Quirks
+	LearntAt   time.Time
+	Told       toldWindow
+	Inventions inventions
 }
 
 // toldWindow is what the server said of the model's window when it was last asked.
@@ -72,6 +73,7 @@ type LearntQuirks struct {
 
 	confirmed          Quirks
 	told               toldWindow
+	inventions         inventions
 	configured         model.Spec
 	store              *QuirkStore
 	caller, model, key string
@@ -88,7 +90,10 @@ func (s *QuirkStore) Open(caller, upstream, name string, configured model.Spec) 
 	if time.Since(record.Told.At) > toldTTL {
 		record.Told = toldWindow{}
 	}
-	return &LearntQuirks{Quirks: known, confirmed: known, told: record.Told, configured: configured, store: s, caller: caller, model: name, key: key}
+	return &LearntQuirks{
+		Quirks: known, confirmed: known, told: record.Told, inventions: record.Inventions,
+		configured: configured, store: s, caller: caller, model: name, key: key,
+	}
 }
 
 // Spec returns the operator's settings for the model, completed by its quirks.
@@ -96,6 +101,7 @@ func (l *LearntQuirks) Spec() model.Spec {
 	t := l.configured
 	t.Limits, t.FailsLateTools = t.Tightened(l.Limits).Tightened(model.Limits{ContextWindow: l.told.Window}), l.FailsLateTools
 	t.SignedReasoning = t.SignedReasoning || l.SignsReasoning
+	t.Size = l.size()
 	t.Cache = cmp.Or(t.Cache, l.Cache)
 	return t
 }
@@ -108,7 +114,7 @@ func (l *LearntQuirks) Confirm(fingerprint string) {
 	}
 	if l.Quirks != l.confirmed {
 		l.confirmed = l.Quirks
-		l.store.records.Put(l.caller, l.key, quirkRecord{l.Quirks, time.Now(), l.told})
+		l.store.records.Update(l.caller, l.key, func(record *quirkRecord) { record.Quirks, record.LearntAt = l.Quirks, time.Now() })
 	}
 }
 
