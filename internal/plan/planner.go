@@ -1,19 +1,19 @@
-// Package plan owns the choice of which tools to send, by expected bill.
+// Package plan owns the choice of which tools to send.
 //
-// A provider's prompt cache makes a repeated prefix about ten times cheaper,
-// and tools open the prompt, so fewer tools can cost more. The planner
-// therefore follows every conversation under each strategy, one for real and
-// the others on paper, and opens new conversations in the strategy that has
-// lately been cheapest. Forgetting what it has learnt costs tokens, never a tool.
+// A request gets the tools that it must have, and each other tool that costs less
+// to carry than to risk missing. A conversation keeps its tools until it needs
+// more, because a change forfeits the provider's cache. A new conversation opens
+// in the way that has lately been cheapest for its application: with tools of its
+// own, with a set that is already in the cache, or with all of them.
 //
 // Planner.Plan reads a request into a step, and a chooser picks the tools from
 // that step and the application's record, changing neither. The Plan then holds
 // the tools over the request's rounds, and Plan.Finish lets a learner update the
 // record.
 //
-// A model that takes tools inside a conversation needs none of that comparison,
-// since adding a tool then rewrites nothing. A lateChooser picks its opening and
-// its additions, and a Layout keeps each where it was put.
+// A model that takes tools inside a conversation can be given more without
+// forfeiting anything. A lateChooser picks its opening and its additions, and
+// a Layout keeps each where it was put.
 package plan
 
 import (
