@@ -44,6 +44,7 @@ type entry struct {
 	gist      string // The first sentence of the description that is the tool's own.
 	preamble  string // The first long sentence that it shares with other tools, if any.
 	requires  []string
+	declared  []keyword
 	keywords  bm25.Document
 	tags      bm25.Document
 	tagList   []tag
@@ -119,6 +120,9 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 	e.tags = tagDocument(e.tagList)
 	for _, name := range hints.Requires {
 		e.requires = append(e.requires, strings.Clone(name))
+	}
+	for _, text := range hints.Keywords {
+		e.declared = append(e.declared, keyword{strings.Clone(text), terms.Of(text)})
 	}
 	for _, avoid := range hints.Avoid {
 		when := slices.DeleteFunc(terms.Of(prose(avoid.When)), e.keywords.Has)

@@ -22,6 +22,7 @@ const (
 
 	asked
 	named
+	declared
 	ranked
 	minimum
 	step
@@ -41,6 +42,7 @@ func (r reason) String() string {
 		dissimilar: "below the cascade's threshold",
 		asked:      "clearly asked for",
 		named:      "the user names it",
+		declared:   "the request has one of its keywords",
 		ranked:     "likely enough",
 		minimum:    "among the few that are always picked",
 		step:       "a step of a matched workflow",

@@ -42,7 +42,8 @@ type match struct {
 	// The other fields are set only for a user message.
 	vector          []float32
 	keyword, cosine layer
-	foreign         bool // The message is in a script that neither layer can read.
+	declared        []int // The message has a declared keyword of each of these tools.
+	foreign         bool  // The message is in a script that neither layer can read.
 	wordless        bool
 	correction      bool
 	smallTalk       bool
@@ -156,8 +157,10 @@ func (m matcher) request(ctx context.Context, text string) *match {
 	}
 	if result.share != nil {
 		m.blend(result.share, m.intents(result.share, sentences, vectors, clausesOf(read)))
+		m.redirect(result.share, read)
 	}
 
+	result.declared = m.declaredIn(read)
 	scripts := terms.ScriptsOf(read)
 	result.keyword, result.cosine = newLayer(keywords, len(m.sizes)), newLayer(cosines, len(m.sizes))
 	result.foreign = cosines == nil && scripts&^m.scripts != 0

@@ -68,10 +68,11 @@ func (d *decision) pick() {
 		}
 		s.add(c.Tool, asked)
 	}
-	d.Confident = len(s.tools)
-	if d.Confident > 0 && !d.widen {
+	if len(s.tools) > 0 && !d.widen {
 		d.Evidence = Clear
 	}
+	d.pickDeclared(&s)
+	d.Confident = len(s.tools)
 	switch {
 	case d.Evidence == Unreadable:
 		d.fill(&s)
@@ -81,6 +82,18 @@ func (d *decision) pick() {
 		d.pickAdaptive(&s)
 	}
 	d.Picked = s.tools
+}
+
+// pickDeclared takes the tools whose declared keywords the user has written, the
+// likeliest first, as far as the operator's limits allow.
+func (d *decision) pickDeclared(s *selection) {
+	topK := d.catalog.router.options.TopK
+	byLikelihood := func(a, b int) int { return cmp.Compare(d.likelihood[b], d.likelihood[a]) }
+	for _, tool := range slices.SortedStableFunc(slices.Values(d.latest.declared), byLikelihood) {
+		if s.reasons[tool] != superseded && s.affords(tool) && (topK == 0 || len(s.tools) < topK) {
+			s.add(tool, declared)
+		}
+	}
 }
 
 func (d *decision) pickTop(s *selection, k int) {

@@ -239,7 +239,7 @@ func (d *decision) judge(opaque bool) {
 	d.widen = latest.correction || latest.foreign
 	d.Correction = latest.correction
 	switch {
-	case latest.matches(), len(latest.named) > 0:
+	case latest.matches(), len(latest.named)+len(latest.declared) > 0:
 		d.Evidence = Weak
 	case latest.smallTalk && !opaque && !d.hasContext:
 		d.Evidence, d.SmallTalk = NoMatch, true

@@ -15,6 +15,13 @@ const (
 	similarityGain float32 = 9
 )
 
+// An Avoid rule matches from the keyword score ruleMatch on, which one word that few
+// tools have reaches. It then moves redirectedShare of its tool's share.
+const (
+	ruleMatch       float32 = 0.5
+	redirectedShare float32 = 0.6
+)
+
 // These logits make one tool a sibling of another: for having all of its words,
 // for a similarity of 1, and for belonging to the same product.
 const (
