@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -169,6 +170,12 @@ func (d *dialect) rewriteIDs(s object) {
 	}
 }
 
+// TypeName returns JSON Schema's name for a type that may be spelt as in a programming language.
+func TypeName(name string) string {
+	name = strings.ToLower(strings.TrimSpace(name))
+	return cmp.Or(typeAliases[name], name)
+}
+
 func rewriteType(s object) {
 	var types []any
 	for _, t := range asList(s["type"]) {
@@ -179,10 +186,7 @@ func rewriteType(s object) {
 		if !ok {
 			return
 		}
-		name = strings.ToLower(strings.TrimSpace(name))
-		if alias, ok := typeAliases[name]; ok {
-			name = alias
-		}
+		name = TypeName(name)
 		if name == "any" || name == "" || name == "type_unspecified" {
 			delete(s, "type")
 			return
