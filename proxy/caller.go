@@ -59,6 +59,17 @@ func identify(p *policy.Policy, header http.Header, query string) (caller, error
 	return caller{tenant: tenant, id: digest(append(others, id)), group: id}, nil
 }
 
+// CallerWithKey returns the id under which state is kept for a caller who is no
+// tenant, and who sends this API key and no other. The key may be empty.
+func CallerWithKey(key string) string {
+	header := http.Header{}
+	if key != "" {
+		header.Set("Authorization", key)
+	}
+	c, _ := identify(policy.New(policy.Config{}), header, "") // Without tenants nobody is refused.
+	return c.id
+}
+
 func digest(texts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(texts, "\n")))
 	return string(sum[:])

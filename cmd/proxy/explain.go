@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -41,7 +42,8 @@ func newExplainCommand() *cobra.Command {
 			if len(toolset.Tools) == 0 {
 				return errors.New("there are no tools to choose from: name a file of them with --tools")
 			}
-			tenant, err := policy.New(settings.Policy).Named(tenantName)
+			tenants := policy.New(settings.Policy)
+			tenant, err := tenants.Named(tenantName)
 			if err != nil {
 				return fmt.Errorf("--tenant: %w", err)
 			}
@@ -54,20 +56,37 @@ func newExplainCommand() *cobra.Command {
 			if err := explain.Await(cmd.Context(), store, progressWriter(cmd)); err != nil {
 				return err
 			}
+			origin, done, err := openOrigin(cmd, settings)
+			if err != nil {
+				return err
+			}
+			defer done()
+			origin.Model = cmp.Or(origin.Model, request.Model)
+			proxy := explain.NewProxy(settings, tenants, origin)
+			if origin.State != nil {
+				var known explain.Knowledge
+				known.Add(proxy.Choose(cmd.Context(), tenant, tools, request))
+				if err := known.Check(); err != nil {
+					return fmt.Errorf("--state: %w", err)
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), known)
+			}
 			if casesDir != "" {
-				tools, err = eval.Learn(cmd.Context(), casesDir, settings, tools)
-				if err != nil {
+				if err := eval.Teach(cmd.Context(), casesDir, settings, proxy, tenant, tools); err != nil {
 					return fmt.Errorf("--learn-from: %w", err)
 				}
 			}
-			return explain.Choose(cmd.Context(), settings, tools, request).Write(cmd.OutOrStdout(), all)
+			return proxy.Choose(cmd.Context(), tenant, tools, request).Write(cmd.OutOrStdout(), all)
 		},
 	}
 	addSettingsFlags(cmd)
 	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in OpenAI, Anthropic or MCP shape")
 	cmd.Flags().StringVar(&requestFile, "request", "", "explain the whole request in this `file`, in place of TEXT")
 	cmd.Flags().StringVar(&tenantName, "tenant", "", "apply the policy of the tenant of this `name`, in place of that for unknown callers")
-	cmd.Flags().StringVar(&casesDir, "learn-from", "", "first learn from the cases in this `folder`, which has the form that eval reads")
+	cmd.Flags().StringVar(&casesDir, "learn-from", "", "first serve the cases in this `folder`, which has the form that eval reads")
+	addStateFlags(cmd)
+	cmd.Flags().String("model", "", "plan for the model of this `name`, in place of the request's")
+	cmd.Flags().String("key-env", "", "with --state, the `variable` that holds the application's key (default: OPENAI_API_KEY, or ANTHROPIC_API_KEY)")
 	cmd.Flags().BoolVar(&all, "all", false, "list every dropped tool")
 	return cmd
 }
@@ -77,7 +96,7 @@ func requestToExplain(file, text string, settings config.Config) (*rewrite.Reque
 		return nil, errors.New("give either a user's text or --request FILE")
 	}
 	if file == "" {
-		return &rewrite.Request{Toolset: &rewrite.Toolset{}, Messages: []rewrite.Message{{Role: rewrite.User, Text: text}}}, nil
+		return explain.RequestOf([]map[string]string{{"role": "user", "content": text}}, settings)
 	}
 	body, err := textfile.Read(file)
 	if err != nil {

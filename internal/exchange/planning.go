@@ -5,14 +5,9 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"toolsift/internal/catalog"
-	"toolsift/internal/config"
 	"toolsift/internal/model"
 	"toolsift/internal/plan"
-	"toolsift/internal/session"
-	"toolsift/internal/state"
 	"toolsift/internal/upstream"
-	"toolsift/rewrite"
 )
 
 // openQuirks returns what is known of the request's model on its upstream.
@@ -64,14 +59,4 @@ func planRequest(r *request, g *gate, spec model.Spec) plan.Request {
 		input.Unfiltered = plan.NameTaken
 	}
 	return input
-}
-
-// Preview returns the plan that a proxy which has seen no traffic makes for a
-// request. The catalog stands in for the request's own tool list.
-func Preview(ctx context.Context, settings config.Config, tools *catalog.Catalog, wire *rewrite.Request) *plan.Plan {
-	store := state.Memory()
-	r := &request{wire: wire, catalog: tools, generates: true, session: session.NewStore(store).Open(session.Scope{}, wire)}
-	r.history = r.session.History
-	r.tools = newDeclarations(r, settings.Guard.Undeclared)
-	return plan.New(settings.PlanOptions(), store).Plan(ctx, planRequest(r, newGate(r, settings.Policy.Question), settings.Spec(wire.Model)))
 }

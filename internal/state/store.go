@@ -13,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -28,6 +29,8 @@ const flushInterval = time.Second
 type Store struct {
 	backend backend // It is nil if records are kept in memory only.
 	health  health
+	// readOnly keeps every change in memory, where it stands in for the stored value.
+	readOnly bool
 
 	boltPath    string // It is where a folder may have a file of format 1.
 	boltWarning sync.Once
@@ -99,7 +102,35 @@ func Open(location string, logger *slog.Logger) (*Store, error) {
 // OpenWithTimeout is like Open, with another time limit for each call of the
 // backend than its usual one, for which 0 stands.
 func OpenWithTimeout(location string, logger *slog.Logger, timeout time.Duration) (*Store, error) {
+	return Memory().open(location, logger, timeout)
+}
+
+// OpenReadOnly returns a store that reads the records at a location, and keeps
+// its own changes in memory. It fails if the location cannot be read.
+func OpenReadOnly(location string, logger *slog.Logger) (*Store, error) {
+	if IsFolder(location) {
+		// Opening makes a missing file, and only a proxy should.
+		_, current := os.Stat(filepath.Join(location, fileName))
+		if _, earlier := os.Stat(filepath.Join(location, boltFileName)); current != nil && earlier != nil {
+			return nil, current
+		}
+	}
 	s := Memory()
+	s.readOnly = true
+	if _, err := s.open(location, logger, 0); err != nil {
+		return nil, err
+	}
+	if err := s.health.readError(); err != nil {
+		_ = s.Close() // It fails for the same reason.
+		return nil, err
+	}
+	return s, nil
+}
+
+// writes reports whether changes go to a backend.
+func (s *Store) writes() bool { return s.backend != nil && !s.readOnly }
+
+func (s *Store) open(location string, logger *slog.Logger, timeout time.Duration) (*Store, error) {
 	switch {
 	case isMemory(location):
 		return s, nil

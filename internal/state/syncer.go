@@ -43,12 +43,12 @@ type syncer[V any] struct {
 // is written before its call returns. A process that has the backend to itself
 // saves that time.
 func (s *syncer[V]) writesThrough() bool {
-	return s.store.backend != nil && !s.schema.Batched && s.store.backend.shared()
+	return s.store.writes() && !s.schema.Batched && s.store.backend.shared()
 }
 
 // schedule queues a record for the next flush.
 func (s *syncer[V]) schedule(r *record[V]) {
-	if s.store.backend != nil {
+	if s.store.writes() {
 		s.cache.markDirty(r)
 	}
 }
@@ -147,7 +147,7 @@ func (s *syncer[V]) load(r *record[V], stored entry) error {
 // save returns when a record's changes so far are stored. Goroutines that wait
 // for one flush share the next, so many commits cost few writes to disk.
 func (s *syncer[V]) save(r *record[V]) error {
-	if s.store.backend == nil {
+	if !s.store.writes() {
 		return nil
 	}
 	if err := s.store.Err(); err != nil {

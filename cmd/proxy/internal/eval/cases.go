@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
+	"toolsift/internal/policy"
 	"toolsift/internal/text/textfile"
 	"toolsift/rewrite"
 )
@@ -23,27 +22,35 @@ import (
 type step struct {
 	id      string
 	request *rewrite.Request
+	reply   rewrite.Message
+	tenant  *policy.Tenant
+	catalog *catalog.Catalog // It is the tenant's.
 	needs   []catalog.Tool
 	noTool  bool // The case is labelled as needing no tool. A turn of mere talk is not.
+
+	// These make the step a selection test.
+	first       *catalog.Tool
+	forbid      []catalog.Tool
+	namesTenant bool
+
 	// history is the request's messages as the file has them.
 	history []json.RawMessage
 	// conversation is the same for the steps of one line.
 	conversation int
 }
 
-// line is a line of either file.
-type line struct {
-	ID       json.RawMessage `json:"id"`
-	Messages json.RawMessage `json:"messages"`
-	Expect   *[]string       `json:"expect"`
+// catalogOf returns the tenant that a case names, and its catalog. The name may be empty.
+type catalogOf func(name string) (*policy.Tenant, *catalog.Catalog, error)
+
+// oneCatalog serves every case from one catalog, whichever tenant it names.
+func oneCatalog(tenant *policy.Tenant, c *catalog.Catalog) catalogOf {
+	return func(string) (*policy.Tenant, *catalog.Catalog, error) { return tenant, c, nil }
 }
 
-var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
-
 type reader struct {
-	settings config.Config
-	catalog  *catalog.Catalog
-	steps    []step
+	settings  config.Config
+	catalogOf catalogOf
+	steps     []step
 }
 
 // Case is a labelled request, for a model to answer.
@@ -59,9 +66,14 @@ type Case struct {
 	Conversation int
 }
 
-// ReadCases reads the cases in dir, whose tools are those of c.
+// ReadCases reads the cases in dir, whose tools are those of c. It leaves out
+// those that say only what must not be sent, since no answer to them is known.
 func ReadCases(dir string, settings config.Config, c *catalog.Catalog) ([]Case, error) {
-	steps, err := readSteps(dir, settings, c)
+	steps, err := readSteps(dir, settings, oneCatalog(nil, c))
+	steps = slices.DeleteFunc(steps, func(s step) bool { return len(s.forbid) > 0 && len(s.needs) == 0 && !s.noTool })
+	if len(steps) == 0 && err == nil {
+		err = fmt.Errorf(`%s has no case with "expect" or "first"`, dir)
+	}
 	cases := make([]Case, len(steps))
 	for i, s := range steps {
 		cases[i] = Case{ID: s.id, Messages: s.history, Conversation: s.conversation}
@@ -74,8 +86,8 @@ func ReadCases(dir string, settings config.Config, c *catalog.Catalog) ([]Case, 
 }
 
 // readSteps reads cases.jsonl and conversations.jsonl in dir. One may be absent.
-func readSteps(dir string, settings config.Config, c *catalog.Catalog) ([]step, error) {
-	r := reader{settings: settings, catalog: c}
+func readSteps(dir string, settings config.Config, catalogOf catalogOf) ([]step, error) {
+	r := reader{settings: settings, catalogOf: catalogOf}
 	if err := r.readFile(filepath.Join(dir, "cases.jsonl"), r.addCase); err != nil {
 		return nil, err
 	}
@@ -110,19 +122,11 @@ func (r *reader) readFile(path string, add func(step, line) error) error {
 }
 
 func (r *reader) readLine(text string, number int, add func(step, line) error) error {
-	var l line
-	if err := json.Unmarshal([]byte(text), &l); err != nil {
-		return fmt.Errorf(`each line must be one JSON object, with "messages" and in a case "expect", a list of names: %w`, err)
+	l, err := parseLine(text)
+	if err != nil {
+		return err
 	}
-	if l.Messages == nil {
-		return errors.New(`"messages" is missing`)
-	}
-	for _, role := range gjson.GetBytes(l.Messages, "#.role").Array() {
-		if !slices.Contains(roles, role.Str) {
-			return fmt.Errorf("a message has the role %q; write one of %s", role.String(), strings.Join(roles, ", "))
-		}
-	}
-	request, err := explain.ReadRequest(`{"messages":`+string(l.Messages)+`}`, r.settings)
+	request, err := explain.RequestOf(l.Messages, r.settings)
 	if err != nil {
 		return err
 	}
@@ -135,19 +139,63 @@ func (r *reader) readLine(text string, number int, add func(step, line) error) e
 	if err := json.Unmarshal(l.Messages, &s.history); err != nil {
 		return errors.New(`"messages" must be a list`)
 	}
+	var tenant string
+	if s.namesTenant = l.Tenant != nil; s.namesTenant {
+		if tenant = strings.TrimSpace(*l.Tenant); tenant == "" {
+			return errors.New(`"tenant" is empty`)
+		}
+	}
+	if s.tenant, s.catalog, err = r.catalogOf(tenant); err != nil {
+		return err
+	}
+	if s.forbid, err = s.find(l.Forbid); err != nil {
+		return err
+	}
 	return add(s, l)
 }
 
-func (r *reader) addCase(s step, l line) error {
-	if l.Expect == nil {
-		return errors.New(`"expect" is missing; write [] if the case needs no tool`)
+func (r *reader) addCase(s step, l line) (err error) {
+	if l.Expect == nil && l.First == nil && len(l.Forbid) == 0 {
+		return errors.New(`"expect" is missing, and so are "first" and "forbid"; write "expect": [] if the case needs no tool`)
 	}
-	s.noTool = len(*l.Expect) == 0
-	return r.add(s, *l.Expect)
+	if l.Expect != nil {
+		if s.needs, err = s.find(*l.Expect); err != nil {
+			return err
+		}
+	}
+	if l.First != nil {
+		if err := s.setFirst(*l.First); err != nil {
+			return err
+		}
+	}
+	s.noTool = l.Expect != nil && len(s.needs) == 0
+	s.reply = rewrite.Message{Role: rewrite.Assistant}
+	r.steps = append(r.steps, s)
+	return nil
+}
+
+// setFirst names the tool that must rank first, which the step then also needs.
+func (s *step) setFirst(name string) error {
+	tools, err := s.find([]string{name})
+	if err != nil {
+		return err
+	}
+	s.first = &tools[0]
+	if s.first.Position < 0 && !s.first.Forbidden {
+		return fmt.Errorf("%q cannot rank first, because it is always sent and never ranked", name)
+	}
+	if !slices.ContainsFunc(s.needs, func(t catalog.Tool) bool { return t.Tool == s.first.Tool }) {
+		s.needs = append(s.needs, *s.first)
+	}
+	s.catalog.Filterable() // A small catalog is embedded only once it is to be ranked.
+	return nil
 }
 
 // addConversation makes a step of each assistant turn that follows a user's.
-func (r *reader) addConversation(whole step, _ line) error {
+func (r *reader) addConversation(whole step, l line) (err error) {
+	if l.Expect != nil || l.First != nil {
+		return errors.New(`"expect" and "first" belong in cases.jsonl; here each turn needs the tools that it calls`)
+	}
 	messages := whole.request.Messages
 	for i := slices.IndexFunc(messages, isUser); i < len(messages); i++ {
 		if messages[i].Role != rewrite.Assistant {
@@ -157,35 +205,35 @@ func (r *reader) addConversation(whole step, _ line) error {
 		for _, call := range messages[i].Calls {
 			names = append(names, catalog.QualifiedName(call.Namespace, call.Name))
 		}
-		s := step{id: fmt.Sprintf("%s#%d", whole.id, i), request: &rewrite.Request{Messages: messages[:i]}}
-		s.history, s.conversation = whole.history[:i], whole.conversation
-		if err := r.add(s, names); err != nil {
+		s := whole
+		s.id, s.history, s.reply = fmt.Sprintf("%s#%d", whole.id, i), whole.history[:i], messages[i]
+		if s.request, err = explain.RequestOf(s.history, r.settings); err != nil {
 			return err
 		}
+		if s.needs, err = s.find(names); err != nil {
+			return err
+		}
+		r.steps = append(r.steps, s)
 	}
 	return nil
 }
 
-func (r *reader) add(s step, names []string) error {
+// find returns the tools of the step's catalog that have these names.
+func (s *step) find(names []string) (tools []catalog.Tool, err error) {
 	for _, name := range names {
-		tool, ok := r.catalog.Find("", name)
+		tool, ok := s.catalog.Find("", name)
 		if !ok {
-			tool, ok = r.catalog.Resolve("", strings.TrimSpace(name))
+			tool, ok = s.catalog.Resolve("", strings.TrimSpace(name))
 		}
-		if !ok {
-			return r.unknown(name)
+		if ok {
+			tools = append(tools, tool)
+		} else if near := s.catalog.Nearest(name); len(near) > 0 {
+			return nil, fmt.Errorf("tools.json has no tool %q; the nearest is %q", name, near[0].Name)
+		} else {
+			return nil, fmt.Errorf("tools.json has no tool %q", name)
 		}
-		s.needs = append(s.needs, tool)
 	}
-	r.steps = append(r.steps, s)
-	return nil
-}
-
-func (r *reader) unknown(name string) error {
-	if near := r.catalog.Nearest(name); len(near) > 0 {
-		return fmt.Errorf("tools.json has no tool %q; the nearest is %q", name, near[0].Name)
-	}
-	return fmt.Errorf("tools.json has no tool %q", name)
+	return tools, nil
 }
 
 func isUser(m rewrite.Message) bool { return m.Role == rewrite.User }

@@ -6,16 +6,18 @@ package eval
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
+	"toolsift/internal/policy"
 	"toolsift/rewrite"
 	"toolsift/routing"
-	"toolsift/routing/learning"
 )
 
 // Options configure a run.
@@ -24,7 +26,15 @@ type Options struct {
 	// OpenCatalogs returns a store for some settings. Run closes it.
 	OpenCatalogs func(config.Config) (*catalog.Store, error)
 	Progress     io.Writer // It takes the progress bars, and may be nil.
+	// Origin has what the proxy knows before the first case.
+	Origin explain.Origin
+	// Replay has the proxy learn from each case before the next.
+	Replay bool
 }
+
+// patience is the least time that a case waits for the embedding model. No user
+// is waiting, and a busy machine must not change a result.
+const patience = 30 * time.Second
 
 // Run measures the cases in dir, with the given settings and with each baseline.
 func Run(ctx context.Context, dir string, options Options) (*Report, error) {
@@ -32,37 +42,21 @@ func Run(ctx context.Context, dir string, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := run{Options: options, dir: dir, toolset: toolset}
+	options.Settings.Embeddings.Timeout = max(options.Settings.Embeddings.Timeout, patience)
+	r := run{Options: options, dir: dir, toolset: toolset, tenants: policy.New(options.Settings.Policy)}
 	report, nearest := newReport(len(toolset.Tools)), Result{Strategy: "embeddings only"}
-	learnt := Result{Strategy: "learning from earlier cases"}
-	var record learning.Record
-	err = r.each(ctx, &report.Result, options.Settings, func(c *catalog.Catalog, s step, choice explain.Choice) {
-		report.add(c, s, choice)
-		nearest.addNearest(c, s, choice)
-		if options.Settings.Routing.Learn && c.Ranker != nil {
-			taught := explain.Choose(ctx, options.Settings, c.With(record), s.request)
-			learnt.add(c, s, taught.InNextRound, taught.Tools, taught.Bytes)
-			record = s.teach(c, record)
-		}
-	})
-	if err != nil {
+	if err := r.measure(ctx, report, &nearest); err != nil {
 		return nil, err
 	}
 	if report.Embeddings {
 		keywords, cascade := options.Settings, options.Settings
 		keywords.Embeddings.Enabled, keywords.Routing.Strategy = false, config.Fused
 		cascade.Routing.Strategy = config.StrictCascade
-		report.Baselines = []Result{{Strategy: "keywords only"}, nearest, {Strategy: "strict cascade"}}
-		if err := r.each(ctx, &report.Baselines[0], keywords, nil); err != nil {
+		byKeywords, byCascade := Result{Strategy: "keywords only"}, Result{Strategy: "strict cascade"}
+		if err := errors.Join(r.baseline(ctx, &byKeywords, keywords), r.baseline(ctx, &byCascade, cascade)); err != nil {
 			return nil, err
 		}
-		if err := r.each(ctx, &report.Baselines[2], cascade, nil); err != nil {
-			return nil, err
-		}
-	}
-	if learnt.Requests > 0 {
-		learnt.finish()
-		report.Learning = &learnt
+		report.Baselines = append(report.Baselines, byKeywords, nearest, byCascade)
 	}
 	report.finish()
 	return report, nil
@@ -72,17 +66,75 @@ type run struct {
 	Options
 	dir     string
 	toolset *rewrite.Toolset
+	tenants *policy.Policy
 }
 
-// each routes every step under settings, adds it to result, and shows it to visit, if any.
-func (r run) each(ctx context.Context, result *Result, settings config.Config, visit func(*catalog.Catalog, step, explain.Choice)) error {
+// measure routes the cases with the user's own settings. Beside a warm proxy it
+// runs a cold one, and beside a cold one another whose ranker alone learns.
+func (r run) measure(ctx context.Context, report *Report, nearest *Result) error {
+	isWarm := r.Replay || r.Origin.State != nil
+	rankerOnly := r.Settings
+	rankerOnly.Routing.Planner = false
+	proxy, cold, learning := explain.NewProxy(r.Settings, r.tenants, r.Origin), r.coldProxy(r.Settings), r.coldProxy(rankerOnly)
+	firstDay, learnt := Result{Strategy: "first day"}, Result{Strategy: "learning from earlier cases"}
+	var known explain.Knowledge
+	err := r.each(ctx, r.Settings, report.Strategy, func(s step) {
+		choice := s.ask(ctx, proxy)
+		if report.Requests == 0 || !r.Replay {
+			known.Add(choice) // Later, a replay would count what it has taught itself.
+		}
+		report.add(s, choice)
+		report.test(ctx, s, choice)
+		nearest.addNearest(s, choice)
+		if r.Replay {
+			s.answer(choice)
+		}
+		switch {
+		case isWarm:
+			firstDay.addChoice(s, s.ask(ctx, cold))
+		case r.Settings.Routing.Learn && s.catalog.Ranker != nil:
+			taught := s.ask(ctx, learning)
+			learnt.addChoice(s, taught)
+			s.answer(taught)
+		}
+	})
+	if isWarm {
+		report.Baselines = append(report.Baselines, firstDay)
+	}
+	if learnt.Requests > 0 {
+		learnt.finish()
+		report.Learning = &learnt
+	}
+	if r.Origin.State != nil && err == nil {
+		report.State, err = &known, known.Check()
+	}
+	return err
+}
+
+func (r run) coldProxy(settings config.Config) *explain.Proxy {
+	return explain.NewProxy(settings, r.tenants, explain.Origin{Model: r.Origin.Model})
+}
+
+// baseline routes the cases with other settings, as on the first day.
+func (r run) baseline(ctx context.Context, result *Result, settings config.Config) error {
+	proxy := r.coldProxy(settings)
+	return r.each(ctx, settings, result.Strategy, func(s step) { result.addChoice(s, s.ask(ctx, proxy)) })
+}
+
+// each shows visit every step, with a catalog that is made under settings.
+func (r run) each(ctx context.Context, settings config.Config, label string, visit func(step)) error {
 	store, err := r.OpenCatalogs(settings)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	c := store.Of(r.toolset, nil)
-	steps, err := readSteps(r.dir, settings, c)
+	steps, err := readSteps(r.dir, settings, func(name string) (*policy.Tenant, *catalog.Catalog, error) {
+		tenant, err := r.tenants.Named(name)
+		if name == "" && r.Origin.State == nil {
+			tenant = nil // It may use every tool. A state has no records of such a caller.
+		}
+		return tenant, store.Of(r.toolset, tenant), err
+	})
 	if err != nil {
 		return err
 	}
@@ -90,23 +142,20 @@ func (r run) each(ctx context.Context, result *Result, settings config.Config, v
 	if err := explain.Await(ctx, store, r.Progress); err != nil {
 		return err
 	}
-	bar := explain.NewBar(r.Progress, result.Strategy, len(steps))
+	bar := explain.NewBar(r.Progress, label, len(steps))
 	for _, s := range steps {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		choice := explain.Choose(ctx, settings, c, s.request)
-		result.add(c, s, choice.InNextRound, choice.Tools, choice.Bytes)
-		if visit != nil {
-			visit(c, s, choice)
-		}
+		visit(s)
 		_ = bar.Add(1) // A bar's errors change no result.
 	}
 	return nil
 }
 
 // addNearest adds a step as if the ranker's pick were as many tools, by cosine alone.
-func (r *Result) addNearest(c *catalog.Catalog, s step, choice explain.Choice) {
+func (r *Result) addNearest(s step, choice explain.Choice) {
+	c := s.catalog
 	if choice.Explanation == nil {
 		return
 	}
@@ -129,7 +178,7 @@ func (r *Result) addNearest(c *catalog.Catalog, s step, choice explain.Choice) {
 	for tool := range sent {
 		bytes += c.Tools[tool].Size
 	}
-	r.add(c, s, func(tool int) bool { return sent[tool] }, choice.Tools, bytes)
+	r.add(s, func(tool int) bool { return sent[tool] }, choice.Tools, bytes)
 }
 
 func allScores(c *catalog.Catalog, choice explain.Choice) []routing.Candidate {

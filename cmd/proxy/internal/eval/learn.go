@@ -6,35 +6,35 @@ import (
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
-	"toolsift/routing/learning"
+	"toolsift/internal/policy"
 )
 
-// Learn returns c as it would rank after a proxy had served the cases in dir.
-func Learn(ctx context.Context, dir string, settings config.Config, c *catalog.Catalog) (*catalog.Catalog, error) {
-	steps, err := readSteps(dir, settings, c)
+// Teach has a proxy serve the cases in dir as one tenant's, whose catalog is c.
+func Teach(ctx context.Context, dir string, settings config.Config, proxy *explain.Proxy, tenant *policy.Tenant, c *catalog.Catalog) error {
+	steps, err := readSteps(dir, settings, oneCatalog(tenant, c))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var record learning.Record
 	for _, s := range steps {
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			break
 		}
-		explain.Choose(ctx, settings, c, s.request)
-		record = s.teach(c, record)
+		s.answer(s.ask(ctx, proxy))
 	}
-	return c.With(record), nil
+	return ctx.Err()
 }
 
-// teach returns record as it is once the model has made the calls that the step
-// needs. The step must have been ranked, which leaves its vector in the cache.
-func (s step) teach(c *catalog.Catalog, record learning.Record) learning.Record {
-	if c.Ranker == nil {
-		return record
-	}
-	var calls []int
+func (s step) ask(ctx context.Context, proxy *explain.Proxy) explain.Choice {
+	return proxy.Choose(ctx, s.tenant, s.catalog, s.request)
+}
+
+// answer has the proxy learn that the model called the tools that the step needs.
+func (s step) answer(choice explain.Choice) {
+	var called []int
 	for _, tool := range s.needs {
-		calls = append(calls, tool.Position)
+		if tool.Position >= 0 {
+			called = append(called, tool.Position)
+		}
 	}
-	return record.Learn(c.Ranker.Lesson(c.Conversation(s.request.Messages), calls))
+	choice.Answer(s.reply, called)
 }

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/catalog"
+	"toolsift/internal/telemetry"
 	"toolsift/routing"
 )
 
@@ -24,6 +27,13 @@ type Report struct {
 	LostBy     map[string]int `json:"lost_by"`
 	Misses     []Miss         `json:"misses"`
 	Thresholds []Threshold    `json:"thresholds"`
+	// Tests counts the cases that assert something, and Failures are the assertions that do not hold.
+	Tests    int       `json:"tests"`
+	Failures []Failure `json:"failures"`
+	// Degraded says why the embedding model, which is configured, had no part in some request.
+	Degraded routing.Degradation `json:"degraded,omitempty"`
+	// State says what a state store knew of the cases, if one was used.
+	State *explain.Knowledge `json:"state,omitempty"`
 
 	scored, scoredNeeds int // These count the requests that embeddings scored, and the tools that those need.
 }
@@ -66,7 +76,7 @@ type Threshold struct {
 func newReport(tools int) *Report {
 	r := &Report{
 		Version: 1, CatalogTools: tools, Result: Result{Strategy: "as configured"},
-		Baselines: []Result{}, Evidence: map[string]int{}, LostBy: map[string]int{}, Misses: []Miss{},
+		Baselines: []Result{}, Evidence: map[string]int{}, LostBy: map[string]int{}, Misses: []Miss{}, Failures: []Failure{},
 	}
 	for percent := 15; percent <= 75; percent += 5 {
 		r.Thresholds = append(r.Thresholds, Threshold{Cosine: float32(percent) / 100})
@@ -74,8 +84,16 @@ func newReport(tools int) *Report {
 	return r
 }
 
-// Require returns an error unless the cases show a recall of at least minimum.
+// Require returns an error unless every assertion holds and the cases show a
+// recall of at least minimum, both by the ranker that is configured.
 func (r *Report) Require(minimum float64) error {
+	if r.Degraded != routing.NotDegraded && (minimum > 0 || r.Tests > 0) {
+		return fmt.Errorf("the configured ranker was not tested: keywords alone ranked some cases, because %s "+
+			"To test keywords alone, set embeddings.enabled to false", telemetry.Because(r.Degraded))
+	}
+	if len(r.Failures) > 0 {
+		return fmt.Errorf("%s failed", english.Plural(len(r.Failures), "assertion", ""))
+	}
 	if r.Needed == 0 && minimum > 0 {
 		return errors.New("no case needs a tool, so there is no recall to check")
 	}
@@ -85,15 +103,19 @@ func (r *Report) Require(minimum float64) error {
 	return nil
 }
 
+func (r *Result) addChoice(s step, choice explain.Choice) {
+	r.add(s, choice.InNextRound, choice.Tools, choice.Bytes)
+}
+
 // add keeps sums, which finish turns into means.
-func (r *Result) add(c *catalog.Catalog, s step, sent func(int) bool, tools, bytes int) {
+func (r *Result) add(s step, sent func(int) bool, tools, bytes int) {
 	r.Requests++
 	r.Tools += float64(tools)
 	r.Bytes += float64(bytes)
-	r.Sent += ratio(float64(bytes), c.Bytes+c.FixedBytes)
+	r.Sent += ratio(float64(bytes), s.catalog.Bytes+s.catalog.FixedBytes)
 	for _, tool := range s.needs {
 		r.Needed++
-		if tool.Position < 0 || sent(tool.Position) {
+		if isSent(tool, sent) {
 			r.Found++
 		}
 	}
@@ -105,11 +127,13 @@ func (r *Result) finish() {
 }
 
 // add notes what the configured strategy made of a step.
-func (r *Report) add(c *catalog.Catalog, s step, choice explain.Choice) {
-	e := choice.Explanation
+func (r *Report) add(s step, choice explain.Choice) {
+	r.addChoice(s, choice)
+	c, e := s.catalog, choice.Explanation
 	if e == nil {
 		return
 	}
+	r.noteDegraded(e)
 	r.Evidence[e.Evidence.String()]++
 	if s.noTool {
 		r.NoTool.Cases++
@@ -130,8 +154,15 @@ func (r *Report) add(c *catalog.Catalog, s step, choice explain.Choice) {
 				Picks: len(e.Picked), Embedded: embedded, Unmatched: e.Evidence == routing.NoMatch,
 			}.Layer())
 			r.LostBy[layer]++
-			r.Misses = append(r.Misses, Miss{s.id, c.Name(tool.Position), layer, v.Reason, v.Keyword.Rank, v.Embedding.Rank})
+			r.Misses = append(r.Misses, Miss{s.id, c.Name(tool.Position), layer, choice.Why(v), v.Keyword.Rank, v.Embedding.Rank})
 		}
+	}
+}
+
+// noteDegraded leaves out text that the ranker cannot read, since a proxy with these settings could not either.
+func (r *Report) noteDegraded(e *routing.Explanation) {
+	if e.Degraded != routing.NotDegraded && e.Degraded != routing.UnreadableText {
+		r.Degraded = e.Degraded
 	}
 }
 

@@ -26,6 +26,9 @@ func (r *Report) Write(w io.Writer) error {
 	case !r.Embeddings:
 		fmt.Fprintln(out, "Embeddings scored no request, so these figures are of keywords alone.")
 	}
+	if r.State != nil {
+		fmt.Fprintln(out, r.State)
+	}
 
 	fmt.Fprintln(out, "\nSTRATEGY\tRECALL\tTOOLS\tBYTES\tSENT")
 	results := []Result{r.Result}
@@ -49,8 +52,26 @@ func (r *Report) Write(w io.Writer) error {
 		fmt.Fprintf(out, "%.2f\t%s\t%.1f\n", t.Cosine, r.ofNeeded(t.Needed), t.Others)
 	}
 	_ = out.Flush() // Writing to a buffer cannot fail.
+	r.writeFailures(&text)
 	_, err := text.WriteTo(w)
 	return err
+}
+
+// writeFailures comes last in the report, where a log of CI shows it.
+func (r *Report) writeFailures(out io.Writer) {
+	if r.Tests == 0 {
+		return
+	}
+	failed := map[string]bool{}
+	for _, f := range r.Failures {
+		failed[f.Case] = true
+		fmt.Fprintf(out, "\nFAIL %s: %s %s", explain.Printable(f.Case), f.Assertion, explain.Printable(f.Tool))
+		if f.Winner != "" {
+			fmt.Fprintf(out, ", but %s won", explain.Printable(f.Winner))
+		}
+		fmt.Fprintf(out, "\n  %s\n", strings.ReplaceAll(f.Why, "\n", "\n  "))
+	}
+	fmt.Fprintf(out, "\nSelection tests: %d passed, %d failed.\n", r.Tests-len(failed), len(failed))
 }
 
 // ofNeeded formats a share of the needed tools, which is undefined if there are none.

@@ -15,15 +15,14 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/config"
 	"toolsift/internal/exchange"
-	"toolsift/internal/plan"
 	"toolsift/internal/text/textfile"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
 
-// Choice is what a proxy that has seen no traffic sends first for a request.
+// Choice is what a proxy sends first for a request.
 type Choice struct {
-	*plan.Plan
+	exchange.Preview
 	// Explanation is nil if the catalog passes whole.
 	Explanation *routing.Explanation
 	// Sent are positions in the catalog.
@@ -35,10 +34,9 @@ type Choice struct {
 	request *rewrite.Request
 }
 
-// Choose plans a request, whose own tool list gives way to c.
-func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, request *rewrite.Request) Choice {
-	p := exchange.Preview(ctx, settings, c, request)
-	choice := Choice{Plan: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
+func newChoice(ctx context.Context, p exchange.Preview, request *rewrite.Request) Choice {
+	c := p.Catalog()
+	choice := Choice{Preview: p, Tools: c.Fixed, Bytes: c.FixedBytes, catalog: c, request: request}
 	for position, tool := range c.Tools {
 		if p.InNextRound(position) {
 			choice.Sent = append(choice.Sent, position)
@@ -49,9 +47,21 @@ func Choose(ctx context.Context, settings config.Config, c *catalog.Catalog, req
 		choice.Tools, choice.Bytes = choice.Tools+1, choice.Bytes+searchTool.Bytes
 	}
 	if c.Ranker != nil {
-		choice.Explanation = c.Ranker.Explain(ctx, c.Conversation(request.Messages))
+		return choice.Ranked(ctx)
 	}
 	return choice
+}
+
+// Ranked returns the choice with an Explanation, also if its catalog passes whole.
+func (c Choice) Ranked(ctx context.Context) Choice {
+	if c.Explanation == nil {
+		ranked := c.catalog
+		if ranked.Ranker == nil {
+			ranked = ranked.Filterable()
+		}
+		c.Explanation = ranked.Ranker.Explain(ctx, ranked.Conversation(c.request.Messages))
+	}
+	return c
 }
 
 // ReadTools reads a file of tool definitions in any shape that rewrite knows.
@@ -85,6 +95,15 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 // ReadRequest reads a request body, whose protocol it tells from its shape.
 func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
 	return protocolOf(gjson.Parse(body)).ReadRequest([]byte(body), settings.Limits.Request(), nil)
+}
+
+// RequestOf returns a request that has only messages, which are given as any value that encodes to their JSON.
+func RequestOf(messages any, settings config.Config) (*rewrite.Request, error) {
+	body, err := json.Marshal(map[string]any{"messages": messages})
+	if err != nil {
+		return nil, err
+	}
+	return ReadRequest(string(body), settings)
 }
 
 func protocolOf(body gjson.Result) rewrite.Protocol {

@@ -28,7 +28,7 @@ func explained(t *testing.T, settings config.Config, shape, body string) string 
 	}
 	store := catalogtest.Open(t, settings, slog.New(slog.DiscardHandler))
 	var out strings.Builder
-	if err := Choose(t.Context(), settings, store.Of(request.Toolset, nil), request).Write(&out, true); err != nil {
+	if err := NewProxy(settings, nil, Origin{}).Choose(t.Context(), nil, store.Of(request.Toolset, nil), request).Write(&out, true); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

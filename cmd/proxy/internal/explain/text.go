@@ -84,7 +84,7 @@ func (c Choice) writeTable(out io.Writer, all bool) {
 		}
 		v := c.Explanation.Verdict(s.Tool)
 		fmt.Fprintf(table, "%s\t%s\t%.3f\t%s\t%s\t%s\t%s\n", mark, Printable(c.catalog.Name(s.Tool)),
-			s.Likelihood, score(s.Keyword), score(s.Embedding), c.why(v), matched(v))
+			s.Likelihood, score(s.Keyword), score(s.Embedding), c.Why(v), matched(v))
 	}
 	_ = table.Flush() // out is a buffer
 	if hidden > 0 {
@@ -108,7 +108,22 @@ func (c Choice) standings() []routing.Candidate {
 	return append(sent, dropped...)
 }
 
-func (c Choice) why(v routing.Verdict) string {
+// Account says in one line how a tool scored, and why it is sent or not. Its
+// position is negative if it is not routed.
+func (c Choice) Account(tool int) string {
+	switch {
+	case tool < 0:
+		return "a tool of its kind always is"
+	case c.Explanation == nil:
+		return fmt.Sprintf("every tool is (%s)", c.Reason)
+	}
+	v := c.Explanation.Verdict(tool)
+	scores := fmt.Sprintf("likelihood %.3f, keywords %s, embedding %s", v.Likelihood, score(v.Keyword), score(v.Embedding))
+	return strings.TrimSuffix(scores+"; "+c.Why(v)+"; "+matched(v), "; ")
+}
+
+// Why says why a tool is sent or not.
+func (c Choice) Why(v routing.Verdict) string {
 	has := func(named []string, conversation []routing.Message) bool {
 		return slices.Contains(c.catalog.Required(named, conversation), v.Tool)
 	}
@@ -116,7 +131,7 @@ func (c Choice) why(v routing.Verdict) string {
 	case v.Picked == c.InNextRound(v.Tool):
 		return v.Reason
 	case v.Picked:
-		return "the upstream takes no more tools"
+		return fmt.Sprintf("picked, but left out by the planner (%s)", c.Reason)
 	case c.catalog.Own[c.catalog.Name(v.Tool)] != "":
 		return "the application's own"
 	case has(nil, nil):
@@ -126,7 +141,7 @@ func (c Choice) why(v routing.Verdict) string {
 	case has(c.request.Named, nil):
 		return "named by the request"
 	}
-	return "added by the planner"
+	return fmt.Sprintf("added by the planner (%s)", c.Reason)
 }
 
 func nearTop(s routing.Score) bool { return s.Rank > 0 && s.Rank <= runnersUp }

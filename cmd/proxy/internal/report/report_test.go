@@ -206,3 +206,15 @@ func TestUnreadableTextAndLackedToolsAreReported(t *testing.T) {
 		t.Errorf("%d misses, in:\n%s", r.Misses, r.Text())
 	}
 }
+
+func TestThePlannersMissesGetAdvice(t *testing.T) {
+	const advice = "In 1 of the 2 misses the ranker had picked the tool"
+	dropped := ask("a", "air")
+	dropped.Candidates = []trace.Candidate{{Name: "air", Picked: true}}
+	if text := build(t, false, dropped, ask("b", "air")).Text(); !strings.Contains(text, advice) {
+		t.Errorf("got\n%s", text)
+	}
+	if text := build(t, false, ask("b", "air")).Text(); strings.Contains(text, "planner") {
+		t.Errorf("got\n%s", text)
+	}
+}

@@ -114,10 +114,15 @@ func (r *Report) writeAdvice(b *strings.Builder) {
 		fmt.Fprintf(b, "\nMost calls of %s were refused. If its schema is wrong, add to the config: tools: [{match: %q, validate: %s}]\n",
 			printable(l.Tool), l.Tool, l.Validate)
 	}
+	if lost := r.LostBy[explain.Planner]; lost > 0 {
+		fmt.Fprintf(b, "\nIn %d of the %d misses the ranker had picked the tool and the planner left it out, so keywords and skills will not help.\n"+
+			"The planner holds to tools that it has sent before, for the cache's sake, and to the model's limits. Pin the tools that it lost,\n"+
+			"or set routing.planner to false, which may raise the bill. To try either first, run toolsift eval or explain with --state.\n", lost, r.Misses)
+	}
 	if suggestions := r.Suggestions.YAML(); suggestions != "" {
 		fmt.Fprintf(b, "\n# Suggested for the config:\n%s", suggestions)
 	}
-	if r.Misses > 0 && len(r.questions.list) == 0 {
+	if r.Misses > r.LostBy[explain.Planner] && len(r.questions.list) == 0 {
 		b.WriteString("\nKeywords can be suggested only from a trace that was recorded with trace.text set to true.\n")
 	}
 }
