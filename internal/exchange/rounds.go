@@ -10,6 +10,7 @@ import (
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
+	"toolsift/routing"
 )
 
 // rounds is the loop of one exchange. It has the model answer until each choice
@@ -134,7 +135,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			purpose = telemetry.SearchRound
 			searches++
 			r.record.Searches++
-		case (review.hasFault() || question != "") && repairs < limits.Repairs:
+		case (review.hasFault() || review.hasSearch() || question != "") && repairs < limits.Repairs:
 			purpose = telemetry.RepairRound
 			repairs++
 			r.record.Repairs++
@@ -151,11 +152,15 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		case len(lacked) > 0:
 			r.answerer.load(lacked, searches == limits.Searches)
 		default:
-			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches)
+			repairFollows := purpose == telemetry.SearchRound && repairs < limits.Repairs
+			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches, repairFollows && r.hasLargeCatalog())
 			if reminder != "" {
 				results[len(results)-1] += "\n\n" + reminder
 			}
 			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
+		}
+		if purpose == telemetry.RepairRound {
+			r.answerer.endPostponedSearch()
 		}
 		round, err := r.retrier.sendWithRecovery(ctx, hidden, purpose)
 		if err != nil {
@@ -163,6 +168,11 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		}
 		turn, outputTokens = round.Turns[0], round.Usage.Output
 	}
+}
+
+// hasLargeCatalog reports whether all the tools are more than two picks may hold.
+func (r *rounds) hasLargeCatalog() bool {
+	return r.request.catalog.Bytes > 2*routing.BytesPerToken*r.settings.Routing.TokenBudget
 }
 
 // canDropTurn reports whether a turn can be dropped as if it had never been made.
