@@ -13,6 +13,8 @@ const (
 	// A provider caches no prefix below some number of tokens, which lies between
 	// the model's CacheTerms.MinTokens and this.
 	highestMinTokens = 4096
+	// Most have this least length, and a gateway may keep to it for a model that allows less.
+	usualMinTokens = 1024
 	// A provider keeps an unused prefix for some time, which lies between these two.
 	shortestTTL, longestTTL = 5 * time.Minute, 24 * time.Hour
 )

@@ -76,8 +76,8 @@ func (c *Cache) learnReuse(belief *Belief, repeatedBytes int, step Step, usage r
 	case usage.CacheRead > 0:
 		belief.observe(true, step.Now)
 		c.UncachedTokens = min(c.UncachedTokens, usage.CacheRead-1)
-	case float64(tokens) < float64(step.Spec.CacheTerms.MinTokens)*estimateMargin:
-		// The vendor does not cache so little, so the miss shows nothing.
+	case float64(tokens) < float64(max(step.Spec.CacheTerms.MinTokens, usualMinTokens))*estimateMargin:
+		// Many upstreams do not cache so little, so the miss shows nothing.
 	case step.Breakpoints && tokens < highestMinTokens && usage.CacheWrite == 0:
 		// The client expects a cache, so this prompt was probably too short for it.
 		c.UncachedTokens = max(c.UncachedTokens, tokens)
