@@ -10,8 +10,10 @@ import (
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
-	"toolsift/routing"
 )
+
+// largeCatalog is the size from which sending every tool costs more than another hidden round.
+const largeCatalog = 48_000
 
 // rounds is the loop of one exchange. It has the model answer until each choice
 // has a turn that the client may get.
@@ -153,7 +155,7 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 			r.answerer.load(lacked, searches == limits.Searches)
 		default:
 			repairFollows := purpose == telemetry.SearchRound && repairs < limits.Repairs
-			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches, repairFollows && r.hasLargeCatalog())
+			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches, repairFollows && r.request.catalog.Bytes > largeCatalog)
 			if reminder != "" {
 				results[len(results)-1] += "\n\n" + reminder
 			}
@@ -168,11 +170,6 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		}
 		turn, outputTokens = round.Turns[0], round.Usage.Output
 	}
-}
-
-// hasLargeCatalog reports whether all the tools are more than two picks may hold.
-func (r *rounds) hasLargeCatalog() bool {
-	return r.request.catalog.Bytes > 2*routing.BytesPerToken*r.settings.Routing.TokenBudget
 }
 
 // canDropTurn reports whether a turn can be dropped as if it had never been made.
