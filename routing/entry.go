@@ -41,6 +41,7 @@ type entry struct {
 	key       learning.Key
 	signature prerequisite.Signature
 	reach     reach
+	labelled  bool   // The gist is the operator's, in a script that the tool's name cannot have.
 	gist      string // The first sentence of the description that is the tool's own.
 	preamble  string // The first long sentence that it shares with other tools, if any.
 	requires  []string
@@ -104,6 +105,7 @@ func newEntry(tool *Tool, o *outline, shared []passage.Hash) *entry {
 		key:       learning.KeyOf(tool.Namespace, tool.Name),
 		signature: prerequisite.Read(tool.Name, prose(tool.Description), schema),
 		reach:     reachOf(tool.Name, tool.Schema),
+		labelled:  hints.Summary != "" && isMostlyNonASCII(text.gist),
 		gist:      strings.Clone(terms.Head(text.gist, maxGist)),
 		preamble:  strings.Clone(terms.Head(text.preamble, maxGist)),
 		scripts:   terms.ScriptsOf(text.description) | terms.ScriptsOf(uses+prose(hints.Keywords...)),

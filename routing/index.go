@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"toolsift/routing/terms"
 )
@@ -18,9 +19,12 @@ const maxGist = 96
 // many tools cost more on every request than the search that they might save.
 const maxCaptioned = 8000
 
+// labelBytes is the size of a label, which has room for eight Chinese characters.
+const labelBytes = 24
+
 // Index lists what exists, within a budget of four bytes a token: names with a
-// few words each where that fits, else names alone, else groups with their
-// sizes. A server's prefix is written once, as in "jira__{close,rank}". The same
+// few words each where that fits, else names with their labels, else names alone,
+// else groups with their sizes. A server's prefix is written once, as in "jira__{close,rank}". The same
 // tools give the same bytes, in whatever order they come.
 func (c *Catalog) Index(budgetTokens int) string {
 	budget := 4 * budgetTokens
@@ -39,8 +43,30 @@ func (c *Catalog) Index(budgetTokens int) string {
 			return index
 		}
 	}
+	if index := writeSections(sections, " ", ",", (*entry).label); len(index) <= budget {
+		return index
+	}
 	return names
 }
+
+// LabelTokens returns what labels add to an index of names. A label is the start
+// of a skill's summary in a language such as Chinese, of which a name says nothing.
+func (c *Catalog) LabelTokens() int {
+	bytes := 0
+	for _, e := range c.tools() {
+		bytes += len(e.label())
+	}
+	return (bytes + BytesPerToken - 1) / BytesPerToken
+}
+
+func (e *entry) label() string {
+	if !e.labelled {
+		return ""
+	}
+	return "(" + shorten(strings.Join(strings.Fields(e.gist), " "), labelBytes) + ")"
+}
+
+func isMostlyNonASCII(text string) bool { return 2*len(text) > 3*utf8.RuneCountInString(text) }
 
 // section is tools whose names all open with prefix.
 type section struct {

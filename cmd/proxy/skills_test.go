@@ -15,7 +15,7 @@ import (
 
 const (
 	exampleDir    = "../../examples"
-	exampleSkills = exampleDir + "/skills"
+	exampleSkills = "testdata/skills"
 	exampleTools  = exampleDir + "/tools.json"
 )
 

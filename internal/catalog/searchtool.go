@@ -69,7 +69,7 @@ func (c *Catalog) newSearchTool(maxTokens int) *SearchTool {
 	for n := 2; slices.ContainsFunc(c.declared, taken); n++ {
 		name = "find_tools_" + strconv.Itoa(n)
 	}
-	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/routing.BytesPerToken)))
+	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/routing.BytesPerToken))+c.Ranker.LabelTokens())
 	return defineSearchTool(name, searchToolDescription+c.Ranker.Index(budget))
 }
 

@@ -17,6 +17,8 @@ func TestAModelIsListedInAnySpelling(t *testing.T) {
 		"GPT-4o-mini-2024-07-18":                       "gpt-4o-mini",
 		"models/gemini-3.1-pro-preview":                "gemini-3.1-pro",
 		"deepseek/deepseek-v4-pro":                     "deepseek-v4-pro",
+		"qwen-plus-latest":                             "qwen-plus",
+		"dashscope/qwen3.7-max-2026-06-08":             "qwen3.7-max",
 		"gpt-41-mini":                                  "gpt-4.1-mini",
 		"claude-opus-56":                               "claude-opus-5-6",
 		"gpt-5.5-pro":                                  "",
