@@ -164,6 +164,12 @@ func TestADescriptionCountsBesideTheText(t *testing.T) {
 	}
 }
 
+func TestALimitOfNullIsRefused(t *testing.T) {
+	if err := checkSchema(`{"properties":{"amount":{"maximum":null}}}`); err == nil || !strings.Contains(err.Error(), `"maximum" is null`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzSkill(f *testing.F) {
 	f.Add(weather)
 	f.Fuzz(func(t *testing.T, text string) {

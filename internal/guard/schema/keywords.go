@@ -52,6 +52,8 @@ func checkKeywords(doc any, at string) (err error) {
 			for _, name := range slices.Sorted(maps.Keys(table)) {
 				err = cmp.Or(err, checkKeywords(table[name], at+"/"+key+"/"+name))
 			}
+		case s[key] == nil && slices.Contains(numberKeywords, key):
+			return cmp.Or(err, fmt.Errorf("at %.200s: %q is null, so it would restrict nothing; give it a number, or remove it", at, key))
 		case strings.HasPrefix(key, "x-"), slices.Contains(numberKeywords, key), slices.Contains(otherKeywords, key) && (key != "id" || !isObject):
 		case slices.Contains(ignoredKeywords, key) && !isObject: // With an object, it is meant as a parameter's name.
 		default:
