@@ -5,21 +5,14 @@ import (
 	"io"
 
 	"toolsift/internal/exchange"
-	"toolsift/rewrite"
 )
 
-// storedReply returns the id of the stored response that the request asks for, if any.
-func (r *request) storedReply() string {
-	if r.upgrade() != "" {
-		return ""
-	}
-	return rewrite.StoredReplyAt(r.method, r.path)
-}
+// fetchesReply reports whether the request asks for a reply that the upstream has stored.
+func (r *request) fetchesReply() bool { return r.endpoint.ReplyID != "" && r.upgrade() == "" }
 
 // fetch serves a request for a stored response, which may hold calls.
 func (h *handler) fetch(r *request) {
-	r.endpoint = rewrite.Endpoint{Protocol: rewrite.Responses, Generates: true}
-	r.record.Protocol = r.endpoint.Protocol.String()
+	r.noteEndpoint()
 	target, err := r.upstreamURL()
 	if err == nil {
 		// These routes take no body, and a client's leaving shows only after its body is read.
@@ -29,7 +22,7 @@ func (h *handler) fetch(r *request) {
 		r.fail(exchange.UpstreamFailure(r.ctx, err))
 		return
 	}
-	in := exchange.Fetch{Input: r.input(nil), Method: r.method, ReplyID: r.storedReply()}
+	in := exchange.Fetch{Input: r.input(nil), Method: r.method}
 	r.runStreamed(func(ctx context.Context, transport exchange.Transport) *exchange.Response {
 		return h.exchanges.Fetch(ctx, in, transport, &r.record)
 	}, exchange.Transport{URL: target, Header: r.upstreamHeader(), Memory: r.memory})

@@ -19,6 +19,7 @@ import (
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
+	"toolsift/rewrite/protocols"
 )
 
 // handler takes each request from its beginning to its end.
@@ -68,7 +69,7 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 	case r.knownRoute && r.upgrade() != "":
 		// The frames of a WebSocket would carry whole requests past routing and policy.
 		r.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
-	case r.storedReply() != "":
+	case r.fetchesReply():
 		h.fetch(r)
 	case h.mayPassUnread(r):
 		r.relayUnread()
@@ -81,7 +82,7 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 // mayPassUnread reports whether policy allows a request that toolsift does not read.
 func (h *handler) mayPassUnread(r *request) bool {
 	return !h.catalogs.Restricts(r.caller.tenant) || h.policy.LetsPass(r.path) ||
-		r.upgrade() == "" && rewrite.CarriesNoTools(r.method, r.path)
+		r.upgrade() == "" && protocols.CarriesNoTools(r.method, r.path)
 }
 
 func (h *handler) begin(fast *fasthttp.RequestCtx) *request {

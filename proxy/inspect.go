@@ -121,7 +121,7 @@ func (r *request) forward(out rewrite.Outgoing, compressed string, transport exc
 	} else if compressed != "" {
 		transport.Header.Del("Content-Encoding")
 	}
-	upstream.AddBetas(transport.Header, out.Betas)
+	upstream.AddValues(transport.Header, out.Header)
 	r.relayReply(r.upstream.Post(r.ctx, transport.URL, transport.Header, out.Body)) //nolint:bodyclose // relayReply closes it.
 }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
+	"toolsift/rewrite/protocols"
 )
 
 const (
@@ -92,11 +94,17 @@ func (r *request) route(upstreams upstream.Set) (err *rewrite.Error) {
 		_, rest, _ := strings.Cut(r.path[1:], "/")
 		r.path = "/" + rest
 	}
-	r.endpoint, r.knownRoute = rewrite.EndpointAt(r.path)
+	_, query, _ := strings.Cut(r.target, "?")
+	endpoint, known := protocols.At(r.method, r.path, query)
+	r.endpoint, r.knownRoute = endpoint, known && endpoint.ReplyID == ""
 	if r.knownRoute {
-		r.record.Protocol = r.endpoint.Protocol.String()
+		r.noteEndpoint()
 	}
 	return err
+}
+
+func (r *request) noteEndpoint() {
+	r.record.Protocol, r.record.Provider = r.endpoint.Protocol.String(), r.endpoint.Provider
 }
 
 func (r *request) mayHaveTools() bool { return r.knownRoute && r.method == http.MethodPost }
@@ -115,8 +123,7 @@ func (r *request) upgrade() string {
 
 // upstreamURL returns where the upstream serves the request.
 func (r *request) upstreamURL() (*url.URL, error) {
-	anthropic := r.header.Get("Anthropic-Version") != "" || r.endpoint.Protocol == rewrite.Messages
-	return r.upstream.URL(r.target, anthropic)
+	return r.upstream.URL(r.target, protocols.OmitsVersion(r.endpoint, r.path, r.header))
 }
 
 // upstreamHeader returns the client's headers as the upstream gets them.
@@ -139,5 +146,5 @@ func (r *request) refuse(e *rewrite.Error) {
 // fail answers with an error.
 func (r *request) fail(f exchange.Failure) {
 	f.Note(&r.record)
-	r.response.send(f.Response(r.endpoint.Protocol, r.id))
+	r.response.send(f.Response(cmp.Or(r.endpoint.Protocol, protocols.Fallback), r.id))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"strings"
 
 	"toolsift/internal/body"
 	"toolsift/internal/exchange"
@@ -20,7 +19,7 @@ const shadowQueue = 1024
 type shadow struct {
 	request, reply boundedCopy
 	replyEncoding  string
-	streamed       bool
+	replyType      string
 	// callerErr is set if the caller would have been refused.
 	callerErr error
 }
@@ -53,7 +52,7 @@ func (h *handler) serveShadow(r *request, callerErr error) {
 	}
 	limit := int(h.settings.Limits.BodyBytes)
 	var ahead []byte
-	if callerErr == nil && r.endpoint.Protocol.TakesLateTools() {
+	if callerErr == nil && r.endpoint.TakesLateTools {
 		var err error
 		ahead, err = r.memory.ReadAll(nil, r.body, r.body.length, limit)
 		r.body.unread(ahead)
@@ -84,7 +83,7 @@ func (h *handler) isShaped(r *request, data []byte) bool {
 // captureReply copies the reply's body as it is read.
 func (s *shadow) captureReply(reply *http.Response) {
 	s.replyEncoding = reply.Header.Get("Content-Encoding")
-	s.streamed = strings.Contains(reply.Header.Get("Content-Type"), "event-stream")
+	s.replyType = reply.Header.Get("Content-Type")
 	reply.Body = struct {
 		io.Reader
 		io.Closer
@@ -139,5 +138,5 @@ func (h *handler) analyzeShadow(r *request) error {
 	if err != nil {
 		return err
 	}
-	return x.Analyze(r.ctx, reply, r.shadow.streamed)
+	return x.Analyze(r.ctx, reply, r.shadow.replyType)
 }

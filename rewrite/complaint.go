@@ -17,7 +17,6 @@ type Complaint struct {
 	MaxTools          int    // it takes no more tools than this
 	MaxDescription    int    // it takes no more characters than this in a tool's description
 	Missing           string // the request, or the model's call, needs this tool declared
-	Usage             bool   // it does not take the request for usage
 	Signature         bool   // reasoning was signed over another tool set or history
 	Orphan            string // this reasoning item lacks the item that followed it
 	CallWithoutResult Call   // this stored call has no result
@@ -84,7 +83,6 @@ func (e *Error) Complaint() Complaint {
 	message := e.Message[:min(len(e.Message), 4096)]
 	c := Complaint{
 		Missing: capture(missingTool, message),
-		Usage:   strings.Contains(e.upstream, "stream_options"),
 		// https://platform.claude.com/docs/en/build-with-claude/preserved-thinking
 		Signature:         strings.Contains(message, "bound to a different conversation"),
 		Orphan:            capture(orphanItem, message),
@@ -100,7 +98,7 @@ func (e *Error) Complaint() Complaint {
 		}
 	}
 	// llama.cpp has its numbers in members beside the message.
-	words := message + " " + gjson.Get(e.upstream, "{code,type,n_ctx,n_prompt_tokens}").Raw
+	words := message + " " + gjson.Get(e.Raw, "{code,type,n_ctx,n_prompt_tokens}").Raw
 	if c.TooLarge = e.Status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(words); c.TooLarge {
 		c.Window = number(capture(statedWindow, words))
 		if c.Window > 0 {
@@ -109,6 +107,11 @@ func (e *Error) Complaint() Complaint {
 	}
 	c.Unrelated = !c.TooLarge && unrelated.MatchString(words)
 	return c
+}
+
+// RefusesUsage reports whether e is about the request for usage that toolsift added to sent.
+func (e *Error) RefusesUsage(sent Outgoing) bool {
+	return sent.UsageKey != "" && strings.Contains(e.Raw, sent.UsageKey)
 }
 
 // MentionsEdits reports whether e has a word for a part of a request that toolsift edits.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"toolsift/rewrite"
+	"toolsift/rewrite/internal/rawjson"
 )
 
 func TestComplaintsOfSize(t *testing.T) {
@@ -26,6 +27,35 @@ func TestComplaintsOfSize(t *testing.T) {
 	} {
 		if got := rewrite.ReadError(http.StatusBadRequest, body).Complaint(); got != want {
 			t.Errorf("%s: got %+v, want %+v", body, got, want)
+		}
+	}
+}
+
+func TestComplaints(t *testing.T) {
+	for message, want := range map[string]rewrite.Complaint{
+		"Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 129 instead.":                            {MaxTools: 128},
+		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                                                     {},
+		"attempted to call tool 'functions.put' which was not in request.tools":                                                                            {Missing: "put"},
+		"No tool output found for custom tool call call_1.":                                                                                                {CallWithoutResult: rewrite.Call{ID: "call_1", FreeText: true}},
+		"Item 'rs_1' of type 'reasoning' was provided without its required following item.":                                                                {Orphan: "rs_1"},
+		"Maximum tools limit reached. 407 tools have been provided but the maximum is 350.":                                                                {MaxTools: 350},
+		"'tools' : maximum number of items is 128":                                                                                                         {MaxTools: 128},
+		"Too many tools: got 300, at most 256 tools are allowed":                                                                                           {MaxTools: 256},
+		"The request has 1,200 functions, which exceeds the limit of 1,024.":                                                                               {MaxTools: 1024},
+		"The maximum number of tools allowed is 64, and 70 were given.":                                                                                    {MaxTools: 64},
+		"This model's maximum context length is 8192 tokens. You requested 9000 tokens (900 in the functions).":                                            {TooLarge: true, Window: 8192, Excess: 808},
+		"The messages and tools exceed the limit of 128000 tokens.":                                                                                        {TooLarge: true},
+		"Invalid 'tools[2].function.description': string too long. Expected a string with maximum length 1024, but got a string with length 4394 instead.": {MaxDescription: 1024},
+		"tools.0.custom.description: String should have at most 4096 characters":                                                                           {MaxDescription: 4096},
+		"Invalid 'tools[2].function.parameters.properties.q.description': maximum length 200.":                                                             {},
+		"messages.0: `tool_use` ids were found without `tool_result` blocks immediately after: toolu_1. Each must have one.":                               {CallWithoutResult: rewrite.Call{ID: "toolu_1"}},
+		"messages.0.content.0: unexpected `tool_use_id` found in `tool_result` blocks: toolu_2. Each must have one.":                                       {ResultWithoutCall: "toolu_2"},
+		"The block is bound to a different conversation.":                                                                                                  {Signature: true},
+	} {
+		for _, body := range []string{`{"error":{"message":` + rawjson.Quote(message) + `}}`, `[{"error":` + rawjson.Quote(message) + `}]`} {
+			if got := rewrite.ReadError(400, body).Complaint(); got != want {
+				t.Errorf("%s: got %+v, want %+v", body, got, want)
+			}
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"toolsift/rewrite/internal/rawjson"
 )
 
 // addedSlot is the slot of the first call that is added to a turn. It follows all of the model's parts.
@@ -15,14 +15,14 @@ const addedSlot = 1 << 30
 // streamed reply must have been started with MayContinue.
 func (t *Turn) Add(c Call) {
 	t.Calls = append(t.Calls, Call{
-		ID: newID(), Namespace: c.Namespace, Name: c.Name, Arguments: c.Arguments,
-		FromText: true, slot: addedSlot + len(t.Calls), wire: "{}",
+		ID: NewID(), Namespace: c.Namespace, Name: c.Name, Arguments: c.Arguments,
+		FromText: true, Slot: addedSlot + len(t.Calls), Wire: "{}",
 	})
 }
 
-// added returns the calls that Add has appended.
-func (t *Turn) added() []Call {
-	return slices.DeleteFunc(slices.Clone(t.Calls), func(c Call) bool { return c.slot < addedSlot })
+// Added returns the calls that Add has appended.
+func (t *Turn) Added() []Call {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c Call) bool { return c.Slot < addedSlot })
 }
 
 const fixedIDPrefix = "call_toolsift_"
@@ -31,44 +31,34 @@ var fixedID = regexp.MustCompile(fixedIDPrefix + `[A-Z2-7]{20}`)
 
 // FixID gives a call an id that depends only on token, which is at least 20 characters
 // of base32. An id stays if the upstream needs to find more in it than the call.
-func (r *Request) FixID(c *Call, token string) {
-	caller := gjson.Get(c.wire, "caller.type").Str
-	switch {
-	case strings.Contains(c.ID, ":"): // Kimi's id is the tool's name and the call's number.
-	case strings.Contains(c.ID, "__thought__"): // LiteLLM keeps Gemini's signature there.
-	case caller != "" && caller != "direct": // Code that runs upstream waits for this id.
-	case callIDKey(gjson.Get(c.wire, "type").Str) == "id":
-	case r.Protocol == Chat:
-		c.ID = token[:len(newID())]
-	default:
-		c.ID = fixedIDPrefix + token[:20]
-	}
-}
+func (r *Request) FixID(c *Call, token string) { c.ID = r.Codec.FixedID(*c, token) }
+
+// TokenID returns the fixed id of a call on a protocol whose upstream stores replies. A
+// later history can be searched for such ids.
+func TokenID(token string) string { return fixedIDPrefix + token[:20] }
 
 // FixedIDsWithoutCall returns the ids from FixID that the request has a result for,
 // while only the upstream has the call.
 func (r *Request) FixedIDsWithoutCall() []string {
-	if !r.stored() && r.Previous == "" {
+	if !r.Stored && r.Previous == "" {
 		return nil
 	}
-	ids := fixedID.FindAllString(r.body.get(r.historyKey()).Raw, -1)
+	ids := fixedID.FindAllString(r.history, -1)
 	if len(ids) == 0 {
 		return nil
 	}
-	made := idSet{}
-	for _, m := range r.Messages {
-		for _, call := range m.Calls {
-			made[call.ID] = true
-		}
-	}
+	made := r.callIDs()
 	return slices.DeleteFunc(ids, func(id string) bool { return made[id] })
 }
 
-// withUpstreamIDs returns a history in which each id from FixID that ids has is the upstream's again.
-func withUpstreamIDs(history string, ids map[string]string) string {
+// WithUpstreamIDs returns a history in which each id that UpstreamIDs has is the upstream's again.
+func (e Edit) WithUpstreamIDs(history string) string {
+	if len(e.UpstreamIDs) == 0 {
+		return history
+	}
 	return fixedID.ReplaceAllStringFunc(history, func(id string) string {
-		if own, ok := ids[id]; ok {
-			return strings.TrimSuffix(quote(own)[1:], `"`)
+		if own, ok := e.UpstreamIDs[id]; ok {
+			return strings.TrimSuffix(rawjson.Quote(own)[1:], `"`)
 		}
 		return id
 	})
@@ -77,7 +67,7 @@ func withUpstreamIDs(history string, ids map[string]string) string {
 // fixedIDs returns the upstream's id for each of the turn's calls that has one from FixID.
 func (t *Turn) fixedIDs() (ids map[string]string) {
 	for _, call := range t.Calls {
-		if asked, ok := findSlot(t.asked, call.slot); ok && asked.ID != call.ID && !call.FromText {
+		if asked, ok := findSlot(t.Asked, call.Slot); ok && asked.ID != call.ID && !call.FromText {
 			if ids == nil {
 				ids = map[string]string{}
 			}

@@ -1,9 +1,11 @@
 package rewrite
 
 import (
-	"slices"
+	"net/http"
 
 	"github.com/tidwall/gjson"
+
+	"toolsift/rewrite/internal/rawjson"
 )
 
 // Edit is how an upstream request differs from the client's. The zero value
@@ -33,7 +35,7 @@ type Edit struct {
 	// DropReasoning removes the reasoning from this many entries at the start
 	// of the history, which includes the hidden turns.
 	DropReasoning int
-	// DropMismatched asks Messages to ignore the reasoning that no longer fits its
+	// DropMismatched asks the upstream to ignore the reasoning that no longer fits its
 	// history, also in the part of a thread that only the upstream holds.
 	DropMismatched bool
 	// DropCredit removes the request's Credit, which holds only for a body that
@@ -58,12 +60,12 @@ type Edit struct {
 
 // These are the result that a call without one is given, and the name of the call that a lone result is given.
 const (
-	notRun      = "This call was not run."
-	standInName = "earlier_call"
+	NotRun      = "This call was not run."
+	StandInName = "earlier_call"
 )
 
 // Answer is a turn that the client does not see, with toolsift's result for
-// each of its calls.
+// each of its calls. A turn without calls has one result, a message to the model.
 type Answer struct {
 	Turn    *Turn
 	Results []string
@@ -71,13 +73,13 @@ type Answer struct {
 
 // Definition is a tool of toolsift's own, encoded once for many requests.
 type Definition struct {
-	fields string // its name and description
-	schema string
+	Fields string // its name and description, as members of a JSON object
+	Schema string
 }
 
 // Define encodes a tool.
 func Define(name, description, schema string) *Definition {
-	return &Definition{fields: `"name":` + quote(name) + `,"description":` + quote(description), schema: schema}
+	return &Definition{Fields: `"name":` + rawjson.Quote(name) + `,"description":` + rawjson.Quote(description), Schema: schema}
 }
 
 // Outgoing is a request on its way upstream.
@@ -85,108 +87,33 @@ type Outgoing struct {
 	Body string
 	// Edited lists the top-level keys that differ from the client's request.
 	Edited []string
-	// Betas must be among the values of its anthropic-beta header.
-	Betas []string
+	// Header has values that must be in the comma-separated lists of its headers.
+	Header http.Header
+	// UsageKey is the member by which it asks for usage that the client did not ask for, if it does.
+	UsageKey string
 }
 
 // Write applies e to the request.
-func (r *Request) Write(e Edit) Outgoing {
-	o := r.body.clone()
-	if len(r.Toolset.Tools) > 0 {
-		r.writeTools(o, e)
-	}
-	if len(r.Allowed) > 0 {
-		o.update("tool_choice", func(choice string) string { return r.narrowChoice(choice, e) })
-	}
-	if e.DropCredit || len(e.Hidden) > 0 {
-		o.remove(creditKey)
-	}
-	var betas []string
-	if e.Late != nil {
-		e = r.insertLateTools(o, e)
-		if r.Protocol == Messages {
-			betas = append(betas, toolChangesBeta)
-		}
-	}
-	if e.DropMismatched && r.Protocol == Messages && dropMismatchedReasoning(o) {
-		betas = append(betas, bindingControlsBeta)
-	}
-	formats[r.Protocol].writeRequest(r, o, e)
-	if len(e.UpstreamIDs) > 0 {
-		o.update(r.historyKey(), func(history string) string { return withUpstreamIDs(history, e.UpstreamIDs) })
-	}
-	if filter, needed := r.forbiddenFilter(e); needed {
-		filter.members(r, o)
-		o.update(r.historyKey(), func(history string) string {
-			return mapArray(history, func(entry gjson.Result) string { return filter.entry(r.Protocol, entry) })
-		})
-	}
-	// Upstreams refuse these keys without a tool. https://github.com/BerriAI/litellm/issues/26212
-	if r.choosesAmongTools(r.body, Edit{}) && !r.choosesAmongTools(o, e) {
-		o.remove("tool_choice", "parallel_tool_calls")
-	}
-	return Outgoing{Body: o.String(), Edited: o.differences(r.body), Betas: betas}
+func (r *Request) Write(e Edit) Outgoing { return r.Codec.WriteRequest(e) }
+
+// Outgoing returns the request that has body, an edited clone of its own.
+func (r *Request) Outgoing(body *rawjson.Object) Outgoing {
+	return Outgoing{Body: body.String(), Edited: body.Differences(r.Body)}
 }
 
-func (r *Request) writeTools(o *object, e Edit) {
-	lead := ""
-	if e.SearchTool != nil {
-		lead = formats[r.Protocol].define(r, e.SearchTool)
-	}
-	e.Keep = r.listedTools(e)
-	if list := r.Toolset.subset(e, lead); list != "" {
-		o.set(r.listKey, list)
-		return
-	}
-	// Upstreams refuse an empty list.
-	o.remove(r.listKey)
-	if r.legacy() {
-		o.remove("function_call")
-	}
-}
+// Keeps reports whether the tool at a position of the tool list is sent.
+func (e Edit) Keeps(tool int) bool { return e.Keep == nil || e.Keep[tool] }
 
-// choosesAmongTools reports whether body, to which e has been applied, leaves
-// its tool choice anything to choose.
-func (r *Request) choosesAmongTools(body *object, e Edit) bool {
-	switch {
-	case hasElements(body.get(r.listKey)):
-		return true
-	case e.Late != nil && len(e.Late.Insertions) > 0:
-		return true
-	case r.Protocol == Chat:
-		// The legacy functions are inline too, but have a choice of their own.
-		return len(r.Inline) > 0 && body.get("messages").Get("#(tools)").Exists()
-	}
-	return slices.ContainsFunc(r.Inline, func(tool Tool) bool { return !tool.Withdrawn && e.permits(tool) })
-}
+// Permits reports whether a tool outside the tool list may stay.
+func (e Edit) Permits(inline Tool) bool { return e.Forbidden == nil || !e.Forbidden(inline) }
 
-func (e Edit) keeps(tool int) bool { return e.Keep == nil || e.Keep[tool] }
-
-func (e Edit) permits(inline Tool) bool { return e.Forbidden == nil || !e.Forbidden(inline) }
-
-// narrowChoice takes the tools that e drops out of a choice of allowed tools.
-func (r *Request) narrowChoice(choice string, e Edit) string {
-	sent := map[string]bool{} // false for a name that was declared and is not sent
-	for i, tool := range r.Toolset.Tools {
-		sent[tool.Name] = sent[tool.Name] || e.keeps(i)
-	}
-	for _, tool := range r.Inline {
-		sent[tool.Name] = sent[tool.Name] || e.permits(tool)
-	}
-	path := allowedPath(gjson.Parse(choice))
-	return set(choice, path, permitted(gjson.Get(choice, path).Raw, len(choice), func(tool Tool) bool {
-		isSent, declared := sent[tool.Name]
-		return isSent || !declared
-	}))
-}
-
-// withoutReasoning applies strip to the entries of history that lose their reasoning.
-func (e Edit) withoutReasoning(history string, strip func(entry gjson.Result) string) string {
+// WithoutReasoning applies strip to the entries of history that lose their reasoning.
+func (e Edit) WithoutReasoning(history string, strip func(entry gjson.Result) string) string {
 	left := e.DropReasoning
 	if left == 0 {
 		return history
 	}
-	return mapArray(history, func(entry gjson.Result) string {
+	return rawjson.MapArray(history, func(entry gjson.Result) string {
 		left--
 		if left < 0 {
 			return entry.Raw

@@ -1,34 +1,35 @@
 package rewrite
 
-// eventFilter stands between the upstream's stream and the splicer. Its methods
+// EventFilter stands between the upstream's stream and the splicer. Its methods
 // append to out the events that the splicer gets now.
-type eventFilter interface {
-	read(out []event, e event) []event
-	// flush releases what is held, as it arrived.
-	flush(out []event) []event
+type EventFilter interface {
+	// Read takes the next event.
+	Read(out []Event, e Event) []Event
+	// Flush releases what is held, as it arrived.
+	Flush(out []Event) []Event
 }
 
 // filteredEvents reads a stream through a filter.
 type filteredEvents struct {
-	source eventReader
-	filter eventFilter
-	ready  []event
+	source func() (Event, error)
+	filter EventFilter
+	ready  []Event
 	taken  int   // of ready
 	err    error // of the source; it is returned once ready is empty
 }
 
-func (f *filteredEvents) next() (event, error) {
+func (f *filteredEvents) next() (Event, error) {
 	for f.taken == len(f.ready) {
 		if f.err != nil {
-			return event{}, f.err
+			return Event{}, f.err
 		}
-		var e event
-		e, f.err = f.source.next()
+		var e Event
+		e, f.err = f.source()
 		f.ready, f.taken = f.ready[:0], 0
 		if f.err != nil {
-			f.ready = f.filter.flush(f.ready)
+			f.ready = f.filter.Flush(f.ready)
 		} else {
-			f.ready = f.filter.read(f.ready, e)
+			f.ready = f.filter.Read(f.ready, e)
 		}
 	}
 	f.taken++

@@ -4,69 +4,65 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"toolsift/rewrite/internal/rawjson"
 )
 
-// withHiddenTurns returns the history, a JSON array, with the hidden turns appended.
-func (r *Request) withHiddenTurns(history string, e Edit) string {
-	if len(e.Hidden) == 0 {
-		return history
+// HiddenTurn is an Answer in a form that the upstream takes back.
+type HiddenTurn struct {
+	*Turn
+	Results []string // one for each call
+	// Remark is a message to the model with the results that have no place of their own.
+	Remark string
+}
+
+// HiddenTurns returns the turns that a codec appends to the history. takesText reports
+// whether the result of a call can hold text, and is nil if that of every call can.
+func (r *Request) HiddenTurns(hidden []Answer, takesText func(Call) bool) []HiddenTurn {
+	if len(hidden) == 0 {
+		return nil
 	}
-	// Some upstreams number their calls anew in each round.
+	ids := r.callIDs() // Some upstreams number their calls anew in each round.
+	turns := make([]HiddenTurn, len(hidden))
+	for i, answer := range hidden {
+		turns[i] = r.replay(answer, ids, takesText)
+	}
+	return turns
+}
+
+// callIDs returns the ids of the calls in the history.
+func (r *Request) callIDs() idSet {
 	ids := idSet{}
 	for _, m := range r.Messages {
 		for _, call := range m.Calls {
 			ids[call.ID] = true
 		}
 	}
-	var entries []string
-	for i, answer := range e.Hidden {
-		turn := r.replay(answer, ids)
-		switch {
-		case turn.Doubt == OnlyThought:
-			// Upstreams refuse reasoning that nothing follows, so its call stands in for it.
-			entries = append(entries, `{"role":"assistant","content":`+quote(turn.thought)+`}`, userMessage(turn.remark))
-		case r.Protocol == Chat:
-			entries = append(entries, r.chatEntries(turn)...)
-		case r.Protocol == Responses:
-			entries = append(entries, r.responsesEntries(turn)...)
-		default:
-			entries = append(entries, messagesEntries(turn)...)
-		}
-		entries = append(entries, r.insertionAfter(i, e)...)
-	}
-	if r.Protocol == Chat {
-		return r.beforePrefix(history, entries, e.Hidden)
-	}
-	return extend(history, entries...)
-}
-
-// hiddenTurn is an Answer in a form that the upstream takes back.
-type hiddenTurn struct {
-	*Turn
-	results []string // one for each call
-	// remark is a message to the model with the results that have no place of their own.
-	remark string
+	return ids
 }
 
 // replay leaves out the calls of unknown types, since nobody knows what would answer them.
-func (r *Request) replay(a Answer, ids idSet) hiddenTurn {
+func (r *Request) replay(a Answer, ids idSet, takesText func(Call) bool) HiddenTurn {
 	var calls []Call
 	var results, remarks []string
 	for i, call := range a.Turn.Calls {
-		if call.Unknown || !strings.Contains(resultTemplate(call), "$text") {
+		if call.Unknown || takesText != nil && !takesText(call) {
 			remarks = append(remarks, "Result of your call of "+call.Name+": "+a.Results[i])
 		}
-		if !call.Unknown {
-			call.ID = ids.claim(call.ID)
-			calls, results = append(calls, r.replayable(call)), append(results, a.Results[i])
+		if call.Unknown {
+			continue
 		}
+		if call.ID != "" {
+			call.ID = ids.claim(call.ID)
+		}
+		calls, results = append(calls, r.replayable(call)), append(results, a.Results[i])
 	}
 	if len(a.Turn.Calls) == 0 {
 		remarks = a.Results
 	}
-	turn := a.Turn.withCalls(calls)
-	turn.unsaid = false // The model has said it, whether or not the client hears.
-	return hiddenTurn{turn, results, strings.Join(remarks, "\n\n")}
+	turn := a.Turn.WithCalls(calls)
+	turn.Unsaid = false // The model has said it, whether or not the client hears.
+	return HiddenTurn{turn, results, strings.Join(remarks, "\n\n")}
 }
 
 // replayable returns a call as the history of a hidden round can hold it.
@@ -74,7 +70,7 @@ func (r *Request) replay(a Answer, ids idSet) hiddenTurn {
 // have, which are the very things that a hidden round corrects:
 // https://github.com/vllm-project/vllm/issues/43995.
 func (r *Request) replayable(c Call) Call {
-	if !c.FreeText && !isObject(c.Arguments) {
+	if !c.FreeText && !rawjson.IsObject(c.Arguments) {
 		c.Arguments = "{}"
 	}
 	const longest = 64
@@ -90,5 +86,3 @@ func (r *Request) replayable(c Call) Call {
 	}
 	return c
 }
-
-func userMessage(text string) string { return `{"role":"user","content":` + quote(text) + `}` }

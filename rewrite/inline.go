@@ -24,8 +24,6 @@ type inlineReader struct {
 // One short change can touch every tool, so the size of the body is no bound.
 const workPerTool = 16
 
-func (d *inlineReader) filter() changeFilter { return changeFilter{d.note, d.request.maxTools} }
-
 // overLimit reports whether the request has more tools or changes than it may.
 func (d *inlineReader) overLimit() bool {
 	limit := d.request.maxTools
@@ -47,16 +45,16 @@ func (d *inlineReader) note(change toolChange) bool {
 	d.work++
 	r.changes = append(r.changes, change)
 	switch {
-	case change.kind == defined:
+	case change.kind == Defined:
 		d.declare(change.tool)
 		r.Defers = r.Defers || change.tool.defers()
 		r.Named = append(r.Named, change.tool.urlSources()...)
-	case change.kind == mentioned:
+	case change.kind == Mentioned:
 	case change.tool.Name == "":
 		d.noteSeveral(change)
 	default:
 		r.Named = append(r.Named, change.tool.Name)
-		d.refer(change.tool.key(), change.kind == withdrawn)
+		d.refer(change.tool.key(), change.kind == Withdrawn)
 	}
 	return true
 }
@@ -70,7 +68,7 @@ func (d *inlineReader) noteSeveral(change toolChange) {
 			d.refer(key, true)
 		case key.namespace == change.tool.Namespace && key.namespace != "":
 			d.request.Named = append(d.request.Named, key.name)
-			d.refer(key, change.kind == withdrawn)
+			d.refer(key, change.kind == Withdrawn)
 		}
 	}
 }
@@ -103,26 +101,26 @@ func (d *inlineReader) remember(tool Tool) {
 	d.latest[tool.key()] = tool
 }
 
-// forbiddenFilter returns the filter that takes out the changes to tools that e
+// ForbiddenFilter returns the filter that takes out the changes to tools that e
 // forbids. It reports false if the request has none.
-func (r *Request) forbiddenFilter(e Edit) (changeFilter, bool) {
+func (r *Request) ForbiddenFilter(e Edit) (ChangeFilter, bool) {
 	if e.Forbidden == nil || len(r.changes) == 0 {
-		return changeFilter{}, false
+		return ChangeFilter{}, false
 	}
 	// A namespace that has lost all its members is no longer declared.
 	usable := map[string]bool{}
 	for _, tool := range slices.Concat(r.Toolset.Tools, r.Inline) {
 		if tool.Namespace != "" && !usable[tool.Namespace] {
-			usable[tool.Namespace] = e.permits(tool)
+			usable[tool.Namespace] = e.Permits(tool)
 		}
 	}
 	keep := func(change toolChange) bool {
 		if change.tool.Name != "" {
-			return e.permits(change.tool)
+			return e.Permits(change.tool)
 		}
 		isUsable, declared := usable[change.tool.Namespace]
 		return isUsable || !declared
 	}
 	refused := func(change toolChange) bool { return !keep(change) }
-	return changeFilter{keep, r.maxTools}, slices.ContainsFunc(r.changes, refused)
+	return ChangeFilter{keep, r.maxTools}, slices.ContainsFunc(r.changes, refused)
 }

@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"slices"
-
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite/textcall"
@@ -18,12 +16,15 @@ const (
 	Quoted
 	// OnlyThought is for a turn without text, whose reasoning ends in a call.
 	OnlyThought
+	// Unparsed is for a call that the upstream could not parse, and so has left out. A codec sets it.
+	Unparsed
 )
 
 // input is all that the model has read, and so may quote. It is searched only
 // once a reply has a call in its text.
 type input struct {
 	request *Request
+	codec   TextCallReader
 	// recalled returns the texts that the request's body may lack, and whether
 	// the upstream holds still others. It may be nil.
 	recalled func() (texts []string, partial bool)
@@ -35,12 +36,6 @@ type input struct {
 	partial bool
 	// opaque is set if the model has read something whose words toolsift cannot see.
 	opaque bool
-}
-
-// opaqueTypes are the types of the parts that give a model words which are not in the part as text.
-var opaqueTypes = []string{
-	"image", "image_url", "input_image", "computer_screenshot", "input_audio", "video_url", "file", "input_file", "document",
-	"item_reference", "server_tool_use", "web_search_call", "file_search_call", "code_interpreter_call", "x_search_call",
 }
 
 // mayHold reports whether any of the calls may have been copied from the input's text.
@@ -57,10 +52,9 @@ func (in *input) mayHold(calls []textcall.Call) bool {
 
 func (in *input) readRequest() {
 	in.seen = map[string]bool{}
-	body := in.request.body
-	in.opaque = body.get("prompt").IsObject() || body.get("web_search_options").IsObject()
-	for _, m := range body.members {
-		in.read(gjson.Parse(m.value), 0)
+	in.opaque = in.request.HiddenInput
+	for _, value := range in.request.Body.All {
+		in.read(gjson.Parse(value), 0)
 	}
 	if in.recalled != nil {
 		var texts []string
@@ -81,7 +75,7 @@ func (in *input) read(value gjson.Result, depth int) {
 		in.add(value.Raw)
 	default:
 		for key, member := range value.ForEach {
-			in.opaque = in.opaque || key.Str == "type" && slices.Contains(opaqueTypes, member.Str)
+			in.opaque = in.opaque || in.codec.IsOpaque(key.Str, member)
 			in.read(member, depth+1)
 		}
 	}
@@ -91,12 +85,5 @@ func (in *input) add(text string) {
 	if !in.seen[text] {
 		in.seen[text] = true
 		in.sources.Add(text)
-	}
-}
-
-// notePart takes a block or an item of the reply. The model has read those that it did not write.
-func (in *input) notePart(part gjson.Result) {
-	if part.IsObject() && !isTextPart(part) && !isMessageItem(part) && !isThinking(part.Raw) && !isReasoning(part.Raw) {
-		in.pending = append(in.pending, part.Raw)
 	}
 }

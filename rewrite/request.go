@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"toolsift/rewrite/internal/rawjson"
 )
 
 // Request is what toolsift needs to know of a request. It is immutable, and
 // holds no reference to the buffer that it was read from.
 type Request struct {
 	Protocol  Protocol
+	Framing   Framing
+	Codec     Codec
 	Model     string
 	Stream    bool
 	MaxOutput int // the client's limit on output tokens; 0 if it sets none
@@ -27,6 +30,10 @@ type Request struct {
 	Defers bool
 	// MustCall is set if the tool choice demands a call.
 	MustCall bool
+	// ForbidsCalls is set if the tool choice is none.
+	ForbidsCalls bool
+	// AllowsOneCall is set if the request has turned parallel calls off.
+	AllowsOneCall bool
 	// Named tools must stay declared, unless they are forbidden: the tool choice,
 	// the history or another tool points at them.
 	Named []string
@@ -39,7 +46,7 @@ type Request struct {
 	Messages []Message
 	Entries  int // in the history, as the protocol counts them
 	// Steps has one for each turn of the model in the history, and the last is the
-	// turn that the request asks for or continues. Chat has none.
+	// turn that the request asks for or continues. Only a LateLoader has any.
 	Steps []Step
 	// Instructions counts the leading Messages that hold for this request alone,
 	// and not for one that continues it.
@@ -54,10 +61,20 @@ type Request struct {
 	UpstreamHistory bool
 	// Background is set if the client fetches the reply by another request.
 	Background bool
+	// Stored is set if the upstream keeps the reply, so that a later request can continue it.
+	Stored bool
+	// Structured is set if the request asks for an answer in JSON.
+	Structured bool
+	// HiddenInput is set if the upstream adds words of its own to the model's input,
+	// such as a stored prompt.
+	HiddenInput bool
+	// Credit is the token with which the request retries a refusal on another model, if it does.
+	Credit string
 
-	body     *object
+	// Body is for codecs alone.
+	Body     *rawjson.Object
+	history  string // the JSON array of the entries
 	maxTools int
-	listKey  string       // the member that holds Toolset
 	changes  []toolChange // made outside Toolset
 }
 
@@ -70,14 +87,22 @@ type Limits struct {
 	Admit func(values int) error
 }
 
+// RequestReader is a Request that its Protocol is filling in.
+type RequestReader struct {
+	*Request
+	inline inlineReader
+	inTurn bool // The latest entry of the history is the model's.
+}
+
 // ReadRequest reads a request body. It calls known, which may be nil, with the
 // bytes from the start of the tool list; if that returns a Toolset whose Raw
 // they begin with, the list is not scanned. Any error is an *Error.
-func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte) *Toolset) (*Request, error) {
-	r := &Request{Protocol: p, maxTools: limits.Tools, listKey: "tools"}
+func (e Endpoint) ReadRequest(body []byte, limits Limits, known func(rest []byte) *Toolset) (*Request, error) {
+	r := &Request{Protocol: e.Protocol, Framing: e.Framing, Model: e.Model, Stream: e.Stream, maxTools: limits.Tools}
+	toolLists, unique := e.Protocol.Members()
 	var err error
-	r.body, err = cutObject(body, limits.Depth, func(key string, rest []byte) string {
-		if known == nil || r.Toolset != nil || key != "tools" && key != "functions" {
+	r.Body, err = rawjson.Cut(body, limits.Depth, func(key string, rest []byte) string {
+		if known == nil || r.Toolset != nil || !slices.Contains(toolLists, key) {
 			return ""
 		}
 		r.Toolset = known(rest)
@@ -87,114 +112,60 @@ func (p Protocol) ReadRequest(body []byte, limits Limits, known func(rest []byte
 		return r.Toolset.Raw
 	})
 	switch {
-	case errors.Is(err, errTooDeep):
+	case errors.Is(err, rawjson.ErrTooDeep):
 		return nil, badRequest("json_too_deep", "the request nests JSON deeper than limits.json_depth (%d)", limits.Depth)
-	case errors.Is(err, errTooWide):
-		return nil, badRequest("too_many_keys", "the request has more than %d top-level keys", maxMembers)
+	case errors.Is(err, rawjson.ErrTooWide):
+		return nil, badRequest("too_many_keys", "the request has more than %d top-level keys", rawjson.MaxMembers)
 	case err != nil:
 		return nil, badRequest("invalid_json", "the request body is not valid JSON: %v", err)
 	}
 	if limits.Admit != nil {
-		if err := limits.Admit(r.body.values); err != nil {
+		if err := limits.Admit(r.Body.Values); err != nil {
 			return nil, err
 		}
 	}
-	if key := r.repeatedKey(); key != "" {
+	if key := r.Body.Repeated(unique); key != "" {
 		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
 	}
 
-	r.readToolset()
-	r.Model, r.Stream = r.body.get("model").Str, r.body.get("stream").Bool()
-	r.Defers, r.Named = r.Toolset.defers, slices.Clone(r.Toolset.urlSources)
-	inline := inlineReader{request: r}
-	inline.filter().members(r, r.body)
-	formats[p].readRequest(r, inline.filter())
-	if inline.overLimit() {
+	reader := &RequestReader{Request: r, inline: inlineReader{request: r}}
+	r.Codec = e.Protocol.ReadRequest(reader)
+	if reader.inline.overLimit() {
 		return nil, badRequest("too_many_tools", "the request declares or changes more tools than limits.tools (%d) allows", limits.Tools)
 	}
 	return r, nil
 }
 
-// HasBreakpoints reports whether the client marks what the provider should
-// cache. Such a provider caches nothing else.
-func (r *Request) HasBreakpoints() bool {
-	return r.Toolset.marked || slices.ContainsFunc(r.body.members, func(m member) bool {
-		return m.key == "cache_control" || m.key == "system" && strings.Contains(m.value, `"cache_control"`) ||
-			m.key == "messages" && r.Protocol == Messages && strings.Contains(m.value, `"cache_control"`)
-	})
-}
-
-// repeatedKey finds a key whose repetition would let the upstream read other
-// tools than toolsift did.
-func (r *Request) repeatedKey() string {
-	var seen []string
-	for _, m := range r.body.members {
-		switch m.key {
-		case "tools", "functions", "tool_choice", "function_call", "input", "messages", "mcp_servers", "web_search_options":
-			if slices.Contains(seen, m.key) {
-				return m.key
-			}
-			seen = append(seen, m.key)
-		}
-	}
-	return ""
-}
-
-// historyKey returns the member that holds the conversation.
-func (r *Request) historyKey() string {
-	if r.Protocol == Responses {
-		return "input"
-	}
-	return "messages"
-}
-
-// stored reports whether the upstream keeps the reply, so that a later request can continue it.
-func (r *Request) stored() bool {
-	if r.Protocol == Messages {
-		return r.body.get("thread").IsObject()
-	}
-	return r.Protocol == Responses && r.body.get("store").Type != gjson.False
-}
-
-func (r *Request) readToolset() {
-	if r.Protocol == Chat && !hasElements(r.body.get("tools")) {
-		r.listKey = "functions"
-	}
-	switch list := r.body.get(r.listKey); {
-	case !hasElements(list):
+// ReadToolset reads the tool list with read, unless that list is known. read may stop
+// once it has more than limit tools.
+func (r *RequestReader) ReadToolset(list gjson.Result, read func(list string, limit int) *Toolset) {
+	switch {
+	case !rawjson.HasElements(list):
 		r.Toolset = &Toolset{}
 	case r.Toolset == nil || r.Toolset.Raw != list.Raw:
-		r.Toolset = readToolset(list.Raw, r.maxTools)
+		r.Toolset = read(list.Raw, r.maxTools)
+		r.Toolset.Protocol = r.Protocol.String()
+	}
+	r.Defers, r.Named = r.Toolset.defers, slices.Clone(r.Toolset.urlSources)
+}
+
+// Changes returns the filter that must be given each piece of the request that may
+// change tools. It notes them all.
+func (r *RequestReader) Changes() ChangeFilter { return ChangeFilter{r.inline.note, r.maxTools} }
+
+// ReadHistory gives each entry of the history to read, which appends to Messages.
+// It is the one loop over a history, in any protocol.
+func (r *RequestReader) ReadHistory(list gjson.Result, read func(entry gjson.Result)) {
+	r.history = list.Raw
+	for _, entry := range list.ForEach {
+		read(entry)
+		r.Entries++
 	}
 }
 
-// readChoice reads a tool choice in the shape of any protocol.
-func (r *Request) readChoice(choice gjson.Result) {
-	kind := choice.Str
-	if choice.IsObject() {
-		kind = choice.Get("type").Str
-	}
-	switch {
-	case kind == "required" || kind == "any":
-		r.MustCall = true
-	case kind == "allowed_tools":
-		r.MustCall = firstOf(choice, "mode", "allowed_tools.mode").Str == "required"
-		for _, tool := range elements(choice.Get(allowedPath(choice))) {
-			r.Allowed = append(r.Allowed, readTool(tool).Name)
-		}
-	case choice.IsObject() && kind != "auto" && kind != "none":
-		r.MustCall = true
-		name := readTool(choice).Name
-		r.Named, r.Chosen = append(r.Named, name), append(r.Chosen, name)
-	}
-}
-
-func allowedPath(choice gjson.Result) string {
-	if choice.Get("allowed_tools").Exists() {
-		return "allowed_tools.tools"
-	}
-	return "tools"
-}
+// HasBreakpoints reports whether the client marks what the provider should
+// cache. Such a provider caches nothing else.
+func (r *Request) HasBreakpoints() bool { return r.Toolset.marked || r.Codec.MarksCache() }
 
 func badRequest(code, format string, args ...any) *Error {
 	return &Error{Status: http.StatusBadRequest, Code: code, Message: fmt.Sprintf(format, args...)}

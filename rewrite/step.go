@@ -1,11 +1,5 @@
 package rewrite
 
-import (
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
-
 // Step is a place in a history where the model takes a turn. Steps keep their
 // numbers when a client leaves out reasoning or moves its cache breakpoints.
 type Step struct {
@@ -21,72 +15,58 @@ type Step struct {
 	// TakesTools is set if tools can be inserted ahead of the turn.
 	TakesTools bool
 
-	entry    int // the turn's first, in the history
+	// Entry is the place of the turn's first entry in the history.
+	Entry int
+
 	hasCalls bool
 }
 
-// Opens reports whether the request holds nothing of an earlier reply. It is false on Chat.
+// Opens reports whether the request holds nothing of an earlier reply. It is false without Steps.
 func (r *Request) Opens() bool {
-	return len(r.Steps) == 1 && r.Steps[0].entry == r.Entries && r.Previous == "" && r.Credit() == ""
+	return len(r.Steps) == 1 && r.Steps[0].Entry == r.Entries && r.Previous == "" && r.Credit == ""
 }
 
-// stepReader finds the steps of a history while its entries are read.
-type stepReader struct {
-	request *Request
-	inTurn  bool
+// Reasoning is how a piece of the model's reasoning can be recognised.
+type Reasoning struct {
+	Exists bool
+	// Mark and Proofs are those of a Step that opens with it.
+	Mark   string
+	Proofs [2]string
 }
 
-// next is called ahead of each entry. byModel says that the model wrote it.
-func (s *stepReader) next(byModel bool) {
-	if byModel && !s.inTurn {
-		r := s.request
-		// On Messages an insertion must follow a message of the user.
-		r.Steps = append(r.Steps, Step{Messages: len(r.Messages), TakesTools: r.Protocol == Responses || r.Entries > 0, entry: r.Entries})
+// NextEntry must be called ahead of each entry of a history whose Steps are wanted, and
+// once after the last with byModel set. byModel says that the model wrote the entry.
+func (r *RequestReader) NextEntry(byModel bool) {
+	if byModel && !r.inTurn {
+		r.Steps = append(r.Steps, Step{Messages: len(r.Messages), TakesTools: true, Entry: r.Entries})
 	}
-	s.inTurn = byModel
+	r.inTurn = byModel
 }
 
-// end adds the step that the request asks for, unless it continues its last turn.
-func (s *stepReader) end() { s.next(true) }
-
-// noteCall and noteReasoning take a part of the entry that is being read.
-func (s *stepReader) noteCall(id string) {
-	if step := s.current(); !step.hasCalls {
+// NoteCall takes the id of a call in the entry that is being read.
+func (r *RequestReader) NoteCall(id string) {
+	if step := r.step(); !step.hasCalls {
 		step.Mark, step.hasCalls = id, true
 	}
 }
 
-func (s *stepReader) noteReasoning(part gjson.Result) {
-	step := s.current()
-	if !step.hasCalls && !step.Reasons {
-		step.Mark = signatureOf(part)
+// NoteReasoning takes reasoning in the entry that is being read.
+func (r *RequestReader) NoteReasoning(reasoning Reasoning) {
+	step := r.step()
+	if step.Reasons {
+		return
 	}
-	if !step.Reasons {
-		step.Proofs = proofsOf(part)
+	step.Reasons, step.Proofs = true, reasoning.Proofs
+	if !step.hasCalls {
+		step.Mark = reasoning.Mark
 	}
-	step.Reasons = true
 }
 
-func (s *stepReader) current() *Step {
-	if !s.inTurn {
+func (r *RequestReader) step() *Step {
+	if !r.inTurn {
 		return &Step{}
 	}
-	return &s.request.Steps[len(s.request.Steps)-1]
-}
-
-func signatureOf(reasoning gjson.Result) string {
-	return firstOf(reasoning, "signature", "data", "encrypted_content", "id").Str
-}
-
-// writtenByModel reports whether an input item of Responses is part of a turn of the model.
-func writtenByModel(item gjson.Result, kind string) bool {
-	switch kind {
-	case "message":
-		return item.Get("role").Str == "assistant"
-	case "reasoning", "item_reference", "compaction", "program", "mcp_list_tools", "mcp_approval_request":
-		return true
-	}
-	return strings.HasSuffix(kind, "_call")
+	return &r.Steps[len(r.Steps)-1]
 }
 
 // Mark returns the Step.Mark that the reply will have in a later history, if
@@ -95,14 +75,5 @@ func (r *Reply) Mark(t *Turn) string {
 	if len(t.Calls) > 0 {
 		return t.Calls[0].ID
 	}
-	return signatureOf(r.rounds[0].Turns[0].firstReasoning())
-}
-
-func (t *Turn) firstReasoning() gjson.Result {
-	for _, part := range t.parts {
-		if isThinking(part) || isReasoning(part) {
-			return gjson.Parse(part)
-		}
-	}
-	return gjson.Result{}
+	return r.draft.Rounds[0].Turns[0].Reasoning.Mark
 }

@@ -3,11 +3,13 @@ package rewrite
 import (
 	"slices"
 	"strings"
+
+	"toolsift/rewrite/internal/rawjson"
 )
 
-// subset returns the array of the tools that e keeps, in the client's order,
+// Subset returns the array of the tools that e keeps, in the client's order,
 // after the entry lead if there is one. It is empty if no tool is left.
-func (s *Toolset) subset(e Edit, lead string) string {
+func (s *Toolset) Subset(e Edit, lead string) string {
 	if lead == "" && e.Late == nil && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
 		return s.Raw
 	}
@@ -48,26 +50,26 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 	orphanBreakpoint := ""
 	for i := range s.Tools {
 		tool := &s.Tools[i]
-		if tool.cacheControl != "" && (!e.keeps(i) || e.late(i)) && !markLast(kept, tool.cacheControl) {
+		if tool.cacheControl != "" && (!e.Keeps(i) || e.IsLate(i)) && !markLast(kept, tool.cacheControl) {
 			orphanBreakpoint = tool.cacheControl
 		}
-		if !e.keeps(i) {
+		if !e.Keeps(i) {
 			continue
 		}
 		definition := tool.Definition
 		if note := e.Describe[i]; note != "" {
-			definition = setString(definition, tool.describedAt, paragraphs(tool.Description, note))
+			definition = rawjson.SetString(definition, tool.DescribedAt, Paragraphs(tool.Description, note))
 		}
 		if tool.Opaque && len(s.urlSources) > 0 {
 			definition = withoutURLSources(definition, e)
 		}
-		if e.late(i) {
+		if e.IsLate(i) {
 			if tool.cacheControl != "" {
-				definition = remove(definition, "cache_control")
+				definition = rawjson.Remove(definition, "cache_control")
 			}
 			definition = withDeferral(definition)
 		}
-		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred || e.late(i)})
+		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred || e.IsLate(i)})
 	}
 	if orphanBreakpoint != "" {
 		markLast(kept, orphanBreakpoint)
@@ -82,16 +84,16 @@ func markLast(entries []entry, cacheControl string) bool {
 			continue
 		}
 		if !e.marked {
-			entries[i].definition, entries[i].marked = set(e.definition, "cache_control", cacheControl), true
+			entries[i].definition, entries[i].marked = rawjson.Set(e.definition, "cache_control", cacheControl), true
 		}
 		return true
 	}
 	return false
 }
 
-// permitted returns list with only the tools that permits names.
-func permitted(list string, limit int, permits func(Tool) bool) string {
-	s := readToolset(list, limit)
+// Permitted returns list with only the tools that permits names.
+func Permitted(list string, limit int, permits func(Tool) bool) string {
+	s := ReadToolset(list, limit)
 	keep := make([]bool, len(s.Tools))
 	for i, tool := range s.Tools {
 		keep[i] = permits(tool)
@@ -99,8 +101,17 @@ func permitted(list string, limit int, permits func(Tool) bool) string {
 	if !slices.Contains(keep, false) {
 		return list
 	}
-	if kept := s.subset(Edit{Keep: keep}, ""); kept != "" {
+	if kept := s.Subset(Edit{Keep: keep}, ""); kept != "" {
 		return kept
 	}
 	return "[]"
+}
+
+// withDeferral returns a definition that the upstream keeps out of the prompt until it is loaded.
+// https://platform.claude.com/docs/en/agents-and-tools/tool-use/tool-search-tool
+func withDeferral(definition string) string {
+	if strings.Contains(definition, `"defer_loading"`) {
+		return rawjson.Set(definition, "defer_loading", "true")
+	}
+	return definition[:len(definition)-1] + `,"defer_loading":true}`
 }

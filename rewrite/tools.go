@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"toolsift/rewrite/internal/rawjson"
 )
 
 // Tool is one tool that a request declares.
@@ -23,9 +25,10 @@ type Tool struct {
 	Opaque bool
 	// Withdrawn is set on an entry of Request.Inline that takes the tool away.
 	Withdrawn bool
+	// DescribedAt is the path of the description in Definition. It is for codecs alone.
+	DescribedAt string
 
-	group        int    // 1 + its place in Toolset.groups; 0 outside any
-	describedAt  string // path of the description in Definition
+	group        int // 1 + its place in Toolset.groups; 0 outside any
 	cacheControl string
 	deferred     bool
 	searches     bool // it is the provider's tool search
@@ -37,11 +40,15 @@ func (t *Tool) defers() bool { return t.deferred || t.searches }
 // Toolset is a request's list of tools, with namespaces flattened. It is
 // immutable, and holds no reference to the request that it came from.
 type Toolset struct {
-	Raw   string // the JSON array
-	Tools []Tool
+	// Protocol names the one that has read the list. Another might read the same bytes otherwise.
+	Protocol string
+	Raw      string // the JSON array
+	Tools    []Tool
 	// Families names the built-in tools that are sets, by the namespace in which
 	// their members are called.
 	Families map[string]string
+	// ClientSearches is set if the list has the search by which a client loads tools itself.
+	ClientSearches bool
 
 	groups []group
 	marked bool // some tool is a cache breakpoint
@@ -50,36 +57,34 @@ type Toolset struct {
 	urlSources []string
 }
 
-// group is a namespace's definition on either side of its members.
+// group is an entry that holds several tools, on either side of its members.
 type group struct{ open, close string }
 
 // ReadTools reads a file of tool definitions in the shape of any protocol, or
 // of MCP's tools/list: an array, or an object that holds one.
 func ReadTools(text string) (*Toolset, error) {
-	list, _, err := cutValue(text, skipSpace(text, 0), replyDepth)
-	if err != nil {
+	if err := rawjson.Check(text); err != nil {
 		return nil, fmt.Errorf("malformed JSON: %w", err)
 	}
-	if end := skipSpace(text, skipSpace(text, 0)+len(list)); end < len(text) {
-		return nil, fmt.Errorf("malformed JSON: %w", unexpected(text, end))
-	}
-	value := gjson.Parse(list)
+	value := gjson.Parse(strings.TrimSpace(text))
 	if value.IsObject() {
-		value = firstOf(value, "tools", "result.tools", "functions")
+		value = rawjson.FirstOf(value, "tools", "result.tools", "functions")
 	}
 	if !value.IsArray() {
 		return nil, errors.New(`expected an array of tools, or an object with one under "tools"`)
 	}
-	return readToolset(value.Raw, len(text)), nil
+	return ReadToolset(value.Raw, len(text)), nil
 }
 
-// readToolset stops once it has more than limit tools.
-func readToolset(list string, limit int) *Toolset {
+// ReadToolset reads a list of tools that are flat, or nested under "function" or
+// "custom". It stops once it has more than limit tools.
+func ReadToolset(list string, limit int) *Toolset {
 	s := &Toolset{Raw: list, Families: map[string]string{}}
 	for _, entry := range gjson.Parse(list).ForEach {
-		tool := readTool(entry)
+		tool := ReadTool(entry)
 		s.marked = s.marked || tool.cacheControl != ""
 		s.defers = s.defers || tool.defers()
+		s.ClientSearches = s.ClientSearches || tool.Name == "tool_search"
 		s.urlSources = append(s.urlSources, tool.urlSources()...)
 		if family, _, ok := strings.Cut(tool.Name, "_toolset_"); ok && family != "" && tool.Fixed && tool.Opaque {
 			s.Families[family] = tool.Name
@@ -97,28 +102,34 @@ func readToolset(list string, limit int) *Toolset {
 // addNamespace adds the members of entry, if it is a namespace that has some.
 func (s *Toolset) addNamespace(entry Tool, limit int) bool {
 	members := gjson.Get(entry.Definition, "tools")
-	if gjson.Get(entry.Definition, "type").Str != "namespace" || !hasElements(members) {
+	if gjson.Get(entry.Definition, "type").Str != "namespace" || !rawjson.HasElements(members) {
 		return false
 	}
-	s.groups = append(s.groups, group{
-		open:  entry.Definition[:members.Index] + "[",
-		close: "]" + entry.Definition[members.Index+len(members.Raw):],
-	})
-	for _, member := range members.ForEach {
-		tool := readTool(member)
-		tool.Namespace, tool.group = entry.Name, len(s.groups)
-		tool.Fixed = tool.Fixed || entry.deferred
+	s.AddGroup(entry.Definition, members, limit, func(member gjson.Result) Tool {
+		tool := ReadTool(member)
+		tool.Namespace, tool.Fixed = entry.Name, tool.Fixed || entry.deferred
 		s.defers = s.defers || tool.deferred
-		s.Tools = append(s.Tools, tool)
-		if len(s.Tools) > limit {
-			break
-		}
-	}
+		return tool
+	})
 	return true
 }
 
-func readTool(entry gjson.Result) Tool {
-	t := Tool{Definition: entry.Raw, describedAt: "description"}
+// AddGroup adds the tools in members, an array that gjson.Get has found in entry. Subset
+// writes the rest of entry around those that are kept. It stops once there are more than limit tools.
+func (s *Toolset) AddGroup(entry string, members gjson.Result, limit int, read func(member gjson.Result) Tool) {
+	s.groups = append(s.groups, group{open: entry[:members.Index] + "[", close: "]" + entry[members.Index+len(members.Raw):]})
+	for _, member := range members.ForEach {
+		tool := read(member)
+		tool.group = len(s.groups)
+		if s.Tools = append(s.Tools, tool); len(s.Tools) > limit {
+			break
+		}
+	}
+}
+
+// ReadTool reads one entry of such a list, or a reference that has the same shape.
+func ReadTool(entry gjson.Result) Tool {
+	t := Tool{Definition: entry.Raw, DescribedAt: "description"}
 	kind := t.readFields(entry)
 	builtin := kind != "" && kind != "function" && kind != "custom"
 	t.Opaque = builtin || kind == "custom" && t.Schema == ""
@@ -137,8 +148,8 @@ func (t *Tool) readFields(definition gjson.Result) (kind string) {
 		case "type":
 			kind = value.Str
 		case "function", "custom":
-			if value.IsObject() && t.describedAt == "description" {
-				t.describedAt = key.Str + ".description"
+			if value.IsObject() && t.DescribedAt == "description" {
+				t.DescribedAt = key.Str + ".description"
 				t.readFields(value)
 			}
 		case "name":
@@ -176,7 +187,7 @@ func (t *Tool) urlSources() []string {
 	}
 	var names []string
 	for _, path := range urlSourcePaths {
-		for _, reference := range elements(gjson.Get(t.Definition, path+".tools")) {
+		for _, reference := range rawjson.Elements(gjson.Get(t.Definition, path+".tools")) {
 			names = append(names, reference.Get("name").Str)
 		}
 	}
@@ -188,15 +199,15 @@ func withoutURLSources(definition string, e Edit) string {
 	for _, path := range urlSourcePaths {
 		filter := gjson.Get(definition, path)
 		list := filter.Get("tools").Raw
-		kept := without(list, func(reference string) bool { return !e.permits(Tool{Name: gjson.Get(reference, "name").Str}) })
+		kept := rawjson.Without(list, func(reference string) bool { return !e.Permits(Tool{Name: gjson.Get(reference, "name").Str}) })
 		switch {
 		case kept == list:
 		case kept != "[]":
-			definition = set(definition, path+".tools", kept)
+			definition = rawjson.Set(definition, path+".tools", kept)
 		case filter.Get("type").Str == "only":
-			definition = set(definition, path, `{"type":"none"}`)
+			definition = rawjson.Set(definition, path, `{"type":"none"}`)
 		default:
-			definition = set(definition, path, `{"type":"all"}`)
+			definition = rawjson.Set(definition, path, `{"type":"all"}`)
 		}
 	}
 	return definition

@@ -1,93 +1,83 @@
 package rewrite
 
-import (
-	"slices"
-
-	"github.com/tidwall/gjson"
-)
+import "slices"
 
 // Round is one reply of the upstream.
 type Round struct {
 	Turns []*Turn // one for each choice
 	Usage Usage
-	// Fingerprint is the system_fingerprint of a Chat reply, by which some servers name themselves.
+	// Fingerprint is a value by which some servers name themselves.
 	Fingerprint string
+	// LostReasoning is set if the upstream says that it withheld earlier reasoning from
+	// the model, because the prompt before that reasoning had changed.
+	LostReasoning bool
+	// MayHideLoss is set if that could have happened without a word.
+	MayHideLoss bool
 
-	body      string // the reply object
-	usage     string // the usage object
-	container string // the id of the container in which server tools ran code
-	// lostReasoning is what a stream has reported outside body.
-	lostReasoning bool
+	// The rest is for codecs alone.
+
+	Body     string // the reply object
+	RawUsage string // the usage object
+	Credit   string // what Reply.Credit returns
 }
 
-// newRound starts a round from its reply object.
-func newRound(body string) *Round {
-	round := &Round{body: body}
-	if usage := gjson.Get(body, "usage"); usage.IsObject() {
-		round.usage = usage.Raw
-	}
-	return round
+// Usage is what one round was billed, in tokens. It is zero if the upstream did not say.
+type Usage struct {
+	Input      int // all of it, cached or not
+	CacheRead  int
+	CacheWrite int
+	Output     int // with the model's thinking
+	// ReportsCache is set if the upstream reports on its cache, be it with zeros.
+	ReportsCache bool
+	// CacheWriteHour is the part of CacheWrite that is cached for an hour or more, at a higher price.
+	CacheWriteHour int
 }
 
-// Turn is what the model produced for one choice. Its exported fields may be
+// Turn is what the model produced for one choice. Its Calls, Cut and Note may be
 // changed, and then say what the client gets.
 type Turn struct {
 	Choice int
-	Text   string // read only
+	Text   string
 	Calls  []Call // may be mended or removed, but not reordered, and added only by Add
 	// Cut is set if output stopped short, at a token limit or a filter.
 	Cut bool
 	// Note is text of toolsift's own, to end the turn with.
 	Note string
-	// Doubt, which is read only, is set if the model should be asked whether it meant a call.
+	// Doubt is set if the model should be asked whether it meant a call.
 	Doubt Doubt
+	// CallsComplete is set if the upstream vouches that no call was cut off. Otherwise
+	// the last one may be, if output ended at a limit, even though its arguments parse.
+	CallsComplete bool
+	// RanHostedTool is set if the upstream itself ran a tool during the turn.
+	RanHostedTool bool
 
-	thought  string // the markup of a call that was OnlyThought
-	unsaid   bool   // the client does not get Text
-	textLeft bool   // the client has Text already
-	hosted   bool   // the upstream ran a tool in it
+	// The rest is for codecs alone.
 
-	round *Round
-	asked []Call // Calls as they arrived
-	cut   bool   // Cut as it arrived
-	// callsComplete is what CallsComplete reports.
-	callsComplete bool
-	// parts are the JSON of all that the turn holds, in order: content blocks,
+	// Parts are the JSON of all that the turn holds, in order: content blocks,
 	// output items, or a choice and its message.
-	parts []string
+	Parts     []string
+	Reasoning Reasoning // the first among Parts
+	Thought   string    // the markup of a call that was OnlyThought
+	Unsaid    bool      // the client does not get Text
+	TextLeft  bool      // the client has Text already
+
+	Round  *Round
+	Asked  []Call // Calls as they arrived
+	WasCut bool   // Cut as it arrived
 }
 
-// CallsComplete reports whether the upstream vouches that no call was cut off.
-// Otherwise the last one may be, if output ended at a limit, even though its
-// arguments parse.
-func (t *Turn) CallsComplete() bool { return t.callsComplete }
-
-// RanHostedTool reports whether the upstream itself ran a tool during the turn.
-func (t *Turn) RanHostedTool() bool { return t.hosted }
-
-// addPart appends a content block or an output item, and reads it if it is a call.
-func (t *Turn) addPart(part gjson.Result, class partClass, readCall func(gjson.Result) Call) {
-	t.parts = append(t.parts, part.Raw)
-	switch {
-	case class.isCall():
-		call := readCall(part)
-		call.slot = len(t.parts) - 1
-		t.Calls = append(t.Calls, call)
-	case class == hostedCall:
-		// The token limit holds for each step between hosted calls, and not for
-		// their sum. So only the upstream's word tells whether output was cut.
-		t.hosted, t.callsComplete = true, t.callsComplete || !t.Cut
-	}
-}
-
-// add appends t, which is complete, to the round. It gives each call an id of its
-// own, and removes the empty entries that some gateways add, which are no calls.
-func (r *Round) add(t *Turn) {
+// GiveIDs gives each call an id of its own, on a protocol that needs them. It must precede Round.Add.
+func (t *Turn) GiveIDs() {
 	ids := idSet{}
 	for i, call := range t.Calls {
 		t.Calls[i].ID = ids.claim(call.ID)
 	}
-	t.round, t.asked, t.cut = r, slices.Clone(t.Calls), t.Cut
+}
+
+// Add appends t, which is complete, to the round. It removes the empty entries that
+// some gateways add, which are no calls.
+func (r *Round) Add(t *Turn) {
+	t.Round, t.Asked, t.WasCut = r, slices.Clone(t.Calls), t.Cut
 	hasNamed := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Name != "" })
 	t.Calls = slices.DeleteFunc(t.Calls, func(c Call) bool {
 		return c.Name == "" && (c.Arguments == "" || c.Arguments == "{}" && hasNamed)
@@ -95,43 +85,43 @@ func (r *Round) add(t *Turn) {
 	r.Turns = append(r.Turns, t)
 }
 
-// edited reports whether the client gets anything but what the model produced.
-func (t *Turn) edited() bool {
-	return t.Note != "" || t.unsaid || t.Cut != t.cut || !slices.Equal(t.Calls, t.asked)
+// Edited reports whether the client gets anything but what the model produced.
+func (t *Turn) Edited() bool {
+	return t.Note != "" || t.Unsaid || t.Cut != t.WasCut || !slices.Equal(t.Calls, t.Asked)
 }
 
-// rewritten is like edited, and also true if write would change a call that
+// Rewritten is like edited, and also true if write would change a call that
 // was not mended, such as one that arrived without an id.
-func (t *Turn) rewritten(write func(Call) string) bool {
-	return t.edited() || slices.ContainsFunc(t.Calls, func(c Call) bool { return write(c) != c.wire })
+func (t *Turn) Rewritten(write func(Call) string) bool {
+	return t.Edited() || slices.ContainsFunc(t.Calls, func(c Call) bool { return write(c) != c.Wire })
 }
 
-// callAt returns the call that the client gets for the part at slot, if any.
-func (t *Turn) callAt(slot int) (Call, bool) { return findSlot(t.Calls, slot) }
+// CallAt returns the call that the client gets for the part at slot, if any.
+func (t *Turn) CallAt(slot int) (Call, bool) { return findSlot(t.Calls, slot) }
 
-// hadCallAt reports whether the part at slot arrived as a call.
-func (t *Turn) hadCallAt(slot int) bool {
-	_, found := findSlot(t.asked, slot)
+// HadCallAt reports whether the part at slot arrived as a call.
+func (t *Turn) HadCallAt(slot int) bool {
+	_, found := findSlot(t.Asked, slot)
 	return found
 }
 
 // withheld returns the calls that arrived, and that the client does not get.
 func (t *Turn) withheld() []Call {
-	return slices.DeleteFunc(slices.Clone(t.asked), func(c Call) bool {
-		_, kept := t.callAt(c.slot)
+	return slices.DeleteFunc(slices.Clone(t.Asked), func(c Call) bool {
+		_, kept := t.CallAt(c.Slot)
 		return kept
 	})
 }
 
-// withCalls returns a copy of t in which the client gets these calls.
-func (t *Turn) withCalls(calls []Call) *Turn {
+// WithCalls returns a copy of t in which the client gets these calls.
+func (t *Turn) WithCalls(calls []Call) *Turn {
 	edited := *t
 	edited.Calls = calls
 	return &edited
 }
 
 func findSlot(calls []Call, slot int) (Call, bool) {
-	i, found := slices.BinarySearchFunc(calls, slot, func(c Call, slot int) int { return c.slot - slot })
+	i, found := slices.BinarySearchFunc(calls, slot, func(c Call, slot int) int { return c.Slot - slot })
 	if !found {
 		return Call{}, false
 	}

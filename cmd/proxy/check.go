@@ -38,7 +38,7 @@ It makes a few requests with invented tools. Your key, from the environment, pay
 			client.Notices = cmd.ErrOrStderr()
 
 			fmt.Fprintf(cmd.ErrOrStderr(), "Checking %s.\nThis makes at most %d requests, of up to about %d input tokens each.\n\n",
-				target, check.MaxRequests(target.Protocol), check.TokensPerRequest)
+				target, check.MaxRequests(target), check.TokensPerRequest)
 			report, err := check.Run(cmd.Context(), client, settings.Spec(target.Model))
 			if report == nil {
 				return err

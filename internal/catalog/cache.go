@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"toolsift/internal/policy"
+	"toolsift/rewrite"
 )
 
 // maxUnproven is how many tool lists that were seen only once are kept. A client
@@ -26,9 +27,16 @@ type cache struct {
 	clock            uint64
 }
 
+// listID tells tool lists apart. Two protocols may read the same bytes as different tools.
+type listID struct{ protocol, raw string }
+
+func idOf(toolset *rewrite.Toolset) listID { return listID{toolset.Protocol, toolset.Raw} }
+
+func (id listID) hash() uint64 { return xxh3.HashString(id.raw) ^ xxh3.HashString(id.protocol) }
+
 // toolList holds the catalogs that tenants have of one list of tools.
 type toolList struct {
-	raw      string
+	id       listID
 	catalogs map[*policy.Tenant]*Catalog
 	lastUse  uint64
 }
@@ -42,13 +50,13 @@ func newCache(bytes int) *cache {
 }
 
 // get returns tenant's catalog of a list, or else another tenant's, or nil.
-func (c *cache) get(raw string, tenant *policy.Tenant) *Catalog {
-	key := xxh3.HashString(raw)
+func (c *cache) get(id listID, tenant *policy.Tenant) *Catalog {
+	key := id.hash()
 	c.mu.Lock()
 	found := c.use(key).catalogFor(tenant)
 	c.mu.Unlock()
 	// The hash is not collision-proof, so the bytes decide.
-	if found == nil || found.toolset.Raw != raw {
+	if found == nil || idOf(found.toolset) != id {
 		return nil
 	}
 	return found
@@ -85,17 +93,18 @@ func (l *toolList) catalogFor(tenant *policy.Tenant) *Catalog {
 
 // put adds a catalog. Its list stays until another comes, however large it is.
 func (c *cache) put(catalog *Catalog) {
-	key := xxh3.HashString(catalog.toolset.Raw)
+	id := idOf(catalog.toolset)
+	key := id.hash()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	list := c.use(key)
-	if list != nil && list.raw != catalog.toolset.Raw {
+	if list != nil && list.id != id {
 		c.evict(c.reused, key, list)
 		list = nil
 	}
 	if list == nil {
 		c.clock++
-		list = &toolList{catalog.toolset.Raw, map[*policy.Tenant]*Catalog{}, c.clock}
+		list = &toolList{id, map[*policy.Tenant]*Catalog{}, c.clock}
 		c.unproven.Add(key, list)
 	}
 	c.hold(catalog.parts())

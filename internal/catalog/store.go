@@ -91,13 +91,13 @@ func (s *Store) Of(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 		return s.build(toolset, tenant)
 	}
 	s.noteLength(len(toolset.Raw))
-	known := s.cache.get(toolset.Raw, tenant)
+	known := s.cache.get(idOf(toolset), tenant)
 	if s.isCurrent(known) && known.tenant == tenant {
 		return known
 	}
 	// Requests that bring the same new list at once wait for one of them to index it.
 	shared, _, _ := s.builds.Do(toolset.Raw, func() (any, error) { return s.add(toolset, tenant), nil })
-	if c, ok := shared.(*Catalog); ok && c.tenant == tenant {
+	if c, ok := shared.(*Catalog); ok && c.tenant == tenant && c.toolset.Protocol == toolset.Protocol {
 		return c
 	}
 	return s.add(toolset, tenant)
@@ -106,7 +106,7 @@ func (s *Store) Of(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 // add makes a catalog, from as much of another tenant's as can be shared.
 func (s *Store) add(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 	var c *Catalog
-	if other := s.cache.get(toolset.Raw, tenant); other != nil {
+	if other := s.cache.get(idOf(toolset), tenant); other != nil {
 		toolset = other.toolset
 		if s.isCurrent(other) {
 			c = other.forTenant(tenant)
@@ -146,13 +146,13 @@ func (s *Store) noteLength(length int) {
 // Recognise returns the known catalog whose tool list opens body, or nil. It
 // neither scans nor keeps body. Where a list ends is not known without a scan,
 // so it tries the lengths seen before.
-func (s *Store) Recognise(body []byte, tenant *policy.Tenant) *Catalog {
+func (s *Store) Recognise(protocol rewrite.Protocol, body []byte, tenant *policy.Tenant) *Catalog {
 	rest := unsafe.String(unsafe.SliceData(body), len(body))
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, length := range slices.Backward(s.lengths) {
 		if length <= len(rest) && rest[length-1] == ']' {
-			if c := s.cache.get(rest[:length], tenant); s.isCurrent(c) && c.tenant == tenant {
+			if c := s.cache.get(listID{protocol.String(), rest[:length]}, tenant); s.isCurrent(c) && c.tenant == tenant {
 				return c
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"toolsift/internal/policy"
 	"toolsift/internal/skills"
 	"toolsift/rewrite"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 	"toolsift/routing"
 )
 
@@ -30,8 +32,8 @@ func list(names ...string) string {
 }
 
 func parse(s *Store, body []byte, tenant *policy.Tenant) (*rewrite.Request, error) {
-	return rewrite.Messages.ReadRequest(body, rewrite.Limits{Depth: 512, Tools: 10_000}, func(rest []byte) *rewrite.Toolset {
-		if known := s.Recognise(rest, tenant); known != nil {
+	return rewrite.Endpoint{Protocol: messages.Protocol}.ReadRequest(body, rewrite.Limits{Depth: 512, Tools: 10_000}, func(rest []byte) *rewrite.Toolset {
+		if known := s.Recognise(messages.Protocol, rest, tenant); known != nil {
 			return known.Toolset()
 		}
 		return nil
@@ -96,5 +98,20 @@ func TestSearchTakesSloppyArguments(t *testing.T) {
 		if found := c.Search(t.Context(), arguments).Found; !slices.Contains(found, 12) {
 			t.Errorf("%s found %v", arguments, found)
 		}
+	}
+}
+
+func TestProtocolsShareNoCatalog(t *testing.T) {
+	s, tools := open(t), list("a", "b")
+	first := read(t, s, `{"tools":`+tools+`}`, nil)
+	other, err := rewrite.Endpoint{Protocol: responses.Protocol}.ReadRequest([]byte(`{"tools":`+tools+`}`), rewrite.Limits{Depth: 8, Tools: 8}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.Recognise(responses.Protocol, []byte(tools), nil) != nil || s.Of(other.Toolset, nil) == first {
+		t.Error("a list was taken for the one that another protocol has read")
+	}
+	if s.Recognise(messages.Protocol, []byte(tools), nil) != first {
+		t.Error("the first protocol's catalog is gone")
 	}
 }

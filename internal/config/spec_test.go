@@ -73,9 +73,9 @@ func TestWhichModelsSignTheirReasoning(t *testing.T) {
 
 func TestWhichModelsTakeLateTools(t *testing.T) {
 	for want, models := range map[model.LateTools][]string{
-		{Messages: true}:  {"claude-opus-4-8", "claude-opus-5", "claude-haiku-5-5@20261001", "claude-sonnet-5-6", "claude-fable-5", "claude-mythos-5-2"},
-		{Responses: true}: {"gpt-5.4-mini-2026-03-17", "openai/gpt-5.6-sol", "gpt-6-astra", "GPT-6.2"},
-		{}:                {"claude-opus-4-7", "claude-sonnet-5", "claude-haiku-4-5", "gpt-5-2025-08-07", "gpt-4o", "gpt-35-turbo", "gpt-41", "gpt-52", "claude-35-sonnet", "gpt-oss-120b", "gpt", "qwen3"},
+		"messages":  {"claude-opus-4-8", "claude-opus-5", "claude-haiku-5-5@20261001", "claude-sonnet-5-6", "claude-fable-5", "claude-mythos-5-2"},
+		"responses": {"gpt-5.4-mini-2026-03-17", "openai/gpt-5.6-sol", "gpt-6-astra", "GPT-6.2"},
+		"":          {"claude-opus-4-7", "claude-sonnet-5", "claude-haiku-4-5", "gpt-5-2025-08-07", "gpt-4o", "gpt-35-turbo", "gpt-41", "gpt-52", "claude-35-sonnet", "gpt-oss-120b", "gpt", "qwen3"},
 	} {
 		for _, model := range models {
 			if got := Default().Spec(model).LateTools; got != want {

@@ -64,7 +64,7 @@ func (d declarations) incomplete() bool {
 		return true // A stored prompt can give the model tools.
 	}
 	// The client's own search may have loaded tools in messages that only the upstream has.
-	_, searches := d.catalog.Find("", "tool_search")
+	searches := d.catalog.Toolset().ClientSearches
 	// No record is kept of a reply that was refused, so the lack of one must not excuse a fetched call.
 	return searches && d.session.History.Partial || d.filtered || !d.echoed && d.session.MayHaveUnseenTools()
 }

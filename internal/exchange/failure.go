@@ -57,12 +57,13 @@ func (f Failure) Note(record *telemetry.Request) {
 
 // Response returns the failure as a whole reply, in a protocol's own error shape.
 func (f Failure) Response(protocol rewrite.Protocol, id string) *Response {
-	header := http.Header{"Content-Type": {"application/json"}, requestIDHeader: {id}}
+	header, body := protocol.WriteError(f.Err)
+	header[requestIDHeader] = []string{id}
 	switch f.Err.Status {
 	case http.StatusUnprocessableEntity:
 		header.Set("X-Should-Retry", "false")
 	case http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")
 	}
-	return &Response{f.Err.Status, header, protocol.ErrorBody(f.Err)}
+	return &Response{f.Err.Status, header, body}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 
 	"toolsift/internal/body"
@@ -18,8 +16,7 @@ import (
 type Fetch struct {
 	// Input has no body. The response echoes the tools that its calls are held to.
 	Input
-	Method  string
-	ReplyID string
+	Method string
 }
 
 // Fetch answers the client with a stored response, whose calls are reviewed like
@@ -51,13 +48,14 @@ type fetcher struct {
 }
 
 func (f *fetcher) run(ctx context.Context) (*Response, error) {
+	endpoint := f.in.Endpoint
 	// The client knows a streamed reply by the id of its first round, which may have been a hidden one.
 	known, err := f.readRequest("")
 	if err != nil {
 		return nil, err
 	}
-	storedID := cmp.Or(known.history.Edit.Previous, f.in.ReplyID)
-	target, seenEvents := f.target(storedID)
+	storedID := cmp.Or(known.history.Edit.Previous, endpoint.ReplyID)
+	target, seenEvents := endpoint.Store.Target(*f.transport.URL, endpoint.ReplyID, storedID)
 	header := f.transport.Header.Clone()
 	header.Set("Accept-Encoding", "identity")
 	response, err := f.in.Upstream.Do(ctx, &http.Request{Method: f.in.Method, URL: target, Header: header})
@@ -69,17 +67,17 @@ func (f *fetcher) run(ctx context.Context) (*Response, error) {
 	upstream.EndToEnd(response.Header).Del("Content-Encoding")
 	limit := int(f.service.settings.Limits.BodyBytes)
 
-	if succeeded(response) && strings.Contains(response.Header.Get("Content-Type"), "event-stream") {
+	if succeeded(response) && endpoint.Framing.IsStream(response.Header.Get("Content-Type"), false) {
 		decoded, err := body.Decode(response.Body, encoding)
 		if err != nil {
 			return nil, err
 		}
 		defer decoded.Close()
-		stored, events, err := rewrite.PeekStoredReply(decoded, limit)
+		first, events, err := rewrite.Peek(endpoint.Framing, decoded, limit)
 		if err != nil {
 			return nil, err
 		}
-		return f.review(ctx, stored, response, seenEvents, func() (*rewrite.Round, error) {
+		return f.review(ctx, endpoint.Store.Opening(first), response, seenEvents, func() (*rewrite.Round, error) {
 			f.client.expectStream()
 			return f.client.reply.ReadStream(events, rewrite.RoundOptions{})
 		})
@@ -89,40 +87,20 @@ func (f *fetcher) run(ctx context.Context) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := strings.Replace(string(data), storedID, f.in.ReplyID, 1)
-	stored := rewrite.StoredReply(text)
-	if !stored.HasCalls() {
+	text := strings.Replace(string(data), storedID, endpoint.ReplyID, 1)
+	if !endpoint.Store.HasCalls(text) {
 		f.record.Outcome = telemetry.Relayed
 		return &Response{response.StatusCode, response.Header, text}, nil
 	}
-	return f.review(ctx, stored, response, 0, func() (*rewrite.Round, error) {
+	return f.review(ctx, text, response, 0, func() (*rewrite.Round, error) {
 		return f.client.reply.ReadBody(text, rewrite.RoundOptions{})
 	})
 }
 
-// target returns where the upstream has the response, and how many of its events the
-// client has. A stream is read from its start, since half a call cannot be checked.
-func (f *fetcher) target(storedID string) (target *url.URL, seenEvents int) {
-	const resume = "starting_after"
-	u := *f.transport.URL
-	u.Path = strings.Replace(u.Path, "/"+f.in.ReplyID, "/"+storedID, 1)
-	query := u.Query()
-	if !query.Has(resume) {
-		return &u, 0
-	}
-	last, err := strconv.Atoi(query.Get(resume))
-	if err != nil {
-		return &u, 0 // The upstream says what is wrong with it.
-	}
-	query.Del(resume)
-	u.RawQuery = query.Encode()
-	return &u, last + 1
-}
-
 // readRequest returns as much of the request that a stored response answers as is known.
-func (f *fetcher) readRequest(stored rewrite.StoredReply) (*request, error) {
+func (f *fetcher) readRequest(stored string) (*request, error) {
 	in := f.in.Input
-	in.Body, in.RoutingOff = stored.Request(f.in.ReplyID), true
+	in.Body, in.RoutingOff = in.Endpoint.Store.Request(stored, in.Endpoint.ReplyID), true
 	r, err := f.service.readRequest(in)
 	if err == nil {
 		r.tools.echoed, r.tools.filtered = true, !r.wire.Background
@@ -132,7 +110,7 @@ func (f *fetcher) readRequest(stored rewrite.StoredReply) (*request, error) {
 
 // review delivers what the client may get of the round that read returns.
 func (f *fetcher) review(
-	ctx context.Context, stored rewrite.StoredReply, head *http.Response, seenEvents int, read func() (*rewrite.Round, error),
+	ctx context.Context, stored string, head *http.Response, seenEvents int, read func() (*rewrite.Round, error),
 ) (*Response, error) {
 	s := f.service
 	request, err := f.readRequest(stored)

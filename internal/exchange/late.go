@@ -12,10 +12,9 @@ import (
 
 // takesLateTools reports whether the request's model takes late tools on its protocol.
 func (r *request) takesLateTools(spec model.Spec) bool {
-	protocol := r.wire.Protocol
-	takes := protocol == rewrite.Messages && spec.LateTools.Messages || protocol == rewrite.Responses && spec.LateTools.Responses
+	_, loads := r.wire.Codec.(rewrite.LateLoader)
 	// In a shared history the client would read the insertions.
-	return takes && !r.wire.UpstreamHistory && len(r.wire.Toolset.Tools) > 0
+	return loads && spec.LateTools.On(r.wire.Protocol.String()) && !r.wire.UpstreamHistory && len(r.wire.Toolset.Tools) > 0
 }
 
 // openJournal returns the journal of the request's conversation, or nil if it takes no late tools.
@@ -34,9 +33,10 @@ func (r *request) mayOpenLate(spec model.Spec) bool {
 }
 
 // declaresTooMany reports whether late tools would take the request past a limit
-// on tools. Messages declares the deferred tools too, and the search tool beside them.
+// on tools. A protocol may declare the deferred tools too, and the search tool beside them.
 func (r *request) declaresTooMany(maxTools int) bool {
-	return r.wire.Protocol == rewrite.Messages && maxTools > 0 && len(r.wire.Toolset.Tools) >= maxTools
+	loader, ok := r.wire.Codec.(rewrite.LateLoader)
+	return ok && loader.DeclaresDeferred() && maxTools > 0 && len(r.wire.Toolset.Tools) >= maxTools
 }
 
 // hideNamespace takes from the call of a routed tool the namespace that OpenAI
@@ -57,11 +57,11 @@ func lostReasoning(c changes, p *plan.Plan, round *rewrite.Round) telemetry.Reas
 	switch {
 	case c.dropReasoning:
 		return telemetry.ReasoningRefused
-	case round.LostReasoning():
+	case round.LostReasoning:
 		return telemetry.ReasoningWithheld
 	case p.UnbindsReasoning():
 		return telemetry.ReasoningUnbound
-	case p.HasUnknownReasoning() && round.MayHideLoss():
+	case p.HasUnknownReasoning() && round.MayHideLoss:
 		return telemetry.ReasoningUnknown
 	}
 	return ""

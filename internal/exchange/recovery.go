@@ -110,7 +110,7 @@ func (r *recovery) mend(ctx context.Context, e *rewrite.Error, complaint rewrite
 		return "description_too_long"
 	case complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)):
 		return "missing_tool"
-	case complaint.Usage && slices.Contains(f.sent.Edited, "stream_options"):
+	case e.RefusesUsage(f.sent):
 		r.quirks.RefusesUsage = true
 		return "usage_refused"
 	case complaint.Signature:

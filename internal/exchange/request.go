@@ -1,8 +1,6 @@
 package exchange
 
 import (
-	"cmp"
-
 	"toolsift/internal/body"
 	"toolsift/internal/catalog"
 	"toolsift/internal/guard"
@@ -47,7 +45,7 @@ func (s *Service) parseRequest(in Input) (*request, error) {
 		generates: in.Endpoint.Generates, routingOff: in.RoutingOff, shadow: in.Shadow,
 	}
 	knownTools := func(rest []byte) *rewrite.Toolset {
-		r.catalog = s.catalogs.Recognise(rest, in.Tenant)
+		r.catalog = s.catalogs.Recognise(in.Endpoint.Protocol, rest, in.Tenant)
 		if r.catalog == nil {
 			return nil
 		}
@@ -56,14 +54,13 @@ func (s *Service) parseRequest(in Input) (*request, error) {
 	limits := s.settings.Limits.Request()
 	limits.Admit = in.Memory.AdmitValues
 	var err error
-	r.wire, err = in.Endpoint.Protocol.ReadRequest(in.Body, limits, knownTools)
+	r.wire, err = in.Endpoint.ReadRequest(in.Body, limits, knownTools)
 	if err != nil {
 		return nil, err
 	}
 	if len(in.Body) > int(s.settings.Limits.BodyBytes) && len(r.wire.Toolset.Tools)+len(r.wire.Inline) > 0 {
 		return nil, body.ErrTooLarge
 	}
-	r.wire.Model = cmp.Or(r.wire.Model, in.Endpoint.Model)
 	return r, nil
 }
 

@@ -52,7 +52,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, hidden []
 	if len(turn.Calls) == 0 {
 		return nil
 	}
-	if len(turn.Calls) > 1 && !turn.Cut && !r.reportOnly && r.request.wire.AllowsOneCall() {
+	if len(turn.Calls) > 1 && !turn.Cut && !r.reportOnly && r.request.wire.AllowsOneCall {
 		turn.Calls = turn.Calls[:1] // An upstream that kept to the request would have stopped here.
 	}
 	sentEmpty := turn.Calls[len(turn.Calls)-1].Arguments == "{}" // A mend may add nulls to it.
@@ -66,7 +66,7 @@ func (r *reviewer) reviewTurn(ctx context.Context, turn *rewrite.Turn, hidden []
 	// https://github.com/vllm-project/vllm/issues/53269. Output past the limit
 	// was not cut by it, since hosted tools allow more.
 	last := len(verdicts) - 1
-	trustLast := turn.CallsComplete() || r.reportOnly
+	trustLast := turn.CallsComplete || r.reportOnly
 	if limit := r.request.wire.MaxOutput; limit > 0 && outputTokens == limit && !trustLast {
 		emptied := (sentEmpty || turn.Calls[last].Arguments == "{}") && !verdicts[last].takesNothing()
 		turn.Cut = turn.Cut || len(verdicts[last].faults) > 0 || emptied

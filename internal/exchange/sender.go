@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
-	"strings"
 
 	"toolsift/internal/body"
 	"toolsift/internal/config"
@@ -53,7 +52,7 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rew
 		s.transport.Memory.ShrinkTo(len(out.Body))
 	}
 	header := s.nextHeader()
-	upstream.AddBetas(header, out.Betas)
+	upstream.AddValues(header, out.Header)
 	response, err := s.request.upstream.Post(ctx, s.transport.URL, header, out.Body)
 	if err != nil {
 		return nil, err
@@ -63,8 +62,7 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rew
 	encoding := response.Header.Get("Content-Encoding")
 	upstream.EndToEnd(response.Header).Del("Content-Encoding")
 	s.client.noteHead(response.StatusCode, response.Header)
-	isJSON := strings.Contains(response.Header.Get("Content-Type"), "json")
-	if succeeded(response) && s.request.wire.Stream && !isJSON {
+	if wire := s.request.wire; succeeded(response) && wire.Stream && wire.Framing.IsStream(response.Header.Get("Content-Type"), true) {
 		return s.readStream(response, encoding, options)
 	}
 	return s.readBody(response, encoding, options)
@@ -108,7 +106,7 @@ func (s *sender) readBody(response *http.Response, encoding string, options rewr
 	}
 	text := string(data)
 	if !succeeded(response) {
-		return nil, &refusal{rewrite.ReadError(response.StatusCode, text), response.Header, text}
+		return nil, &refusal{s.request.wire.Protocol.ReadError(response.StatusCode, response.Header, text), response.Header, text}
 	}
 	return s.client.reply.ReadBody(text, options)
 }
@@ -117,10 +115,11 @@ func (s *sender) readBody(response *http.Response, encoding string, options rewr
 // upstream keeps. A call that stayed there unanswered would block every later
 // request. With all set, the client got nothing of the turn.
 func (s *sender) retract(ctx context.Context, turn *rewrite.Turn, all bool) {
-	if !s.request.wire.UpstreamHistory {
+	retractor, ok := s.request.wire.Codec.(rewrite.Retractor)
+	if !ok || !s.request.wire.UpstreamHistory {
 		return
 	}
-	for _, path := range slices.Backward(s.request.wire.Retractions(turn, all)) {
+	for _, path := range slices.Backward(retractor.Retractions(turn, all)) {
 		if err := s.deleteItem(ctx, path); err != nil {
 			s.logger.Warn("a call that the client never saw remains in its conversation", "id", s.request.id, "item", path, "error", err)
 		}

@@ -30,7 +30,7 @@ func (s *Service) OpenShaped() int { return s.sessions.OpenShaped(time.Now()) }
 
 // Analyze plans the request and reviews the reply that the client has already
 // had, and records what toolsift would have done. body is that reply, decoded.
-func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) error {
+func (x *Exchange) Analyze(ctx context.Context, body []byte, contentType string) error {
 	quirks := x.service.openQuirks(x.request)
 	x.record.Price = quirks.Spec().Price
 	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
@@ -40,7 +40,7 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, streamed bool) erro
 	reply := x.request.wire.NewReply(rewrite.ReplyOptions{HeldBytes: limit, EventBytes: limit}, io.Discard)
 	var round *rewrite.Round
 	var err error
-	if streamed {
+	if wire := x.request.wire; wire.Framing.IsStream(contentType, wire.Stream) {
 		round, err = reply.ReadStream(bytes.NewReader(body), rewrite.RoundOptions{})
 	} else {
 		round, err = reply.ReadBody(string(body), rewrite.RoundOptions{})

@@ -69,6 +69,7 @@ var questions = map[rewrite.Doubt]string{
 	rewrite.Quoted: "Your reply ends in text that has the form of a tool call, and may be copied from the conversation. It was shown, and not run. " +
 		"If you only quoted it, reply with the word done. Only if you decided on that call yourself, make it as a real tool call.",
 	rewrite.OnlyThought: "That call was inside your reasoning, so it was not run. End your reasoning first, and then make the call or give your answer.",
+	rewrite.Unparsed:    "Your tool call could not be parsed, so it was not run. Make it again, with arguments that are valid JSON.",
 }
 
 // question returns what the model must be asked about a turn that has no call, or "".
@@ -76,7 +77,7 @@ func (r *reviewer) question(turn *rewrite.Turn, hidden []rewrite.Answer) string 
 	quoted := func(a rewrite.Answer) bool { return a.Turn.Doubt == rewrite.Quoted }
 	switch {
 	case r.reportOnly:
-	case turn.Doubt == rewrite.OnlyThought, turn.Doubt == rewrite.Quoted && !slices.ContainsFunc(hidden, quoted):
+	case turn.Doubt == rewrite.OnlyThought, turn.Doubt == rewrite.Unparsed, turn.Doubt == rewrite.Quoted && !slices.ContainsFunc(hidden, quoted):
 		return questions[turn.Doubt]
 	case r.request.owesCall(turn):
 		return callRequired

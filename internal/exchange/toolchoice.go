@@ -16,7 +16,7 @@ const callRequired = "This request must be answered with a tool call, and your r
 
 // choiceFaults returns the fault of a call that the request's tool choice rules out, if it does.
 func (r *request) choiceFaults(call rewrite.Call) []guard.Fault {
-	if r.wire.ForbidsCalls() {
+	if r.wire.ForbidsCalls {
 		return []guard.Fault{{Kind: ruledOut, Message: "No tool may be called in this turn: answer in words."}}
 	}
 	allowed := slices.Concat(r.wire.Chosen, r.wire.Allowed)
@@ -36,5 +36,5 @@ func (r *request) choiceFaults(call rewrite.Call) []guard.Fault {
 
 // owesCall reports whether a turn answers in words although the tool choice demands a call.
 func (r *request) owesCall(turn *rewrite.Turn) bool {
-	return r.wire.MustCall && len(turn.Calls) == 0 && !turn.Cut && !turn.RanHostedTool() && strings.TrimSpace(turn.Text) != ""
+	return r.wire.MustCall && len(turn.Calls) == 0 && !turn.Cut && !turn.RanHostedTool && strings.TrimSpace(turn.Text) != ""
 }

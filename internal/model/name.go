@@ -80,12 +80,15 @@ func (m modelName) signsReasoning() bool {
 	return m.isClaude("", 5, 5) || m.isClaude("fable", 5, 1) || m.isClaude("mythos", 5, 1) || m.isGPT(6, 2)
 }
 
-// takesLateToolsOnMessages reports whether the model takes a tool_addition.
+// lateTools returns the protocol on which the model is documented to take late tools, if any.
 // https://platform.claude.com/docs/en/build-with-claude/mid-conversation-system-messages
-func (m modelName) takesLateToolsOnMessages() bool {
-	return m.isClaude("", 5, 5) || m.isClaude("opus", 4, 8) || m.isClaude("fable", 5) || m.isClaude("mythos", 5)
-}
-
-// takesLateToolsOnResponses reports whether the model is documented to take additional_tools.
 // https://developers.openai.com/api/docs/guides/tools-tool-search
-func (m modelName) takesLateToolsOnResponses() bool { return m.isGPT(5, 4) }
+func (m modelName) lateTools() LateTools {
+	switch {
+	case m.isClaude("", 5, 5) || m.isClaude("opus", 4, 8) || m.isClaude("fable", 5) || m.isClaude("mythos", 5):
+		return "messages"
+	case m.isGPT(5, 4):
+		return "responses"
+	}
+	return ""
+}

@@ -40,8 +40,11 @@ type CacheTerms struct {
 	TTL, LongTTL time.Duration
 }
 
-// LateTools says on which protocols a model takes tools inside a conversation.
-type LateTools struct{ Messages, Responses bool }
+// LateTools is a glob of the names of the protocols on which a model takes tools inside a conversation.
+type LateTools string
+
+// On reports whether the model takes them on the protocol of that name.
+func (l LateTools) On(protocol string) bool { return glob.Match(string(l), protocol) }
 
 // Lookup returns the spec of a model. Each field comes from the first rule that
 // matches and states it, or else from the name and the list of prices.
@@ -50,7 +53,7 @@ func Lookup(model string, rules []Rule) Spec {
 	t := Spec{
 		Size:           sizeOfName(model),
 		CacheReadPrice: 0.1, CacheWritePrice: 1.25, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
-		LateTools: LateTools{Messages: name.takesLateToolsOnMessages(), Responses: name.takesLateToolsOnResponses()},
+		LateTools: name.lateTools(),
 	}
 	t.CacheTerms, t.CacheWriteHourPrice = name.cacheTerms()
 	if list, ok := money.Listed(model); ok {
@@ -79,8 +82,12 @@ func Lookup(model string, rules []Rule) Spec {
 			assign(&t.ContextWindow, m.ContextWindow)
 			assign(&t.SignedReasoning, m.SignedReasoning)
 			assign(&t.Cache, m.Cache)
-			assign(&t.LateTools.Messages, m.LateTools)
-			assign(&t.LateTools.Responses, m.LateTools)
+			if m.LateTools != nil {
+				t.LateTools = ""
+				if *m.LateTools {
+					t.LateTools = "*"
+				}
+			}
 		}
 	}
 	return t

@@ -149,7 +149,7 @@ func (l *Layout) noteNamespaces(calls []rewrite.Call) {
 		}
 		earlier, _ := slices.BinarySearch(l.namespaceFlips, l.step)
 		l.namespaceFlips = l.namespaceFlips[:earlier:earlier]
-		if wasBare := earlier%2 == 1; wasBare == call.CameWithNamespace() {
+		if wasBare := earlier%2 == 1; wasBare == call.CameWithNamespace {
 			l.namespaceFlips = append(l.namespaceFlips, l.step)
 		}
 		return

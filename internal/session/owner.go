@@ -78,7 +78,7 @@ func (p proof) seal() cipher.AEAD {
 // requestProofs returns the proofs that the request holds, the latest first.
 func (s *Session) requestProofs() []proof {
 	r := s.request
-	proofs := s.appendProofs(nil, "", r.Credit(), r.Previous)
+	proofs := s.appendProofs(nil, "", r.Credit, r.Previous)
 	var histories []string
 	left := provenSteps
 	for i, step := range slices.Backward(r.Steps) {
@@ -114,7 +114,7 @@ func (s *Session) findOwner() {
 		}
 		if caller, err := p.seal().Open(nil, nil, claim.Caller, nil); err == nil {
 			s.owner, s.refused = owner{string(caller), claim.Model, true}, claim.Refused
-			s.History.Edit.DropCredit = claim.Refused == nil && i == 0 && s.request.Credit() != ""
+			s.History.Edit.DropCredit = claim.Refused == nil && i == 0 && s.request.Credit != ""
 			return
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"toolsift/internal/state"
 	"toolsift/rewrite"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 )
 
 const (
@@ -40,10 +42,10 @@ type asking struct {
 	journal *Journal
 }
 
-func ask(t *testing.T, store *Store, scope Scope, model string, at time.Time, messages ...string) asking {
+func ask(t *testing.T, store *Store, scope Scope, model string, at time.Time, history ...string) asking {
 	t.Helper()
-	body := fmt.Sprintf(`{"model":%q,"messages":[%s]}`, model, strings.Join(messages, ","))
-	request, err := rewrite.Messages.ReadRequest([]byte(body), rewrite.Limits{Depth: 16, Tools: 16}, nil)
+	body := fmt.Sprintf(`{"model":%q,"messages":[%s]}`, model, strings.Join(history, ","))
+	request, err := rewrite.Endpoint{Protocol: messages.Protocol}.ReadRequest([]byte(body), rewrite.Limits{Depth: 16, Tools: 16}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +110,7 @@ func TestAStoredReplyIsContinuedByItsIDAlone(t *testing.T) {
 		store := NewStore(state.Memory())
 		ask(t, store, alice, opus, noon, user("hi")).Save(Reply{Thread: rewrite.Thread{IDs: []string{id, "last round"}}})
 		body := fmt.Sprintf(`{"model":%q,"previous_response_id":%q,"input":"Go on."}`, opus, id)
-		request, err := rewrite.Responses.ReadRequest([]byte(body), rewrite.Limits{Depth: 16, Tools: 16}, nil)
+		request, err := rewrite.Endpoint{Protocol: responses.Protocol}.ReadRequest([]byte(body), rewrite.Limits{Depth: 16, Tools: 16}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -62,6 +62,7 @@ type Request struct {
 	Method   string
 	Path     string
 	Protocol string // empty for a route that has no tools
+	Provider string // the vendor of that route's API, as OpenTelemetry names it
 	Model    string
 	Tenant   string
 	Upstream string // It is the upstream's name, and empty for the one at the root.

@@ -56,13 +56,14 @@ func NumberIdempotencyKey(header http.Header, n int) {
 	}
 }
 
-// AddBetas adds to Anthropic's list of beta features those that header lacks.
-// Some gateways read only the first line of that header, so it gets just one.
-func AddBetas(header http.Header, betas []string) {
-	const name = "Anthropic-Beta"
-	for _, beta := range betas {
-		if given := header.Values(name); !strings.Contains(strings.Join(given, ","), beta) {
-			header.Set(name, strings.Join(append(given, beta), ","))
+// AddValues adds to the comma-separated lists in header those of values that they lack.
+// Some gateways read only the first line of such a header, so it gets just one.
+func AddValues(header, values http.Header) {
+	for name, wanted := range values {
+		for _, value := range wanted {
+			if given := header.Values(name); !strings.Contains(strings.Join(given, ","), value) {
+				header.Set(name, strings.Join(append(given, value), ","))
+			}
 		}
 	}
 }

@@ -15,35 +15,33 @@ var (
 )
 
 // URL returns where the upstream serves a client's path and query. Whether the
-// client's base URL ends in /v1 makes no difference. anthropic says that the
-// client speaks Anthropic's API.
-func (u *Upstream) URL(target string, anthropic bool) (*url.URL, error) {
+// client's base URL ends in /v1 makes no difference. omitsVersion says that the
+// base URLs of the client's API leave the version out.
+func (u *Upstream) URL(target string, omitsVersion bool) (*url.URL, error) {
 	client, err := url.ParseRequestURI(target)
 	if err != nil {
 		return nil, errInvalidPath
 	}
 	joined := *u.base
-	joined.RawPath = u.path(client.EscapedPath(), anthropic)
+	joined.RawPath = u.path(client.EscapedPath(), omitsVersion)
 	joined.Path, _ = url.PathUnescape(joined.RawPath) // Both of its parts were escaped by net/url.
 	joined.RawQuery = strings.Trim(u.base.RawQuery+"&"+client.RawQuery, "&")
 	return &joined, nil
 }
 
-func (u *Upstream) path(client string, anthropic bool) string {
+func (u *Upstream) path(client string, omitsVersion bool) string {
 	base := u.base.EscapedPath()
 	rest := client
 	for under(rest, "/v1") {
 		rest = rest[len("/v1"):]
 	}
 	switch {
-	case base != "" && under(rest, base) && (!anthropic || u.versioned || under(rest, base+"/v1")):
+	case base != "" && under(rest, base) && (!omitsVersion || u.versioned || under(rest, base+"/v1")):
 		// The client has kept the path of its old base URL.
 		return rest
 	case u.versioned || under(rest, "/openai") || under(rest, "/anthropic"):
 		return base + rest
-	case anthropic || under(rest, "/messages"):
-		// Anthropic's base URLs leave the version out:
-		// https://platform.claude.com/docs/en/api/overview
+	case omitsVersion:
 		return base + "/v1" + rest
 	case base == "" && u.isAzure():
 		// An Azure resource serves OpenAI's API under this path:

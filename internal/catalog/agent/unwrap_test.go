@@ -10,6 +10,7 @@ import (
 
 	"toolsift/internal/catalog/agent"
 	"toolsift/rewrite"
+	"toolsift/rewrite/messages"
 )
 
 const (
@@ -28,7 +29,7 @@ func user(t testing.TB, texts ...string) rewrite.Message {
 	}
 	content, _ := json.Marshal(parts)
 	body := fmt.Appendf(nil, `{"tools":[{"name":"a"}],"messages":[{"role":"user","content":%s}]}`, content)
-	r, err := rewrite.Messages.ReadRequest(body, rewrite.Limits{Depth: 10, Tools: 10}, nil)
+	r, err := rewrite.Endpoint{Protocol: messages.Protocol}.ReadRequest(body, rewrite.Limits{Depth: 10, Tools: 10}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -118,10 +118,7 @@ func provider(r *telemetry.Request) attribute.KeyValue {
 			return known.provider
 		}
 	}
-	if r.Protocol == "messages" {
-		return semconv.GenAIProviderNameAnthropic
-	}
-	return semconv.GenAIProviderNameOpenAI
+	return semconv.GenAIProviderNameKey.String(r.Provider)
 }
 
 // text returns a bounded copy of what a client or an upstream wrote. A span waits

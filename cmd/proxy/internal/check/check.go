@@ -17,8 +17,8 @@ import (
 const TokensPerRequest = 9000
 
 // MaxRequests returns the most requests that a check makes, without the repeats after a rate limit.
-func MaxRequests(protocol rewrite.Protocol) int {
-	if protocol == rewrite.Chat {
+func MaxRequests(target llm.Target) int {
+	if !target.Endpoint().TakesLateTools {
 		return 3
 	}
 	// Four are for the cache, four for the insertion, two for a changed list, and two to compare a loss with.
@@ -28,13 +28,14 @@ func MaxRequests(protocol rewrite.Protocol) int {
 // Run checks the client's model, for which toolsift now assumes the given terms.
 // If it has to stop early, it returns the error beside the findings so far, if any.
 func Run(ctx context.Context, client *llm.Client, assumed model.Spec) (*Report, error) {
-	p := &prober{client: client, script: newScript(), reasons: client.Protocol != rewrite.Chat}
+	late := client.Endpoint().TakesLateTools
+	p := &prober{client: client, script: newScript(), reasons: late}
 	cache, err := p.checkCache(ctx)
 	if err != nil {
 		return nil, err
 	}
 	report := &Report{Version: 1, Model: client.Model, Protocol: client.Protocol.String(), Cache: cache.Cache}
-	if client.Protocol != rewrite.Chat {
+	if late {
 		report.Late, err = p.checkLateTools(ctx, cache)
 	}
 	report.Stopped = err != nil

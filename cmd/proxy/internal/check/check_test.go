@@ -14,10 +14,13 @@ import (
 	"toolsift/cmd/proxy/internal/llm/llmtest"
 	"toolsift/internal/config"
 	"toolsift/rewrite"
+	"toolsift/rewrite/chat"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 )
 
 // These models have late tools and signed reasoning by default.
-var newest = map[rewrite.Protocol]string{rewrite.Messages: "claude-opus-5-5", rewrite.Responses: "gpt-6.2"}
+var newest = map[rewrite.Protocol]string{messages.Protocol: "claude-opus-5-5", responses.Protocol: "gpt-6.2"}
 
 // alias is a model that toolsift knows nothing of.
 const alias = "prod chat[1m]"
@@ -54,7 +57,7 @@ func run(t *testing.T, upstream *llmtest.Upstream, protocol rewrite.Protocol, mo
 	if err != nil {
 		t.Fatal(err)
 	}
-	if made := upstream.Requests() - before; made != report.Requests || made > MaxRequests(protocol) || report.InputTokens > made*TokensPerRequest {
+	if made := upstream.Requests() - before; made != report.Requests || made > MaxRequests(client.Target) || report.InputTokens > made*TokensPerRequest {
 		t.Errorf("%d requests were made, and the report has %d, with %d tokens", made, report.Requests, report.InputTokens)
 	}
 	return report
@@ -85,7 +88,7 @@ func TestTheCacheIsFoundByUsageOrByTime(t *testing.T) {
 		{llmtest.Behaviour{Caches: true, OmitsUsage: true}, "yes no", "shared"},
 		{llmtest.Behaviour{}, "? no", ""},
 	} {
-		for _, protocol := range []rewrite.Protocol{rewrite.Chat, rewrite.Responses, rewrite.Messages} {
+		for _, protocol := range []rewrite.Protocol{chat.Protocol, responses.Protocol, messages.Protocol} {
 			r := run(t, llmtest.Start(t, test.behaviour, obedientModel), protocol, alias, config.Default())
 			if got := answers(r.Cache.Caches, r.Cache.Reported); got != test.want || r.Settings.Cache != test.settings {
 				t.Errorf("%s, %+v: got %q and %q", protocol, test.behaviour, got, r.Settings)
@@ -96,7 +99,7 @@ func TestTheCacheIsFoundByUsageOrByTime(t *testing.T) {
 
 func TestAServerThatToolsiftRecognisesNeedsNoCacheSetting(t *testing.T) {
 	upstream := llmtest.Start(t, llmtest.Behaviour{Caches: true, Fingerprint: "fp_ollama"}, obedientModel)
-	if r := run(t, upstream, rewrite.Chat, alias, config.Default()); r.Cache.Caches.Answer != Yes || r.Settings != (Settings{}) {
+	if r := run(t, upstream, chat.Protocol, alias, config.Default()); r.Cache.Caches.Answer != Yes || r.Settings != (Settings{}) {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -111,7 +114,7 @@ func TestAnInterruptedCheckKeepsItsFindingsAndDoesNotBlameTheUpstream(t *testing
 		return obedientModel(view)
 	})
 	settings := config.Default()
-	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: alias, Protocol: rewrite.Messages}, settings.Limits)
+	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: alias, Protocol: messages.Protocol}, settings.Limits)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -166,7 +169,7 @@ func TestEachKindOfUpstreamIsToldApart(t *testing.T) {
 
 func TestADeferredToolThatIsBilledTurnsLateToolsOff(t *testing.T) {
 	for ignores, want := range map[bool]string{false: "yes ", true: "no late_tools:false"} {
-		r := run(t, llmtest.Start(t, llmtest.Behaviour{IgnoresDeferral: ignores}, obedientModel), rewrite.Messages, newest[rewrite.Messages], config.Default())
+		r := run(t, llmtest.Start(t, llmtest.Behaviour{IgnoresDeferral: ignores}, obedientModel), messages.Protocol, newest[messages.Protocol], config.Default())
 		if got := r.Late.Deferred.Answer + " " + r.Settings.String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -183,9 +186,9 @@ func TestThePrintedSettingsLoadAndLeaveNothingToAdvise(t *testing.T) {
 			RefusesLateTools: sometimes(), DropsInsertions: sometimes(), IgnoresDeferral: sometimes(), MovesInsertions: sometimes(),
 			RefusesToReason: sometimes(), StripsReasoning: sometimes(), OnMismatch: llmtest.Mismatch(random.IntN(4)),
 		}
-		protocol := rewrite.Protocol(random.IntN(3))
+		protocol := []rewrite.Protocol{chat.Protocol, responses.Protocol, messages.Protocol}[random.IntN(3)]
 		model := alias
-		if protocol != rewrite.Chat && random.IntN(2) == 0 {
+		if protocol != chat.Protocol && random.IntN(2) == 0 {
 			model = newest[protocol]
 		}
 		upstream := llmtest.Start(t, behaviour, obedientModel)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"toolsift/rewrite"
+	"toolsift/rewrite/messages"
 )
 
 // checkLateTools plays a conversation of two turns, and inserts a tool between them.
@@ -21,7 +22,7 @@ func (p *prober) checkLateTools(ctx context.Context, cache cacheResult) (*Late, 
 		if first.Answer, err = p.sendOrdinary(ctx, p.script, puzzle, opening); err != nil {
 			return nil, err
 		}
-	} else if p.client.Protocol == rewrite.Messages {
+	} else if p.client.Protocol == messages.Protocol {
 		late.Deferred = deferral(first.Usage.Input, cache.openingTokens)
 	}
 	if len(first.Turn.Calls) == 0 {

@@ -83,7 +83,7 @@ func (c *conversation) reachedModel(ctx context.Context, edit rewrite.Edit, seco
 		return no("the upstream refused its signature"), nil
 	case second.refused():
 		return unknown("%v", second.refusal), nil
-	case second.LostReasoning():
+	case second.LostReasoning:
 		return no("the upstream said that it dropped the reasoning"), nil
 	case second.Usage.Input == 0:
 		return unknown("no loss was reported, but the replies have no usage to confirm that"), nil

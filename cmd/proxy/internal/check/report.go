@@ -6,7 +6,6 @@ import (
 
 	"toolsift/internal/model"
 	"toolsift/internal/upstream"
-	"toolsift/rewrite"
 )
 
 // Report is the result of a check. Its JSON form is what --json prints.
@@ -80,10 +79,7 @@ func (r *Report) neededSettings(assumed model.Spec, fingerprint string) Settings
 	if r.Late == nil {
 		return s
 	}
-	on := assumed.LateTools.Responses
-	if r.Protocol == rewrite.Messages.String() {
-		on = assumed.LateTools.Messages
-	}
+	on := assumed.LateTools.On(r.Protocol)
 	if on && r.Late.fails() || !on && r.Late.works() {
 		s.LateTools = new(!on)
 	}

@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 
 	"toolsift/internal/text/glob"
-	"toolsift/rewrite"
+	"toolsift/rewrite/chat"
 )
 
 // Write writes the report for a person.
@@ -36,7 +36,7 @@ func (r *Report) Write(w io.Writer) error {
 	} else {
 		fmt.Fprintf(table, "\nThat took %d requests. The upstream did not report their tokens.\n", r.Requests)
 	}
-	if r.Protocol == rewrite.Chat.String() {
+	if r.Protocol == chat.Protocol.String() {
 		fmt.Fprintln(table, "Chat has no late tools. If your application uses another protocol, name it with --protocol.")
 	}
 	switch {

@@ -17,6 +17,9 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/text/textfile"
 	"toolsift/rewrite"
+	"toolsift/rewrite/chat"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 	"toolsift/routing"
 )
 
@@ -94,7 +97,7 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 
 // ReadRequest reads a request body, whose protocol it tells from its shape.
 func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
-	return protocolOf(gjson.Parse(body)).ReadRequest([]byte(body), settings.Limits.Request(), nil)
+	return rewrite.Endpoint{Protocol: protocolOf(gjson.Parse(body))}.ReadRequest([]byte(body), settings.Limits.Request(), nil)
 }
 
 // RequestOf returns a request that has only messages, which are given as any value that encodes to their JSON.
@@ -108,11 +111,11 @@ func RequestOf(messages any, settings config.Config) (*rewrite.Request, error) {
 
 func protocolOf(body gjson.Result) rewrite.Protocol {
 	if body.Get("input").Exists() {
-		return rewrite.Responses
+		return responses.Protocol
 	}
 	if body.Get("system").Exists() || body.Get("tools.#.input_schema|0").Exists() ||
 		body.Get(`messages.#.content.#(type%"tool_*")|0`).Exists() {
-		return rewrite.Messages
+		return messages.Protocol
 	}
-	return rewrite.Chat
+	return chat.Protocol
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -15,9 +16,8 @@ import (
 	"toolsift/internal/config"
 	"toolsift/internal/upstream"
 	"toolsift/rewrite"
+	"toolsift/rewrite/protocols"
 )
-
-var routes = [...]string{rewrite.Chat: "/v1/chat/completions", rewrite.Responses: "/v1/responses", rewrite.Messages: "/v1/messages"}
 
 // Client calls one model. It follows no redirect, so the key reaches no other host.
 type Client struct {
@@ -38,7 +38,8 @@ func New(target Target, limits config.Limits) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := u.URL(routes[target.Protocol], target.Protocol == rewrite.Messages)
+	d := dialects[target.Protocol]
+	endpoint, err := u.URL(d.route, protocols.OmitsVersion(target.Endpoint(), d.route, d.header))
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 		if response.status == http.StatusOK {
 			return c.read(request, response.body, answer)
 		}
-		failure := c.explain(rewrite.ReadError(response.status, response.body))
+		failure := c.explain(c.Protocol.ReadError(response.status, response.header, response.body))
 		if !failure.transient() || retries == maxRetries {
 			return answer, failure
 		}
@@ -96,11 +97,9 @@ type wholeResponse struct {
 
 func (c *Client) post(ctx context.Context, out rewrite.Outgoing) (wholeResponse, error) {
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"toolsift"}}
-	if c.Protocol == rewrite.Messages {
-		header.Set("Anthropic-Version", "2023-06-01")
-	}
+	maps.Copy(header, dialects[c.Protocol].header)
 	c.Key.addTo(header, c.Protocol)
-	upstream.AddBetas(header, out.Betas)
+	upstream.AddValues(header, out.Header)
 
 	response, err := c.upstream.Post(ctx, c.endpoint, header, out.Body)
 	if err != nil {
@@ -115,7 +114,7 @@ func (c *Client) read(request *rewrite.Request, body string, answer Answer) (Ans
 	reply := request.NewReply(rewrite.ReplyOptions{HeldBytes: int(c.limits.HeldBytes)}, nil)
 	round, err := reply.ReadBody(body, rewrite.RoundOptions{})
 	if err != nil || len(round.Turns) == 0 {
-		return answer, c.explain(rewrite.ReadError(http.StatusOK, body))
+		return answer, c.explain(c.Protocol.ReadError(http.StatusOK, answer.Header, body))
 	}
 	answer.Round, answer.Turn = round, round.Turns[0]
 	return answer, nil

@@ -32,8 +32,7 @@ func (c *Client) Request(p Prompt) (*rewrite.Request, error) {
 			return nil, fmt.Errorf("the tool %q is built in, takes free text or has a namespace; only plain functions can be sent", tool.Name)
 		}
 	}
-	write := [...]func(Prompt) (object, error){rewrite.Chat: chatBody, rewrite.Responses: responsesBody, rewrite.Messages: messagesBody}
-	body, err := write[c.Protocol](p)
+	body, err := dialects[c.Protocol].body(p)
 	if err != nil {
 		return nil, fmt.Errorf("%w, which cannot be sent on %s; use --protocol chat", err, c.Protocol)
 	}
@@ -42,7 +41,7 @@ func (c *Client) Request(p Prompt) (*rewrite.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Protocol.ReadRequest(encoded, rewrite.Limits{Depth: c.limits.JSONDepth, Tools: c.limits.Tools}, nil)
+	return c.Endpoint().ReadRequest(encoded, rewrite.Limits{Depth: c.limits.JSONDepth, Tools: c.limits.Tools}, nil)
 }
 
 // function returns a tool's definition, with its schema under the given key.

@@ -8,6 +8,8 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/rewrite"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 )
 
 func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
@@ -24,14 +26,14 @@ func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
 		t.Fatal(err)
 	}
 	for protocol, wants := range map[rewrite.Protocol]map[string]string{
-		rewrite.Responses: {
+		responses.Protocol: {
 			"input.#.type":      `["message","message","function_call","function_call","function_call_output","function_call_output"]`,
 			"input.#.call_id":   `["a","b","a","b"]`,
 			"input.#.content":   `["Be brief.","Oslo\nand here?"]`,
 			"input.#.arguments": `["{\"city\":\"Oslo\"}","{}"]`,
 			"tools.0.strict":    `false`,
 		},
-		rewrite.Messages: {
+		messages.Protocol: {
 			"system.0.text":                           `"Be brief."`,
 			"messages.#.role":                         `["user","assistant","user"]`,
 			"messages.1.content.#.input":              `[{"city":"Oslo"},{}]`,

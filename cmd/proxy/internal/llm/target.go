@@ -9,6 +9,9 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/rewrite"
+	"toolsift/rewrite/chat"
+	"toolsift/rewrite/messages"
+	"toolsift/rewrite/responses"
 )
 
 const openAIHost, anthropicHost = "api.openai.com", "api.anthropic.com"
@@ -38,26 +41,26 @@ func (t Target) address() string {
 // ChooseProtocol returns the protocol of the given name. Without a name it returns
 // the one that the URL implies, or else the one that the model's vendor prefers.
 func ChooseProtocol(name, baseURL, model string) (rewrite.Protocol, error) {
-	for _, protocol := range []rewrite.Protocol{rewrite.Chat, rewrite.Responses, rewrite.Messages} {
+	for protocol := range dialects {
 		if strings.EqualFold(name, protocol.String()) {
 			return protocol, nil
 		}
 	}
 	if name != "" {
-		return 0, fmt.Errorf("%q is not chat, responses or messages", name)
+		return nil, fmt.Errorf("%q is not chat, responses or messages", name)
 	}
 	host, path := hostAndPath(baseURL)
 	switch {
 	case host == anthropicHost, strings.Contains(path+"/", "/anthropic/"):
-		return rewrite.Messages, nil
+		return messages.Protocol, nil
 	case host == openAIHost:
-		return rewrite.Responses, nil
+		return responses.Protocol, nil
 	case strings.Contains(strings.ToLower(model), "claude"):
-		return rewrite.Messages, nil
-	case config.Default().Spec(model).LateTools.Responses:
-		return rewrite.Responses, nil
+		return messages.Protocol, nil
+	case config.Default().Spec(model).LateTools.On(responses.Protocol.String()):
+		return responses.Protocol, nil
 	}
-	return rewrite.Chat, nil
+	return chat.Protocol, nil
 }
 
 func hostAndPath(baseURL string) (host, path string) {
@@ -87,7 +90,7 @@ func FindKey(variable, baseURL string, protocol rewrite.Protocol, getenv func(st
 		return Key{}, errors.New("that variable is not set; give the name of one that holds the key, such as OPENAI_API_KEY")
 	case variable != "":
 		return read(variable), nil
-	case host == openAIHost, host != anthropicHost && protocol != rewrite.Messages:
+	case host == openAIHost, host != anthropicHost && protocol != messages.Protocol:
 		return read("OPENAI_API_KEY"), nil
 	case read(anthropicKey).secret == "" && read(anthropicToken).secret != "":
 		return read(anthropicToken), nil
@@ -98,7 +101,7 @@ func FindKey(variable, baseURL string, protocol rewrite.Protocol, getenv func(st
 func (k Key) addTo(header http.Header, protocol rewrite.Protocol) {
 	switch {
 	case k.secret == "":
-	case protocol == rewrite.Messages && k.variable != anthropicToken:
+	case protocol == messages.Protocol && k.variable != anthropicToken:
 		header.Set("X-Api-Key", k.secret)
 	default:
 		header.Set("Authorization", "Bearer "+k.secret)

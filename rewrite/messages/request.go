@@ -1,0 +1,160 @@
+package messages
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolsift/rewrite"
+	"toolsift/rewrite/internal/rawjson"
+	"toolsift/rewrite/internal/usual"
+)
+
+// creditKey names the token that Messages gives with a refusal. It pays for the
+// cache of a retry on another model, if that retry has the same body.
+// https://github.com/anthropics/anthropic-sdk-python/blob/v2.25.0/src/anthropic/types/beta/beta_refusal_stop_details.py
+const creditKey = "fallback_credit_token"
+
+func (protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
+	usual.ReadRequest(r, "tools")
+	r.MaxOutput = int(r.Body.Get("max_tokens").Int())
+	r.Structured = usual.IsJSONFormat(r.Body.Get("output_config").Get("format")) || usual.IsJSONFormat(r.Body.Get("output_format"))
+	// https://github.com/anthropics/anthropic-sdk-python/blob/v2.25.0/src/anthropic/types/beta/beta_message_thread_param.py
+	thread, credit := r.Body.Get("thread"), r.Body.Get(creditKey)
+	r.Stored, r.Previous = thread.IsObject(), thread.Get("previous_message_id").Str
+	r.Credit = cmp.Or(credit.Str, credit.Get("token").Str)
+	if system := r.Body.Get("system"); system.Type != gjson.Null {
+		r.Messages, r.Instructions = []rewrite.Message{usual.ReadContent(rewrite.System, system)}, 1
+	}
+	changes := changeFilter{r.Changes()}
+	changes.members(r.Body)
+	r.ReadHistory(r.Body.Get("messages"), func(message gjson.Result) {
+		role := usual.RoleNamed(message.Get("role").Str)
+		r.NextEntry(role == rewrite.Assistant)
+		readBlocks(r, role, message.Get("content"), changes)
+	})
+	r.NextEntry(true)
+	r.Steps[0].TakesTools = r.Steps[0].Entry > 0 // An insertion must follow a message of the user.
+	return &codec{r.Request}
+}
+
+func (r *codec) MarksCache() bool {
+	return usual.MarksCache(r.Body) || strings.Contains(r.Body.Get("messages").Raw, `"cache_control"`)
+}
+
+// readBlocks adds a message, after a Result for each tool result in it.
+func readBlocks(r *rewrite.RequestReader, role rewrite.Role, content gjson.Result, changes changeFilter) {
+	m := usual.ReadContent(role, content)
+	hasResults := false
+	for _, block := range rawjson.Elements(content) {
+		switch kind := block.Get("type").Str; {
+		case kind == "text":
+		case kind == "thinking" || kind == "redacted_thinking":
+			r.NoteReasoning(usual.ReadReasoning(block))
+		case isCallBlock(block):
+			call := readToolUse(block)
+			m.Calls = append(m.Calls, call)
+			r.NoteCall(call.ID)
+		case kind == "tool_result":
+			output := block.Get("content")
+			r.Messages = append(r.Messages, usual.ReadContent(rewrite.Result, output))
+			hasResults = true
+			if output.IsArray() {
+				changes.block(block)
+			}
+		default:
+			changes.block(block)
+		}
+	}
+	if !hasResults || m.Text != "" || m.Opaque {
+		r.Messages = append(r.Messages, m)
+	}
+}
+
+func isThinking(block string) bool {
+	kind := gjson.Get(block, "type").Str
+	return kind == "thinking" || kind == "redacted_thinking"
+}
+
+func define(d *rewrite.Definition) string {
+	return `{` + d.Fields + `,"input_schema":` + d.Schema + `}`
+}
+
+func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
+	body, header := r.Body.Clone(), http.Header{}
+	usual.WriteTools(r.Request, body, "tools", e, define)
+	usual.NarrowChoice(r.Request, body, e)
+	if e.DropCredit || len(e.Hidden) > 0 {
+		body.Remove(creditKey)
+	}
+	if e.Late != nil {
+		r.insertLateTools(body, &e)
+		header.Add(betaHeader, toolChangesBeta)
+	}
+	if e.DropMismatched && dropMismatchedReasoning(body) {
+		header.Add(betaHeader, bindingControlsBeta)
+	}
+	if e.Instruction != "" {
+		body.Set("system", usual.WithText(body.Get("system"), e.Instruction))
+	}
+	if e.Previous != "" && e.Previous != r.Previous {
+		body.Update("thread", func(thread string) string { return rawjson.SetString(thread, "previous_message_id", e.Previous) })
+	}
+	if list := body.Get("messages"); list.IsArray() {
+		continueHiddenTurns(body, e.Hidden)
+		history := rawjson.Extend(list.Raw, usual.HiddenEntries(r.HiddenTurns(e.Hidden, nil), e, hiddenEntries, r.insertion)...)
+		body.Set("messages", e.WithUpstreamIDs(withStoredCalls(e.WithoutReasoning(history, withoutThinking), e)))
+	}
+	if filter, needed := r.ForbiddenFilter(e); needed {
+		changes := changeFilter{filter}
+		changes.members(body)
+		body.MapArray("messages", changes.message)
+	}
+	usual.DropIdleChoice(r.Request, body, e)
+	out := r.Outgoing(body)
+	out.Header = header
+	return out
+}
+
+// withStoredCalls opens the messages that continue a thread with what makes
+// them agree with the reply that the upstream has stored.
+func withStoredCalls(list string, e rewrite.Edit) string {
+	var results, calls []string
+	for _, call := range e.CallsWithoutResult {
+		results = append(results, `{"type":"tool_result","tool_use_id":`+rawjson.Quote(call.ID)+`,"content":`+rawjson.Quote(rewrite.NotRun)+`}`)
+	}
+	for _, id := range e.ResultsWithoutCall {
+		calls = append(calls, `{"type":"tool_use","id":`+rawjson.Quote(id)+`,"name":`+rawjson.Quote(rewrite.StandInName)+`,"input":{}}`)
+	}
+	if len(calls) > 0 {
+		list = rawjson.Prepend(list, `{"role":"assistant","content":`+rawjson.Array(calls)+`}`)
+	}
+	if len(results) == 0 {
+		return list
+	}
+	// All the results of a turn must open the one message that follows it.
+	first := gjson.Get(list, "0")
+	if first.Get("role").Str != "user" {
+		return rawjson.Prepend(list, `{"role":"user","content":`+rawjson.Array(results)+`}`)
+	}
+	content := first.Get("content")
+	if content.IsArray() {
+		return rawjson.Set(list, "0.content", rawjson.Prepend(content.Raw, results...))
+	}
+	return rawjson.Set(list, "0.content", rawjson.Array(append(results, usual.TextPart(content.Str))))
+}
+
+// withoutThinking returns nothing for a message that holds nothing else.
+func withoutThinking(message gjson.Result) string {
+	content := message.Get("content").Raw
+	kept := rawjson.Without(content, isThinking)
+	switch kept {
+	case content:
+		return message.Raw
+	case "[]":
+		return ""
+	}
+	return rawjson.Set(message.Raw, "content", kept)
+}
