@@ -135,9 +135,9 @@ func (c *lateChooser) openingCost(tools toolSet, wanted []int, missCost float64)
 	size := float64(c.lists.bytes(tools))
 	cost := c.carryPrice(c.shares()) * size
 	lastSent := c.usage.lastShared(c.lists.prefixID(tools))
-	if c.shares() && !cache.Warm(lastSent, s.now) {
+	if c.mayShare() && !cache.Warm(lastSent, s.now) {
 		// A new opening also makes the provider write the system prompt again.
-		cost += (c.prices.Written - c.prices.Across) * (size + float64(len(s.Session.Outline.System))) / (1 + openingReuse*c.app.Conversations)
+		cost += (c.prices.Written - min(c.prices.Across, c.prices.Within)) * (size + float64(len(s.Session.Outline.System))) / (1 + openingReuse*c.app.Conversations)
 	}
 	if tools.whole() {
 		return cost
