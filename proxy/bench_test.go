@@ -2,11 +2,20 @@ package proxy_test
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"toolsift/internal/config"
+	"toolsift/internal/model"
 )
 
 // benchCatalog returns n tools of about 700 bytes each.
@@ -23,10 +32,10 @@ func benchCatalog(n int) string {
 
 const benchCall = `{"role":"assistant","tool_calls":[{"id":"a","type":"function","function":{"name":"create_invoice_0","arguments":"{\"id\":\"7\"}"}}]}`
 
-// benchRequest returns a tool loop whose results weigh about the given bytes.
-func benchRequest(catalog string, history int) string {
-	step := "," + benchCall + `,{"role":"tool","tool_call_id":"a","content":"` + strings.Repeat(`row \"1\" of the invoice\n`, min(history, 10_000)/26) + `"}`
-	return `{"model":"m","messages":[{"role":"user","content":"Create an invoice."}` + strings.Repeat(step, max(history/10_000, 1)) + `],"tools":` + catalog + `}`
+// benchRequest returns a tool loop of one step.
+func benchRequest(catalog string) string {
+	return `{"model":"m","messages":[{"role":"user","content":"Create an invoice."},` + benchCall +
+		`,{"role":"tool","tool_call_id":"a","content":"It is made."}],"tools":` + catalog + `}`
 }
 
 // benchPost times whole round trips, the test's own client and upstream included.
@@ -46,25 +55,128 @@ func benchPost(b *testing.B, request func(i int) string) {
 
 func BenchmarkKnownCatalog(b *testing.B) {
 	for _, tools := range []int{150, 1000, 10_000} {
-		request := benchRequest(benchCatalog(tools), 100)
+		request := benchRequest(benchCatalog(tools))
 		b.Run(fmt.Sprint(tools), func(b *testing.B) { benchPost(b, func(int) string { return request }) })
 	}
 }
 
 func BenchmarkCatalogWithOneEditedTool(b *testing.B) {
 	for _, tools := range []int{150, 1000, 10_000} {
-		request := benchRequest(benchCatalog(tools), 100)
+		request := benchRequest(benchCatalog(tools))
 		b.Run(fmt.Sprint(tools), func(b *testing.B) {
 			benchPost(b, func(i int) string { return strings.Replace(request, "000000", fmt.Sprintf("%06d", i), 1) })
 		})
 	}
 }
 
-func BenchmarkHistory(b *testing.B) {
-	for _, megabytes := range []int{1, 10} {
-		request := benchRequest(benchCatalog(150), megabytes*1_000_000)
-		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) { benchPost(b, func(int) string { return request }) })
+// benchHistory is the shape of a tool loop.
+type benchHistory struct {
+	name           string
+	results, bytes int // It has so many results, each of about so many bytes.
+	images         int // It opens with so many of 500 KB.
+}
+
+// BenchmarkStep times one step of an agent: a history that the proxy has seen, with one
+// more result that it has not. The mode "direct" has no proxy, and shows what the
+// benchmark's own client and upstream take. Shadow mode's analysis runs beside the timed requests.
+func BenchmarkStep(b *testing.B) {
+	histories := []benchHistory{{"10KB", 10, 1000, 0}, {"1MB", 125, 8000, 0}, {"10MB", 250, 40_000, 0}, {"images", 10, 1000, 8}}
+	for _, d := range dialects {
+		for _, mode := range []string{"direct", "enforce", "late", "shadow"} {
+			if mode == "late" && !slices.Contains(lateDialects, d) {
+				continue
+			}
+			for _, history := range histories {
+				for _, stream := range []bool{false, true} {
+					b.Run(fmt.Sprintf("%s/%s/%s/stream=%t", d, mode, history.name, stream), func(b *testing.B) {
+						benchSteps(b, d, mode, history, stream)
+					})
+				}
+			}
+		}
 	}
+}
+
+func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stream bool) {
+	const firstID = "call_first"
+	reply := turn{calls: []call{{id: firstID, name: "create_invoice_0", args: `{"id":"7"}`}}, in: 3000, out: 20}
+	whole, events := d.body(heard{}, reply), strings.Join(d.frames(heard{}, reply, newModel(d).deltas), "")
+	var late atomic.Bool
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if mode == "late" && !late.Load() {
+			body, _ := io.ReadAll(r.Body)
+			late.Store(bytes.Contains(body, []byte("tool_addition")) || bytes.Contains(body, []byte("additional_tools")))
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		if stream {
+			rawEvents(w, events)
+		} else {
+			rawJSON(w, whole)
+		}
+	}))
+	b.Cleanup(upstream.Close)
+	r := startAt(b, upstream.URL+"/v1", func(c *config.Config) {
+		takesLate := mode != "enforce"
+		c.Models = []model.Rule{{Match: "*", LateTools: &takesLate, SignedReasoning: &takesLate, ContextWindow: new(100_000_000)}}
+		if mode == "shadow" {
+			c.Mode = config.Shadow
+		}
+	})
+	if mode == "direct" {
+		r.url = upstream.URL
+	}
+
+	var tools []string
+	for _, t := range gjson.Parse(benchCatalog(150)).Array() {
+		tools = append(tools, d.define(tool{t.Get("function.name").Str, t.Get("function.description").Str, t.Get("function.parameters").Raw}))
+	}
+	key, _ := d.keys()
+	head := fmt.Sprintf(`{"model":"m","stream":%t,"tools":%s,%q:[`, stream, jsonList(tools...), key)
+	post := func(known, fresh string) {
+		parts := io.MultiReader(strings.NewReader(head), strings.NewReader(known), strings.NewReader(fresh+"]}"))
+		request, _ := http.NewRequest(http.MethodPost, r.url+d.path(), parts)
+		request.ContentLength = int64(len(head) + len(known) + len(fresh) + len("]}"))
+		response, err := r.client.Do(request)
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer response.Body.Close()
+		if got, _ := io.ReadAll(response.Body); !bytes.Contains(got, []byte(firstID)) {
+			b.Fatalf("%d %s", response.StatusCode, got)
+		}
+	}
+	asks := strings.Join(d.readBody(b, whole).replay, ",")
+	output := strings.Repeat("row \"1\" of the invoice has the amount that is due\n", history.bytes/52)
+	answered := "," + asks + "," + d.results(reply.calls, firstID+output)[0]
+	step := func(n int) string { return strings.ReplaceAll(answered, firstID, fmt.Sprint("call_", n)) }
+
+	// The second question needs other tools than the first, which is what late tools are for.
+	known := `{"role":"user","content":[` + strings.Repeat(benchImage(d)+",", history.images) + `{"type":"text","text":"Create an invoice."}]}`
+	post(known, "")
+	known += answered + `,{"role":"user","content":"Now ` + billingVerbs[3] + ` the ` + billingNouns[20] + `."}`
+	post(known, "")
+	steps := []string{known, answered}
+	for n := range history.results - 3 {
+		steps = append(steps, step(n))
+	}
+	known = strings.Join(steps, "")
+	post(known, "")
+	if mode == "late" && !late.Load() {
+		b.Fatal("the conversation has no late tools")
+	}
+	b.ReportAllocs()
+	for n := history.results; b.Loop(); n++ {
+		post(known, step(n))
+	}
+}
+
+// benchImage returns a part of a message that holds an image of 500 KB.
+func benchImage(d dialect) string {
+	return fmt.Sprintf(map[string]string{
+		"chat":      `{"type":"image_url","image_url":{"url":"data:image/png;base64,%s"}}`,
+		"responses": `{"type":"input_image","image_url":"data:image/png;base64,%s"}`,
+		"messages":  `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"%s"}}`,
+	}[d.String()], strings.Repeat("iVBORw0KGg", 50_000))
 }
 
 // BenchmarkStreamedToken times each event of a long stream of text.
