@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"hash"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -165,9 +163,8 @@ func (s *Session) newJournal(owner owner, catalog uint64, shadow bool) *Journal 
 	if shadow {
 		j.scope += "shadow\x00"
 	}
-	history, context := sha256.New(), sha256.New()
-	writeText(history, owner.caller)
-	j.histories = hashSteps(history, r)
+	j.histories = s.store.stepHasher.hash(owner.caller, r)
+	context := sha256.New()
 	_, _ = context.Write(binary.LittleEndian.AppendUint64(nil, catalog))
 	for _, m := range r.Messages[:r.Steps[0].Messages] {
 		if m.Role == rewrite.System {
@@ -176,42 +173,6 @@ func (s *Session) newJournal(owner owner, catalog uint64, shadow bool) *Journal 
 	}
 	j.context = string(context.Sum(nil))
 	return j
-}
-
-// hashSteps returns the hash of the history before each step. It chains the
-// parsed history, so that a client may write it another way each time, move its
-// cache breakpoints and leave out reasoning.
-func hashSteps(h hash.Hash, r *rewrite.Request) []string {
-	writeText(h, r.Previous)
-	histories := make([]string, len(r.Steps))
-	hashed := 0
-	for i, step := range r.Steps {
-		for _, m := range r.Messages[hashed:step.Messages] {
-			writeMessage(h, m)
-		}
-		hashed = step.Messages
-		writeText(h, "step")
-		histories[i] = string(h.Sum(nil))
-	}
-	return histories
-}
-
-func writeMessage(h hash.Hash, m rewrite.Message) {
-	text := strings.TrimSpace(m.Text)
-	// A message of reasoning alone disappears when the client leaves reasoning out.
-	if m.Role == rewrite.System || text == "" && len(m.Calls) == 0 {
-		return
-	}
-	writeText(h, text)
-	for _, call := range m.Calls {
-		writeText(h, call.ID)
-		writeText(h, call.Name)
-	}
-}
-
-func writeText(h hash.Hash, text string) {
-	_, _ = h.Write(binary.AppendUvarint(nil, uint64(len(text))))
-	_, _ = io.WriteString(h, text)
 }
 
 func (j *Journal) markedKey(step int, mark string) string {

@@ -54,9 +54,7 @@ func (s *Session) appendProofs(proofs []proof, history string, values ...string)
 	for _, value := range values {
 		if len(value) >= minProofBytes {
 			h := sha256.New()
-			for _, text := range []string{s.Scope.Tenant, s.Scope.Upstream, history, value} {
-				writeText(h, text)
-			}
+			writeText(h, s.Scope.Tenant, s.Scope.Upstream, history, value)
 			proofs = append(proofs, proof(h.Sum(nil)))
 		}
 	}

@@ -89,6 +89,8 @@ type Store struct {
 	// These two hold text, so they are kept in memory whatever the store.
 	links *state.Table[link]   // by the id of the reply
 	notes *state.Table[string] // by the id of the note
+
+	stepHasher *stepHasher
 }
 
 // NewStore returns the conversations that are kept in store.
@@ -104,6 +106,8 @@ func NewStore(store *state.Store) *Store {
 		census:    newCensusTable(store),
 		links:     newTable(memory, "links", 16<<20, func(l *link) int { return l.bytes }),
 		notes:     newTable(memory, "notes", 1<<20, func(note *string) int { return len(*note) }),
+
+		stepHasher: newStepHasher(rememberedSteps),
 	}
 }
 
