@@ -116,6 +116,7 @@ func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stre
 	}))
 	b.Cleanup(upstream.Close)
 	r := startAt(b, upstream.URL+"/v1", func(c *config.Config) {
+		c.State = b.TempDir()
 		takesLate := mode != "enforce"
 		c.Models = []model.Rule{{Match: "*", LateTools: &takesLate, SignedReasoning: &takesLate, ContextWindow: new(100_000_000)}}
 		if mode == "shadow" {

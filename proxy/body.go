@@ -86,6 +86,16 @@ func (b *requestBody) unread(data []byte) {
 	b.ahead = data
 }
 
+// whole returns the body if all of it has been given back, and otherwise nil.
+func (b *requestBody) whole() []byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.complete() || len(b.ahead) != b.read {
+		return nil
+	}
+	return b.ahead
+}
+
 func (b *requestBody) reachEnd() {
 	b.allRead.Store(true)
 	b.stopWatching = b.conn.watch(b.left)

@@ -117,7 +117,7 @@ func (h *handler) unreadable(r *request, err error) *rewrite.Error {
 // it keeps its compression.
 func (r *request) forward(out rewrite.Outgoing, compressed string, transport exchange.Transport) {
 	if compressed != "" && len(out.Edited) == 0 {
-		out.Body = compressed
+		out.Body = rewrite.Pieces{compressed}
 	} else if compressed != "" {
 		transport.Header.Del("Content-Encoding")
 	}
@@ -125,12 +125,11 @@ func (r *request) forward(out rewrite.Outgoing, compressed string, transport exc
 	r.relayReply(r.upstream.Post(r.ctx, transport.URL, transport.Header, out.Body)) //nolint:bodyclose // relayReply closes it.
 }
 
-// buffers hold request bodies until they are parsed.
+// buffers hold request bodies until they are parsed. One that is too large to be copied stays with its request.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func recycle(buffer *[]byte) {
-	const largestKept = 16 << 20
-	if cap(*buffer) <= largestKept {
+	if cap(*buffer) <= rewrite.MaxCopiedBytes {
 		*buffer = (*buffer)[:0]
 		buffers.Put(buffer)
 	}

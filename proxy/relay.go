@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -21,6 +22,11 @@ func (r *request) relayUnread() {
 	outgoing := &http.Request{Method: r.method, URL: target, Header: r.upstreamHeader(), ContentLength: int64(r.body.length)}
 	if r.body.length != 0 {
 		outgoing.Body = r.body
+	}
+	if data := r.body.whole(); len(data) > 0 {
+		r.body.unread(nil) // Only the upstream call keeps it now.
+		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+		outgoing.Body, _ = outgoing.GetBody()
 	}
 	if upgrade := r.upgrade(); upgrade != "" {
 		outgoing.Header.Set("Connection", "Upgrade")

@@ -28,18 +28,24 @@ type shadow struct {
 type boundedCopy struct {
 	memory *body.Claim
 	limit  int
+	length int // It is what is to come, or -1 if that is unknown.
 	bytes  []byte
 	lost   bool
 }
 
 func (c *boundedCopy) Write(p []byte) (int, error) {
-	c.lost = c.lost || len(c.bytes)+len(p) > c.limit || c.memory.Grow(len(p)) != nil
-	if c.lost {
-		c.bytes = nil
-	} else {
-		c.bytes = append(c.bytes, p...)
+	if c.admit(len(p)) {
+		c.bytes = append(body.Reserve(c.bytes, len(p), c.length), p...)
 	}
 	return len(p), nil
+}
+
+// admit claims more bytes, or gives the copy up.
+func (c *boundedCopy) admit(more int) bool {
+	if c.lost = c.lost || len(c.bytes)+more > c.limit || c.memory.Grow(more) != nil; c.lost {
+		c.bytes = nil
+	}
+	return !c.lost
 }
 
 // serveShadow relays a request unchanged, and captures it if its reply can have
@@ -64,9 +70,11 @@ func (h *handler) serveShadow(r *request, callerErr error) {
 		}
 	}
 	if r.endpoint.Generates {
-		empty := boundedCopy{memory: r.memory, limit: limit}
+		empty := boundedCopy{memory: r.memory, limit: limit, length: r.body.length}
 		r.shadow = &shadow{request: empty, reply: empty, callerErr: callerErr}
-		_, _ = r.shadow.request.Write(ahead)
+		if r.shadow.request.admit(len(ahead)) {
+			r.shadow.request.bytes = ahead
+		}
 		r.body.tee = &r.shadow.request
 	}
 	r.relayUnread()
@@ -84,6 +92,7 @@ func (h *handler) isShaped(r *request, data []byte) bool {
 func (s *shadow) captureReply(reply *http.Response) {
 	s.replyEncoding = reply.Header.Get("Content-Encoding")
 	s.replyType = reply.Header.Get("Content-Type")
+	s.reply.length = int(reply.ContentLength)
 	reply.Body = struct {
 		io.Reader
 		io.Closer

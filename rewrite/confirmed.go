@@ -43,7 +43,10 @@ func (r *Request) FixedIDsWithoutCall() []string {
 	if !r.Stored && r.Previous == "" {
 		return nil
 	}
-	ids := fixedID.FindAllString(r.history, -1)
+	var ids []string
+	for _, entry := range r.History {
+		ids = append(ids, fixedID.FindAllString(entry, -1)...)
+	}
 	if len(ids) == 0 {
 		return nil
 	}

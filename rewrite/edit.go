@@ -82,9 +82,12 @@ func Define(name, description, schema string) *Definition {
 	return &Definition{Fields: `"name":` + rawjson.Quote(name) + `,"description":` + rawjson.Quote(description), Schema: schema}
 }
 
+// Pieces is a text in parts, most of which it shares with the request that it was written from.
+type Pieces = rawjson.Pieces
+
 // Outgoing is a request on its way upstream.
 type Outgoing struct {
-	Body string
+	Body Pieces
 	// Edited lists the top-level keys that differ from the client's request.
 	Edited []string
 	// Header has values that must be in the comma-separated lists of its headers.
@@ -98,7 +101,14 @@ func (r *Request) Write(e Edit) Outgoing { return r.Codec.WriteRequest(e) }
 
 // Outgoing returns the request that has body, an edited clone of its own.
 func (r *Request) Outgoing(body *rawjson.Object) Outgoing {
-	return Outgoing{Body: body.String(), Edited: body.Differences(r.Body)}
+	return Outgoing{Body: body.Pieces(), Edited: body.Differences(r.Body)}
+}
+
+// EditsHistory reports whether e changes the entries of a history, other than by Late, Forbidden
+// and Instruction. A codec asks first, since getting a history's text costs a copy of it.
+func (e Edit) EditsHistory() bool {
+	return e.DropReasoning > 0 ||
+		len(e.Hidden)+len(e.DropItems)+len(e.Notes)+len(e.CallsWithoutResult)+len(e.ResultsWithoutCall)+len(e.UpstreamIDs) > 0
 }
 
 // Keeps reports whether the tool at a position of the tool list is sent.

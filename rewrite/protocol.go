@@ -22,6 +22,8 @@ type Protocol interface {
 	// list, which is not scanned again if it is known. A request must not repeat one of
 	// unique, since the upstream might then read other tools than toolsift does.
 	Members() (toolLists, unique []string)
+	// HistoryKey names the member that ReadHistory reads. It must be one of unique.
+	HistoryKey() string
 	// ReadRequest fills in r from r.Body, and returns the codec of that request.
 	// It must call r.ReadToolset first.
 	ReadRequest(r *RequestReader) Codec

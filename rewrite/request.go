@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,8 +12,11 @@ import (
 	"toolsift/rewrite/internal/rawjson"
 )
 
-// Request is what toolsift needs to know of a request. It is immutable, and
-// holds no reference to the buffer that it was read from.
+// MaxCopiedBytes is the size of the largest body that ReadRequest copies. The Request of
+// a larger one keeps its history in the buffer that it was read from, which must not be reused.
+const MaxCopiedBytes = 16 << 20
+
+// Request is what toolsift needs to know of a request. It is immutable.
 type Request struct {
 	Protocol  Protocol
 	Framing   Framing
@@ -71,9 +75,9 @@ type Request struct {
 	// Credit is the token with which the request retries a refusal on another model, if it does.
 	Credit string
 
-	// Body is for codecs alone.
+	// Body and History are for codecs alone. History has the JSON of each entry, and is nil if the history is no array.
 	Body     *rawjson.Object
-	history  string // the JSON array of the entries
+	History  []string
 	maxTools int
 	changes  []toolChange // made outside Toolset
 }
@@ -87,29 +91,43 @@ type Limits struct {
 	Admit func(values int) error
 }
 
+// Known is what earlier requests have left, so that it is not read again. Any field may be unset.
+type Known struct {
+	// Tools gets the bytes from the start of the tool list, and must not keep them. If it
+	// returns a Toolset whose Raw they begin with, the list is not scanned.
+	Tools func(rest string) *Toolset
+	// Histories has the parts of histories that Caller has sent, and gets the new ones.
+	Histories *HistoryCache
+	Caller    string
+}
+
 // RequestReader is a Request that its Protocol is filling in.
 type RequestReader struct {
 	*Request
-	inline inlineReader
-	inTurn bool // The latest entry of the history is the model's.
+	inline  inlineReader
+	history historyReader
+	inTurn  bool // The latest entry of the history is the model's.
 }
 
-// ReadRequest reads a request body. It calls known, which may be nil, with the
-// bytes from the start of the tool list; if that returns a Toolset whose Raw
-// they begin with, the list is not scanned. Any error is an *Error.
-func (e Endpoint) ReadRequest(body []byte, limits Limits, known func(rest []byte) *Toolset) (*Request, error) {
+// ReadRequest reads a request body. known may be nil. Any error is an *Error.
+func (e Endpoint) ReadRequest(body []byte, limits Limits, known *Known) (*Request, error) {
+	known = cmp.Or(known, &Known{})
 	r := &Request{Protocol: e.Protocol, Framing: e.Framing, Model: e.Model, Stream: e.Stream, maxTools: limits.Tools}
+	history := historyReader{cache: known.Histories, scope: runScope{known.Caller, e.Protocol.String(), limits.Depth, limits.Tools}}
 	toolLists, unique := e.Protocol.Members()
 	var err error
-	r.Body, err = rawjson.Cut(body, limits.Depth, func(key string, rest []byte) string {
-		if known == nil || r.Toolset != nil || !slices.Contains(toolLists, key) {
-			return ""
+	r.Body, err = rawjson.Cut(body, limits.Depth, func(key, rest string) (rawjson.Pieces, int) {
+		switch {
+		case key == e.Protocol.HistoryKey() && len(body) > MaxCopiedBytes:
+			return rawjson.Borrow(rest, limits.Depth-1)
+		case key == e.Protocol.HistoryKey():
+			return history.cut(rest)
+		case known.Tools != nil && r.Toolset == nil && slices.Contains(toolLists, key):
+			if r.Toolset = known.Tools(rest); r.Toolset != nil {
+				return rawjson.Pieces{r.Toolset.Raw}, 0
+			}
 		}
-		r.Toolset = known(rest)
-		if r.Toolset == nil {
-			return ""
-		}
-		return r.Toolset.Raw
+		return nil, 0
 	})
 	switch {
 	case errors.Is(err, rawjson.ErrTooDeep):
@@ -128,7 +146,7 @@ func (e Endpoint) ReadRequest(body []byte, limits Limits, known func(rest []byte
 		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
 	}
 
-	reader := &RequestReader{Request: r, inline: inlineReader{request: r}}
+	reader := &RequestReader{Request: r, inline: inlineReader{request: r}, history: history}
 	r.Codec = e.Protocol.ReadRequest(reader)
 	if reader.inline.overLimit() {
 		return nil, badRequest("too_many_tools", "the request declares or changes more tools than limits.tools (%d) allows", limits.Tools)
@@ -152,16 +170,6 @@ func (r *RequestReader) ReadToolset(list gjson.Result, read func(list string, li
 // Changes returns the filter that must be given each piece of the request that may
 // change tools. It notes them all.
 func (r *RequestReader) Changes() ChangeFilter { return ChangeFilter{r.inline.note, r.maxTools} }
-
-// ReadHistory gives each entry of the history to read, which appends to Messages.
-// It is the one loop over a history, in any protocol.
-func (r *RequestReader) ReadHistory(list gjson.Result, read func(entry gjson.Result)) {
-	r.history = list.Raw
-	for _, entry := range list.ForEach {
-		read(entry)
-		r.Entries++
-	}
-}
 
 // HasBreakpoints reports whether the client marks what the provider should
 // cache. Such a provider caches nothing else.

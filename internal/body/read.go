@@ -3,7 +3,6 @@ package body
 import (
 	"errors"
 	"io"
-	"slices"
 )
 
 // ErrTooLarge is the error for a body that is longer than its limit.
@@ -22,7 +21,7 @@ func (c *Claim) ReadAll(buffer []byte, r io.Reader, length, limit int) ([]byte, 
 			if err := c.Grow(more); err != nil {
 				return buffer, err
 			}
-			buffer = slices.Grow(buffer, more)
+			buffer = Reserve(buffer, more, length)
 			claimed += more
 		}
 		n, err := r.Read(buffer[len(buffer):claimed])
@@ -46,6 +45,24 @@ func nextClaim(claimed, length, limit int) int {
 		return min(max(claimed, 128<<10), length+1-claimed)
 	}
 	return min(max(claimed, 512), limit+1-claimed)
+}
+
+// Reserve returns buffer with room for more bytes. length is what it is to hold in the
+// end, or -1 if that is unknown. It grows by fractions of that, so that the buffers which
+// it outgrows take a third of the last, and a length that is only promised takes little.
+func Reserve(buffer []byte, more, length int) []byte {
+	needed := len(buffer) + more
+	if needed <= cap(buffer) {
+		return buffer
+	}
+	size := length + 1
+	for size/4 >= needed {
+		size /= 4
+	}
+	if size < needed {
+		size = max(needed, 2*len(buffer))
+	}
+	return append(make([]byte, 0, size), buffer...)
 }
 
 // ReadDecoded is like ReadAll for a body with a Content-Encoding. limit applies

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sync/singleflight"
 
@@ -143,11 +142,10 @@ func (s *Store) noteLength(length int) {
 	}
 }
 
-// Recognise returns the known catalog whose tool list opens body, or nil. It
-// neither scans nor keeps body. Where a list ends is not known without a scan,
+// Recognise returns the known catalog whose tool list opens rest, or nil. It
+// neither scans nor keeps rest. Where a list ends is not known without a scan,
 // so it tries the lengths seen before.
-func (s *Store) Recognise(protocol rewrite.Protocol, body []byte, tenant *policy.Tenant) *Catalog {
-	rest := unsafe.String(unsafe.SliceData(body), len(body))
+func (s *Store) Recognise(protocol rewrite.Protocol, rest string, tenant *policy.Tenant) *Catalog {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, length := range slices.Backward(s.lengths) {

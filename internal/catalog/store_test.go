@@ -32,12 +32,12 @@ func list(names ...string) string {
 }
 
 func parse(s *Store, body []byte, tenant *policy.Tenant) (*rewrite.Request, error) {
-	return rewrite.Endpoint{Protocol: messages.Protocol}.ReadRequest(body, rewrite.Limits{Depth: 512, Tools: 10_000}, func(rest []byte) *rewrite.Toolset {
+	return rewrite.Endpoint{Protocol: messages.Protocol}.ReadRequest(body, rewrite.Limits{Depth: 512, Tools: 10_000}, &rewrite.Known{Tools: func(rest string) *rewrite.Toolset {
 		if known := s.Recognise(messages.Protocol, rest, tenant); known != nil {
 			return known.Toolset()
 		}
 		return nil
-	})
+	}})
 }
 
 // read overwrites the body afterwards, as the proxy's buffer pool will.
@@ -108,10 +108,10 @@ func TestProtocolsShareNoCatalog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.Recognise(responses.Protocol, []byte(tools), nil) != nil || s.Of(other.Toolset, nil) == first {
+	if s.Recognise(responses.Protocol, tools, nil) != nil || s.Of(other.Toolset, nil) == first {
 		t.Error("a list was taken for the one that another protocol has read")
 	}
-	if s.Recognise(messages.Protocol, []byte(tools), nil) != first {
+	if s.Recognise(messages.Protocol, tools, nil) != first {
 		t.Error("the first protocol's catalog is gone")
 	}
 }

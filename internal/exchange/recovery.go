@@ -177,7 +177,7 @@ func (r *recovery) mendSignature(ctx context.Context, f failedRound) string {
 		if r.plan.Layout() == nil && r.plan.CanSendAll() {
 			r.plan.SendAll(ctx, plan.Signed)
 		}
-		if r.editor.write(r.changes, f.hidden).Body != f.sent.Body {
+		if !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body) {
 			return "signed_reasoning"
 		}
 	}
@@ -230,7 +230,7 @@ func (r *recovery) undo(ctx context.Context, e *rewrite.Error, complaint rewrite
 	}
 	own := r.changes
 	own.unfiltered = true
-	if r.editor.write(own, nil).Body == f.sent.Body {
+	if r.editor.write(own, nil).Body.Equal(f.sent.Body) {
 		return "", nil
 	}
 	r.changes, r.firstRefusal = own, f.err

@@ -38,13 +38,13 @@ func (s *Service) readRequest(in Input) (*request, error) {
 	return r, err
 }
 
-// parseRequest parses a body. A tool list that is already known is neither scanned nor copied.
+// parseRequest parses a body. A tool list, or a part of a history, that is already known is neither scanned nor copied.
 func (s *Service) parseRequest(in Input) (*request, error) {
 	r := &request{
 		id: in.ID, caller: in.Caller, upstream: in.Upstream,
 		generates: in.Endpoint.Generates, routingOff: in.RoutingOff, shadow: in.Shadow,
 	}
-	knownTools := func(rest []byte) *rewrite.Toolset {
+	knownTools := func(rest string) *rewrite.Toolset {
 		r.catalog = s.catalogs.Recognise(in.Endpoint.Protocol, rest, in.Tenant)
 		if r.catalog == nil {
 			return nil
@@ -54,7 +54,7 @@ func (s *Service) parseRequest(in Input) (*request, error) {
 	limits := s.settings.Limits.Request()
 	limits.Admit = in.Memory.AdmitValues
 	var err error
-	r.wire, err = in.Endpoint.ReadRequest(in.Body, limits, knownTools)
+	r.wire, err = in.Endpoint.ReadRequest(in.Body, limits, &rewrite.Known{Tools: knownTools, Histories: s.histories, Caller: in.Caller})
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rew
 	options.Edited = out.Edited
 	s.transport.Memory.AllowOverdraft()
 	if s.request.sharesTools {
-		s.transport.Memory.ShrinkTo(len(out.Body))
+		s.transport.Memory.ShrinkTo(out.Body.Len())
 	}
 	header := s.nextHeader()
 	upstream.AddValues(header, out.Header)

@@ -25,16 +25,17 @@ import (
 
 // Service holds what all exchanges share. It is safe for concurrent use.
 type Service struct {
-	settings config.Config
-	logger   *slog.Logger
-	catalogs *catalog.Store
-	planner  *plan.Planner
-	learner  *learner
-	callIDs  callIDs
-	guard    *guard.Guard
-	sessions *session.Store
-	quirks   *upstream.QuirkStore
-	trace    *trace.Writer // It is nil unless tracing is on.
+	settings  config.Config
+	logger    *slog.Logger
+	catalogs  *catalog.Store
+	histories *rewrite.HistoryCache
+	planner   *plan.Planner
+	learner   *learner
+	callIDs   callIDs
+	guard     *guard.Guard
+	sessions  *session.Store
+	quirks    *upstream.QuirkStore
+	trace     *trace.Writer // It is nil unless tracing is on.
 }
 
 // NewService returns a service that the caller must close.
@@ -44,22 +45,24 @@ func NewService(settings config.Config, catalogs *catalog.Store, store *state.St
 		return nil, err
 	}
 	return &Service{
-		settings: settings,
-		logger:   logger,
-		catalogs: catalogs,
-		planner:  plan.New(settings.PlanOptions(), store),
-		learner:  newLearner(settings.Routing.Learn, store),
-		callIDs:  newCallIDs(store),
-		guard:    guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
-		sessions: session.NewStore(store),
-		quirks:   upstream.NewQuirkStore(store),
-		trace:    tracer,
+		settings:  settings,
+		logger:    logger,
+		catalogs:  catalogs,
+		histories: rewrite.NewHistoryCache(int64(settings.Limits.InFlightBytes) / 4),
+		planner:   plan.New(settings.PlanOptions(), store),
+		learner:   newLearner(settings.Routing.Learn, store),
+		callIDs:   newCallIDs(store),
+		guard:     guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
+		sessions:  session.NewStore(store),
+		quirks:    upstream.NewQuirkStore(store),
+		trace:     tracer,
 	}, nil
 }
 
 // Close releases what the service holds. No exchange may be running.
 func (s *Service) Close() {
 	s.guard.Close()
+	s.histories.Close()
 	if err := s.trace.Close(); err != nil {
 		s.logger.Warn("the trace is incomplete", "error", err)
 	}
@@ -70,7 +73,7 @@ type Input struct {
 	// ID names the request in logs and in the reply's headers.
 	ID       string
 	Endpoint rewrite.Endpoint
-	// Body is decoded. Begin keeps no reference to it.
+	// Body is decoded. Begin keeps no reference to it, unless it is longer than rewrite.MaxCopiedBytes.
 	Body []byte
 	// Memory is charged for what the parsed body takes beyond its bytes.
 	Memory   *body.Claim

@@ -20,6 +20,7 @@ type replay struct {
 	// reading lets one reader at a time wait for the source.
 	reading sync.Mutex
 	source  io.Reader
+	length  int // It is -1 if that is unknown.
 	taken   int
 
 	mu        sync.Mutex
@@ -57,7 +58,7 @@ func (r *replay) keep(p []byte) {
 		r.drop()
 		return
 	}
-	r.kept = append(r.kept, p...)
+	r.kept = append(body.Reserve(r.kept, len(p), r.length), p...)
 }
 
 func (r *replay) readKept(p []byte, offset int) (int, error) {

@@ -79,7 +79,7 @@ func relay(t *testing.T, u *Upstream, text string) (*http.Response, error) {
 
 func TestARequestThatTheServerNeverBeganIsSentAgain(t *testing.T) {
 	post := func(t *testing.T, u *Upstream, text string) (*http.Response, error) {
-		return u.Post(t.Context(), u.base, http.Header{}, text)
+		return u.Post(t.Context(), u.base, http.Header{}, []string{text})
 	}
 	for name, send := range map[string]func(*testing.T, *Upstream, string) (*http.Response, error){"in memory": post, "relayed": relay} {
 		// The longer body is past HTTP/2's first window, so only a part of it has left.

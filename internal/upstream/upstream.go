@@ -54,6 +54,9 @@ func New(name, baseURL string, silence time.Duration) (*Upstream, error) {
 	}, nil
 }
 
+// writeBytes is the size of one write, in which a filtered request fits.
+const writeBytes = 32 << 10
+
 func newTransport() *http.Transport {
 	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -66,8 +69,7 @@ func newTransport() *http.Transport {
 		MaxIdleConnsPerHost: 256,
 		// Load balancers commonly drop an idle connection after 60 seconds.
 		IdleConnTimeout: 50 * time.Second,
-		// A filtered request fits in one write.
-		WriteBufferSize: 32 << 10,
+		WriteBufferSize: writeBytes,
 	}
 }
 
@@ -87,10 +89,10 @@ func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
 
 // Post sends a body that is in memory. net/http sends it a second time only if the
 // server has not begun it, as when HTTP/2's GOAWAY crosses the request.
-func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, text string) (*http.Response, error) {
+func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, text rewrite.Pieces) (*http.Response, error) {
 	request := &http.Request{
-		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(len(text)),
-		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
+		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(text.Len()),
+		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(newReader(text)), nil },
 	}
 	request.Body, _ = request.GetBody()
 	return u.roundTrip(u.newWatchdog(ctx), request)
@@ -98,11 +100,11 @@ func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header
 
 // Do sends a request whose body, if it has one, is still arriving. The time that
 // the upload takes does not count as the upstream's silence. It is sent again as
-// in Post, if there was room for a copy.
+// in Post, if it has a GetBody or there was room for a copy.
 func (u *Upstream) Do(ctx context.Context, request *http.Request) (*http.Response, error) {
 	watchdog := u.newWatchdog(ctx)
-	if request.Body != nil {
-		replay := &replay{source: &upload{request.Body, watchdog}, memory: u.copies.Claim("")}
+	if request.Body != nil && request.GetBody == nil {
+		replay := &replay{source: &upload{request.Body, watchdog}, length: int(request.ContentLength), memory: u.copies.Claim("")}
 		defer replay.forget()
 		request.GetBody = replay.open
 		request.Body, _ = replay.open()

@@ -17,6 +17,8 @@ type protocol struct{ usual.Protocol }
 
 func (protocol) String() string { return "chat" }
 
+func (protocol) HistoryKey() string { return "messages" }
+
 func (p protocol) Route(_ string, u *url.URL) (rewrite.Endpoint, bool) {
 	e := rewrite.Endpoint{Protocol: p, Framing: framing.SSE{}, Provider: "openai", Generates: true}
 	path := strings.ToLower(u.Path)

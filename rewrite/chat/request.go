@@ -22,16 +22,17 @@ func (protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
 	usual.ReadChoice(r.Request, r.Body.Get("function_call"))
 	r.MaxOutput = int(max(r.Body.Get("max_tokens").Int(), r.Body.Get("max_completion_tokens").Int()))
 	r.Structured = usual.IsJSONFormat(r.Body.Get("response_format"))
-	changes := changeFilter{r.Changes()}
-	changes.members(r.Body, c.legacy())
-	r.ReadHistory(r.Body.Get("messages"), func(message gjson.Result) {
-		m := readMessage(message)
-		if m.Role == rewrite.System || m.Role == rewrite.User {
-			changes.message(message)
-		}
-		r.Messages = append(r.Messages, m)
-	})
+	changeFilter{r.Changes()}.members(r.Body, c.legacy())
+	rewrite.ReadHistory(r, readEntry, func(m rewrite.Message) { r.Messages = append(r.Messages, m) })
 	return c
+}
+
+func readEntry(message gjson.Result, changes rewrite.ChangeFilter) rewrite.Message {
+	m := readMessage(message)
+	if m.Role == rewrite.System || m.Role == rewrite.User {
+		changeFilter{changes}.message(message)
+	}
+	return m
 }
 
 func (r *codec) MarksCache() bool { return usual.MarksCache(r.Body) }
@@ -79,8 +80,8 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	if len(e.Hidden) > 0 && body.Get("n").Int() > 1 {
 		body.Set("n", "1")
 	}
-	if list := body.Get("messages"); list.IsArray() {
-		body.Set("messages", r.editHistory(list.Raw, e))
+	if body.IsArray("messages") && (e.EditsHistory() || e.Instruction != "") {
+		body.Update("messages", func(list string) string { return r.editHistory(list, e) })
 	}
 	if filter, needed := r.ForbiddenFilter(e); needed {
 		changes := changeFilter{filter}

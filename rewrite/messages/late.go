@@ -33,12 +33,12 @@ func (r *codec) insertion(tools []int, _ rewrite.Edit) string {
 
 // insertLateTools puts e's insertions into the client's history, and makes e apply to the longer one.
 func (r *codec) insertLateTools(body *rawjson.Object, e *rewrite.Edit) {
-	history, atEnd := usual.InsertLateTools(r.Request, body.Get("messages").Raw, e, r.insertion)
+	history, atEnd := usual.InsertLateTools(r.Request, r.History, e, r.insertion)
 	if atEnd {
 		extendBreakpoint(history, r.breakpoints() < maxBreakpoints)
 	}
 	if history != nil {
-		body.Set("messages", rawjson.Array(history))
+		body.SetArray("messages", history)
 	}
 }
 

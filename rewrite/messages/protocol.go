@@ -23,6 +23,8 @@ type protocol struct{ usual.Protocol }
 
 func (protocol) String() string { return "messages" }
 
+func (protocol) HistoryKey() string { return "messages" }
+
 func (p protocol) Route(_ string, u *url.URL) (rewrite.Endpoint, bool) {
 	e := rewrite.Endpoint{Protocol: p, Framing: framing.SSE{}, Provider: "anthropic", TakesLateTools: true}
 	route := strings.ToLower(u.Path)
@@ -75,6 +77,7 @@ func errorBody(e *rewrite.Error) string {
 // codec is the rewrite.Codec of one request.
 type codec struct {
 	*rewrite.Request
+	marksHistory bool // The history has a cache breakpoint.
 }
 
 // reply is the reply to one request.

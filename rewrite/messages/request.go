@@ -28,39 +28,54 @@ func (protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
 	if system := r.Body.Get("system"); system.Type != gjson.Null {
 		r.Messages, r.Instructions = []rewrite.Message{usual.ReadContent(rewrite.System, system)}, 1
 	}
-	changes := changeFilter{r.Changes()}
-	changes.members(r.Body)
-	r.ReadHistory(r.Body.Get("messages"), func(message gjson.Result) {
-		role := usual.RoleNamed(message.Get("role").Str)
-		r.NextEntry(role == rewrite.Assistant)
-		readBlocks(r, role, message.Get("content"), changes)
+	changeFilter{r.Changes()}.members(r.Body)
+	c := &codec{Request: r.Request}
+	rewrite.ReadHistory(r, readEntry, func(e entry) {
+		r.NextEntry(e.byModel)
+		if e.reasoning.Exists {
+			r.NoteReasoning(e.reasoning)
+		}
+		if len(e.message.Calls) > 0 {
+			r.NoteCall(e.message.Calls[0].ID)
+		}
+		r.Messages = append(r.Messages, e.results...)
+		if len(e.results) == 0 || e.message.Text != "" || e.message.Opaque {
+			r.Messages = append(r.Messages, e.message)
+		}
+		c.marksHistory = c.marksHistory || e.marked
 	})
 	r.NextEntry(true)
 	r.Steps[0].TakesTools = r.Steps[0].Entry > 0 // An insertion must follow a message of the user.
-	return &codec{r.Request}
+	return c
 }
 
-func (r *codec) MarksCache() bool {
-	return usual.MarksCache(r.Body) || strings.Contains(r.Body.Get("messages").Raw, `"cache_control"`)
+func (r *codec) MarksCache() bool { return r.marksHistory || usual.MarksCache(r.Body) }
+
+// entry is what one message of a history holds.
+type entry struct {
+	results   []rewrite.Message // one for each tool result
+	message   rewrite.Message   // the rest
+	reasoning rewrite.Reasoning // the first
+	byModel   bool
+	marked    bool // It has a cache breakpoint.
 }
 
-// readBlocks adds a message, after a Result for each tool result in it.
-func readBlocks(r *rewrite.RequestReader, role rewrite.Role, content gjson.Result, changes changeFilter) {
-	m := usual.ReadContent(role, content)
-	hasResults := false
+func readEntry(message gjson.Result, filter rewrite.ChangeFilter) entry {
+	role, content, changes := usual.RoleNamed(message.Get("role").Str), message.Get("content"), changeFilter{filter}
+	e := entry{
+		message: usual.ReadContent(role, content), byModel: role == rewrite.Assistant,
+		marked: strings.Contains(message.Raw, `"cache_control"`),
+	}
 	for _, block := range rawjson.Elements(content) {
 		switch kind := block.Get("type").Str; {
 		case kind == "text":
 		case kind == "thinking" || kind == "redacted_thinking":
-			r.NoteReasoning(usual.ReadReasoning(block))
+			e.reasoning = cmp.Or(e.reasoning, usual.ReadReasoning(block))
 		case isCallBlock(block):
-			call := readToolUse(block)
-			m.Calls = append(m.Calls, call)
-			r.NoteCall(call.ID)
+			e.message.Calls = append(e.message.Calls, readToolUse(block))
 		case kind == "tool_result":
 			output := block.Get("content")
-			r.Messages = append(r.Messages, usual.ReadContent(rewrite.Result, output))
-			hasResults = true
+			e.results = append(e.results, usual.ReadContent(rewrite.Result, output))
 			if output.IsArray() {
 				changes.block(block)
 			}
@@ -68,9 +83,7 @@ func readBlocks(r *rewrite.RequestReader, role rewrite.Role, content gjson.Resul
 			changes.block(block)
 		}
 	}
-	if !hasResults || m.Text != "" || m.Opaque {
-		r.Messages = append(r.Messages, m)
-	}
+	return e
 }
 
 func isThinking(block string) bool {
@@ -102,7 +115,8 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	if e.Previous != "" && e.Previous != r.Previous {
 		body.Update("thread", func(thread string) string { return rawjson.SetString(thread, "previous_message_id", e.Previous) })
 	}
-	if list := body.Get("messages"); list.IsArray() {
+	if body.IsArray("messages") && e.EditsHistory() {
+		list := body.Get("messages")
 		continueHiddenTurns(body, e.Hidden)
 		history := rawjson.Extend(list.Raw, usual.HiddenEntries(r.HiddenTurns(e.Hidden, nil), e, hiddenEntries, r.insertion)...)
 		body.Set("messages", e.WithUpstreamIDs(withStoredCalls(e.WithoutReasoning(history, withoutThinking), e)))

@@ -142,8 +142,8 @@ func TestToolChanges(t *testing.T) {
 			if inline, named := inlineNames(r), strings.Join(r.Named, " "); inline != c.inline || named != c.named || r.Defers != c.defers || r.Chosen != nil {
 				t.Errorf("inline %q, named %q, chosen %q, defers %t", inline, named, r.Chosen, r.Defers)
 			}
-			if out := r.Write(rewrite.Edit{Forbidden: func(rewrite.Tool) bool { return false }}); out.Body != c.body {
-				t.Errorf("with nothing forbidden: %s", out.Body)
+			if out := r.Write(rewrite.Edit{Forbidden: func(rewrite.Tool) bool { return false }}); out.Body.String() != c.body {
+				t.Errorf("with nothing forbidden: %s", out.Body.String())
 			}
 			e := rewrite.Edit{Forbidden: func(tool rewrite.Tool) bool {
 				return slices.Contains([]string{"bad", "mcp", "mcp_toolset", "web_search"}, tool.Name)
@@ -151,8 +151,8 @@ func TestToolChanges(t *testing.T) {
 			for _, tool := range r.Toolset.Tools {
 				e.Keep = append(e.Keep, !e.Forbidden(tool))
 			}
-			if out := r.Write(e); out.Body != c.permitted {
-				t.Errorf("got  %s\nwant %s", out.Body, c.permitted)
+			if out := r.Write(e); out.Body.String() != c.permitted {
+				t.Errorf("got  %s\nwant %s", out.Body.String(), c.permitted)
 			}
 		})
 	}
@@ -186,7 +186,7 @@ func TestThreadContinuation(t *testing.T) {
 			CallsWithoutResult: []rewrite.Call{{ID: "a"}}, ResultsWithoutCall: []string{"b"},
 		},
 	} {
-		if got := r.Write(e).Body; got != want || !json.Valid([]byte(got)) {
+		if got := r.Write(e).Body.String(); got != want || !json.Valid([]byte(got)) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -65,8 +65,8 @@ func TestLateTools(t *testing.T) {
 			t.Fatal(err)
 		}
 		out := r.Write(c.edit)
-		if out.Body != c.want || strings.Contains(out.Header.Get("Anthropic-Beta"), "mid-conversation-tool-changes") != (c.protocol == messages.Protocol) {
-			t.Errorf("%s: headers %q\ngot  %s\nwant %s", name, out.Header, out.Body, c.want)
+		if out.Body.String() != c.want || strings.Contains(out.Header.Get("Anthropic-Beta"), "mid-conversation-tool-changes") != (c.protocol == messages.Protocol) {
+			t.Errorf("%s: headers %q\ngot  %s\nwant %s", name, out.Header, out.Body.String(), c.want)
 		}
 	}
 }

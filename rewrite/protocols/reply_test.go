@@ -117,8 +117,8 @@ func checkReply(t *testing.T, p rewrite.Protocol, reply string, streamed bool, c
 	}
 	turns := slices.Clone(round.Turns)
 	if first := turns[0]; choices&hidden != 0 && len(first.Calls) > 0 {
-		if out := x.request.Write(rewrite.Edit{Hidden: []rewrite.Answer{{Turn: first, Results: make([]string, len(first.Calls))}}}); !json.Valid([]byte(out.Body)) {
-			t.Fatalf("the hidden request is %s", out.Body)
+		if out := x.request.Write(rewrite.Edit{Hidden: []rewrite.Answer{{Turn: first, Results: make([]string, len(first.Calls))}}}); !json.Valid([]byte(out.Body.String())) {
+			t.Fatalf("the hidden request is %s", out.Body.String())
 		}
 		source.Choice = first.Choice
 		if round, err = x.read(reply, source); err != nil {

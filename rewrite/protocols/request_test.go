@@ -108,7 +108,7 @@ func checkRequest(t *testing.T, r *rewrite.Request, body string, members map[str
 			t.Fatalf("%s is not %s", key, members[key])
 		}
 	}
-	if out := r.Write(rewrite.Edit{}); out.Body != body || out.Edited != nil {
+	if out := r.Write(rewrite.Edit{}); out.Body.String() != body || out.Edited != nil {
 		t.Fatalf("no edit gave %+v", out)
 	}
 	keep := make([]bool, len(r.Toolset.Tools))
@@ -119,20 +119,20 @@ func checkRequest(t *testing.T, r *rewrite.Request, body string, members map[str
 		opening := slices.Repeat([]bool{true}, len(keep))
 		opening[0] = false
 		late := &rewrite.LateTools{Opening: opening, Insertions: map[int][]int{0: {0}, len(r.Steps) - 1: {0}}}
-		if out := r.Write(rewrite.Edit{Late: late, DropMismatched: true}); !json.Valid([]byte(out.Body)) {
-			t.Fatalf("%s wrote %s", r.Protocol, out.Body)
+		if out := r.Write(rewrite.Edit{Late: late, DropMismatched: true}); !json.Valid([]byte(out.Body.String())) {
+			t.Fatalf("%s wrote %s", r.Protocol, out.Body.String())
 		}
 	}
 	out := r.Write(rewrite.Edit{
 		Keep: keep, Describe: map[int]string{1: "more"}, SearchTool: rewrite.Define("lead", "", "{}"), Instruction: "Mind.", AskUsage: true,
 		Forbidden: func(rewrite.Tool) bool { return true }, DropReasoning: 2, DropItems: map[string]bool{"r": true}, CallsWithoutResult: []rewrite.Call{{ID: "1"}},
 	})
-	if !json.Valid([]byte(out.Body)) {
-		t.Fatalf("%s wrote %s", r.Protocol, out.Body)
+	if !json.Valid([]byte(out.Body.String())) {
+		t.Fatalf("%s wrote %s", r.Protocol, out.Body.String())
 	}
 	offered := func(tool rewrite.Tool) bool { return !tool.Withdrawn }
-	if again, err := endpointOf(r.Protocol).ReadRequest([]byte(out.Body), roomy, nil); err == nil && slices.ContainsFunc(again.Inline, offered) {
-		t.Fatalf("%s kept a forbidden tool: %s", r.Protocol, out.Body)
+	if again, err := endpointOf(r.Protocol).ReadRequest([]byte(out.Body.String()), roomy, nil); err == nil && slices.ContainsFunc(again.Inline, offered) {
+		t.Fatalf("%s kept a forbidden tool: %s", r.Protocol, out.Body.String())
 	}
 }
 

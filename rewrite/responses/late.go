@@ -7,6 +7,7 @@ import (
 
 	"toolsift/rewrite"
 	"toolsift/rewrite/internal/rawjson"
+	"toolsift/rewrite/internal/usual"
 )
 
 func (*codec) DeclaresDeferred() bool { return false }
@@ -39,34 +40,47 @@ func listedTools(e rewrite.Edit) []bool {
 	return keep
 }
 
+// insertLateTools puts e's insertions into the client's history, and makes e apply to the longer one.
+func (r *codec) insertLateTools(body *rawjson.Object, e *rewrite.Edit) {
+	items := slices.Clone(r.History)
+	if items == nil {
+		items = []string{}
+		for _, item := range gjson.Parse(inputList(body.Get("input"))).ForEach {
+			items = append(items, item.Raw)
+		}
+	}
+	*e = r.restoreNamespaces(items, *e)
+	if inserted, _ := usual.InsertLateTools(r.Request, items, e, r.insertion); inserted != nil {
+		body.SetArray("input", inserted)
+	} else if r.History != nil && !slices.Equal(items, r.History) {
+		body.SetArray("input", items)
+	}
+}
+
 // restoreNamespaces gives back to the calls of late tools the namespace that the
-// client never saw, in the history and in the hidden turns of the Edit that it
+// client never saw, in the items of the history and in the hidden turns of the Edit that it
 // returns. Most of OpenAI's models call such a tool in a namespace of its own
 // name, and refuse a history in which the call lacks it.
 // https://github.com/cookie-agent/cookie-agent/blob/main/docs/site/specs/deferred-tools.md
-func (r *codec) restoreNamespaces(body *rawjson.Object, e rewrite.Edit) rewrite.Edit {
+func (r *codec) restoreNamespaces(items []string, e rewrite.Edit) rewrite.Edit {
 	late := map[string]bool{}
 	for i := range r.Toolset.Tools {
 		if tool := &r.Toolset.Tools[i]; tool.Namespace == "" && e.IsLate(i) && e.Keeps(i) {
 			late[tool.Name] = true
 		}
 	}
-	entry, step := -1, 0
-	body.Update("input", func(input string) string {
-		return rawjson.MapArray(input, func(item gjson.Result) string {
-			if entry++; step+1 < len(r.Steps) && r.Steps[step+1].Entry == entry {
-				step++
-			}
-			if kind := item.Get("type").Str; kind != "function_call" && kind != "custom_tool_call" {
-				return item.Raw
-			}
-			name := item.Get("name").Str
-			if !late[name] || item.Get("namespace").Str != "" || bareAt(e.Late, step) {
-				return item.Raw
-			}
-			return rawjson.SetString(item.Raw, "namespace", name)
-		})
-	})
+	step := 0
+	for i, item := range items {
+		if step+1 < len(r.Steps) && r.Steps[step+1].Entry == i {
+			step++
+		}
+		if kind := gjson.Get(item, "type").Str; kind != "function_call" && kind != "custom_tool_call" {
+			continue
+		}
+		if name := gjson.Get(item, "name").Str; late[name] && gjson.Get(item, "namespace").Str == "" && !bareAt(e.Late, step) {
+			items[i] = rawjson.SetString(item, "namespace", name)
+		}
+	}
 
 	e.Hidden = slices.Clone(e.Hidden)
 	for i, answer := range e.Hidden {

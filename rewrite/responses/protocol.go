@@ -17,6 +17,8 @@ type protocol struct{ usual.Protocol }
 
 func (protocol) String() string { return "responses" }
 
+func (protocol) HistoryKey() string { return "input" }
+
 func (p protocol) Route(method string, u *url.URL) (rewrite.Endpoint, bool) {
 	e := rewrite.Endpoint{Protocol: p, Framing: framing.SSE{}, Provider: "openai", Generates: true, TakesLateTools: true}
 	if e.ReplyID = storedID(method, u.Path); e.ReplyID != "" {

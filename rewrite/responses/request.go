@@ -21,13 +21,10 @@ func (protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
 	if instructions := r.Body.Get("instructions"); instructions.Str != "" {
 		r.Messages, r.Instructions = []rewrite.Message{{Role: rewrite.System, Text: instructions.Str}}, 1
 	}
-	if input := r.Body.Get("input"); input.IsArray() {
-		changes := changeFilter{r.Changes()}
-		r.ReadHistory(input, func(item gjson.Result) {
-			changes.item(item)
-			readItem(r, item)
-		})
+	if r.Body.IsArray("input") {
+		rewrite.ReadHistory(r, readEntry, func(e entry) { e.addTo(r) })
 	} else {
+		input := r.Body.Get("input")
 		r.Messages = append(r.Messages, rewrite.Message{Role: rewrite.User, Text: input.Str})
 		if input.Type == gjson.String {
 			r.Entries++
@@ -41,37 +38,60 @@ func (protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
 
 func (r *codec) MarksCache() bool { return usual.MarksCache(r.Body) }
 
-func readItem(r *rewrite.RequestReader, item gjson.Result) {
+// entry is what one item of a history holds.
+type entry struct {
+	message    rewrite.Message
+	hasMessage bool
+	reasoning  rewrite.Reasoning
+	itemID     string // It is set if the item may be reasoning.
+	byModel    bool
+	triggers   bool // It asks for a compaction.
+	searched   bool // It is the output of a tool search.
+}
+
+func readEntry(item gjson.Result, changes rewrite.ChangeFilter) entry {
+	changeFilter{changes}.item(item)
 	kind, id := itemKind(item), item.Get("id").Str
-	// A trigger must stay the last item, so the step that it asks for begins ahead of it.
-	triggers := kind == "compaction_trigger"
-	if triggers {
-		r.NextEntry(false)
-	}
-	r.NextEntry(triggers || writtenByModel(item, kind))
+	e := entry{byModel: writtenByModel(item, kind), triggers: kind == "compaction_trigger"}
 	// A reference may stand for reasoning.
 	if kind == "reasoning" || kind == "item_reference" {
-		r.NoteReasoning(usual.ReadReasoning(item))
+		e.reasoning = usual.ReadReasoning(item)
 	}
 	switch {
 	case isCallItem(item):
-		call := readCallItem(item)
-		addAssistant(r.Request, rewrite.Message{Role: rewrite.Assistant, Calls: []rewrite.Call{call}})
-		r.NoteCall(call.ID)
+		e.message, e.hasMessage = rewrite.Message{Role: rewrite.Assistant, Calls: []rewrite.Call{readCallItem(item)}}, true
 	case kind == "tool_search_output":
-		r.Defers = true
+		e.searched = true
 	case strings.HasSuffix(kind, "_output"):
-		r.Messages = append(r.Messages, usual.ReadContent(rewrite.Result, item.Get("output")))
+		e.message, e.hasMessage = usual.ReadContent(rewrite.Result, item.Get("output")), true
 	case kind == "item_reference" && strings.HasPrefix(id, notePrefix):
-		r.Messages = append(r.Messages, rewrite.Message{Role: rewrite.Assistant, NoteID: id})
-	case (kind == "reasoning" || kind == "item_reference") && id != "":
-		r.ItemIDs = append(r.ItemIDs, id)
+		e.message, e.hasMessage = rewrite.Message{Role: rewrite.Assistant, NoteID: id}, true
+	case kind == "reasoning" || kind == "item_reference":
+		e.itemID = id
 	case kind == "message":
-		if m := usual.ReadContent(usual.RoleNamed(item.Get("role").Str), item.Get("content")); m.Role == rewrite.Assistant {
-			addAssistant(r.Request, m)
-		} else {
-			r.Messages = append(r.Messages, m)
-		}
+		e.message, e.hasMessage = usual.ReadContent(usual.RoleNamed(item.Get("role").Str), item.Get("content")), true
+	}
+	return e
+}
+
+func (e *entry) addTo(r *rewrite.RequestReader) {
+	// A trigger must stay the last item, so the step that it asks for begins ahead of it.
+	if e.triggers {
+		r.NextEntry(false)
+	}
+	r.NextEntry(e.triggers || e.byModel)
+	if e.reasoning.Exists {
+		r.NoteReasoning(e.reasoning)
+	}
+	if len(e.message.Calls) > 0 {
+		r.NoteCall(e.message.Calls[0].ID)
+	}
+	if e.itemID != "" {
+		r.ItemIDs = append(r.ItemIDs, e.itemID)
+	}
+	r.Defers = r.Defers || e.searched
+	if e.hasMessage {
+		addMessage(r.Request, e.message)
 	}
 }
 
@@ -86,11 +106,13 @@ func itemKind(item gjson.Result) string {
 	return "item_reference"
 }
 
-// addAssistant makes one message of the items of one turn, as the other
+// addMessage makes one message of the items of one turn of the model, as the other
 // protocols have it.
-func addAssistant(r *rewrite.Request, m rewrite.Message) {
+func addMessage(r *rewrite.Request, m rewrite.Message) {
 	last := len(r.Messages) - 1
-	if last < 0 || r.Messages[last].Role != rewrite.Assistant || m.Text != "" && r.Messages[last].Text+r.Messages[last].NoteID != "" {
+	continues := m.Role == rewrite.Assistant && m.NoteID == "" && last >= 0 && r.Messages[last].Role == rewrite.Assistant
+	if !continues || m.Text != "" && (r.Messages[last].Text != "" || r.Messages[last].NoteID != "") {
+		m.Calls = slices.Clone(m.Calls) // The request adds to its own, and renames them.
 		r.Messages = append(r.Messages, m)
 		return
 	}
@@ -110,10 +132,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	usual.WriteTools(r.Request, body, "tools", listed, define)
 	usual.NarrowChoice(r.Request, body, e)
 	if e.Late != nil {
-		e = r.restoreNamespaces(body, e)
-		if history, _ := usual.InsertLateTools(r.Request, inputList(body.Get("input")), &e, r.insertion); history != nil {
-			body.Set("input", rawjson.Array(history))
-		}
+		r.insertLateTools(body, &e)
 	}
 	if e.Instruction != "" {
 		body.Set("instructions", rawjson.Quote(rewrite.Paragraphs(body.Get("instructions").Str, e.Instruction)))
@@ -124,7 +143,9 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	if len(e.CallsWithoutResult)+len(e.Hidden) > 0 {
 		body.Set("input", r.extendInput(body.Get("input"), e))
 	}
-	body.Update("input", func(list string) string { return editHistory(list, e) })
+	if e.EditsHistory() {
+		body.Update("input", func(list string) string { return editHistory(list, e) })
+	}
 	if filter, needed := r.ForbiddenFilter(e); needed {
 		body.MapArray("input", changeFilter{filter}.item)
 	}

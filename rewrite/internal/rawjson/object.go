@@ -21,8 +21,9 @@ type Object struct {
 
 // member is the text head+value+tail between two commas.
 type member struct {
-	key               string
-	head, value, tail string
+	key, head string
+	value     Pieces
+	tail      string
 }
 
 // MaxMembers bounds the keys at the top of a request, where an API has some dozens.
@@ -35,9 +36,10 @@ var (
 )
 
 // Cut validates body and copies it into an object. For each member it
-// first asks known for the value that rest begins with; a value that known
-// returns is trusted, and neither scanned nor copied.
-func Cut(body []byte, depth int, known func(key string, rest []byte) string) (*Object, error) {
+// first asks known for the value that rest begins with, and the number of its commas.
+// A value that known returns is trusted, and neither scanned nor copied. rest is the
+// memory of body.
+func Cut(body []byte, depth int, known func(key, rest string) (Pieces, int)) (*Object, error) {
 	text := unsafe.String(unsafe.SliceData(body), len(body)) // cloned wherever it is kept
 	i := skipSpace(text, 0)
 	if !strings.HasPrefix(text[i:], "{") {
@@ -56,17 +58,18 @@ func Cut(body []byte, depth int, known func(key string, rest []byte) string) (*O
 		if err != nil {
 			return nil, err
 		}
-		value := known(key, body[start:])
-		if value == "" {
-			var commas int
-			if value, commas, err = cutValue(text, start, depth-1); err != nil {
+		value, commas := known(key, text[start:])
+		if value == nil {
+			var raw string
+			if raw, commas, err = scanValue(text, start, depth-1); err != nil {
 				return nil, fmt.Errorf("in %.40q: %w", key, err)
 			}
-			o.Values += commas
+			value = Pieces{strings.Clone(raw)}
 		}
-		o.Values++
-		end := skipSpace(text, start+len(value))
-		o.members = append(o.members, member{key, strings.Clone(text[i:start]), value, strings.Clone(text[start+len(value) : end])})
+		o.Values += commas + 1
+		after := start + value.Len()
+		end := skipSpace(text, after)
+		o.members = append(o.members, member{key, strings.Clone(text[i:start]), value, strings.Clone(text[after:end])})
 		if i, more = end, strings.HasPrefix(text[end:], ","); more {
 			i++
 		}
@@ -86,19 +89,19 @@ func cutKey(text string, i int) (key string, value int, err error) {
 	if i = skipSpace(text, i); !strings.HasPrefix(text[i:], `"`) {
 		return "", 0, unexpected(text, i)
 	}
-	quoted, _, err := cutValue(text, i, 0)
+	quoted, _, err := scanValue(text, i, 0)
 	if err != nil {
 		return "", 0, err
 	}
 	if i = skipSpace(text, i+len(quoted)); !strings.HasPrefix(text[i:], ":") {
 		return "", 0, unexpected(text, i)
 	}
-	return gjson.Parse(quoted).Str, skipSpace(text, i+1), nil
+	return strings.Clone(gjson.Parse(quoted).Str), skipSpace(text, i+1), nil
 }
 
-// cutValue returns a copy of the valid JSON value that starts at i, and the
+// scanValue returns the valid JSON value that starts at i, and the
 // number of commas between its parts.
-func cutValue(text string, i, depth int) (value string, commas int, err error) {
+func scanValue(text string, i, depth int) (value string, commas int, err error) {
 	end, commas, err := skipValue(text, i, depth)
 	if err != nil {
 		return "", 0, err
@@ -106,7 +109,7 @@ func cutValue(text string, i, depth int) (value string, commas int, err error) {
 	if !gjson.Valid(text[i:end]) {
 		return "", 0, fmt.Errorf("the value at byte %d is malformed", i)
 	}
-	return strings.Clone(text[i:end]), commas, nil
+	return text[i:end], commas, nil
 }
 
 // skipValue returns the end of the value that starts at i, and the number of
@@ -188,16 +191,36 @@ func (o *Object) index(key string) int {
 	return -1
 }
 
-// Get returns the value of key.
+// Get returns the value of key. It has to copy a value that is in pieces, as a history is.
 func (o *Object) Get(key string) gjson.Result {
 	if i := o.index(key); i >= 0 {
-		return gjson.Parse(o.members[i].value)
+		return gjson.Parse(o.members[i].value.String())
 	}
 	return gjson.Result{}
 }
 
+// IsArray reports whether the value of key is an array.
+func (o *Object) IsArray(key string) bool {
+	i := o.index(key)
+	return i >= 0 && strings.HasPrefix(o.members[i].value[0], "[")
+}
+
 // Set replaces the value of key, or adds it at the end.
-func (o *Object) Set(key, value string) {
+func (o *Object) Set(key, value string) { o.set(key, Pieces{value}) }
+
+// SetArray is like Set for an array, whose elements it does not copy.
+func (o *Object) SetArray(key string, elements []string) {
+	array := append(make(Pieces, 0, 2*len(elements)+2), "[")
+	for i, element := range elements {
+		if i > 0 {
+			array = append(array, ",")
+		}
+		array = append(array, element)
+	}
+	o.set(key, append(array, "]"))
+}
+
+func (o *Object) set(key string, value Pieces) {
 	if i := o.index(key); i >= 0 {
 		o.members[i].value = value
 		return
@@ -208,7 +231,7 @@ func (o *Object) Set(key, value string) {
 // Update replaces the value of key, if there is one, by what edit makes of it.
 func (o *Object) Update(key string, edit func(value string) string) {
 	if i := o.index(key); i >= 0 {
-		o.members[i].value = edit(o.members[i].value)
+		o.members[i].value = Pieces{edit(o.members[i].value.String())}
 	}
 }
 
@@ -220,7 +243,7 @@ func (o *Object) MapArray(key string, edit func(element gjson.Result) string) {
 // All yields the key and the value of each member.
 func (o *Object) All(yield func(key, value string) bool) {
 	for _, m := range o.members {
-		if !yield(m.key, m.value) {
+		if !yield(m.key, m.value.String()) {
 			return
 		}
 	}
@@ -253,7 +276,7 @@ func (o *Object) Differences(original *Object) []string {
 	rest := o.members
 	for _, m := range original.members {
 		kept := len(rest) > 0 && rest[0].key == m.key
-		if !kept || rest[0].value != m.value {
+		if !kept || !rest[0].value.Equal(m.value) {
 			keys = append(keys, m.key)
 		}
 		if kept {
@@ -266,13 +289,14 @@ func (o *Object) Differences(original *Object) []string {
 	return keys
 }
 
-func (o *Object) String() string {
-	pieces := append(make([]string, 0, 4*len(o.members)+2), o.open)
+// Pieces returns the text of the object.
+func (o *Object) Pieces() Pieces {
+	pieces := append(make(Pieces, 0, 4*len(o.members)+2), o.open)
 	for i, m := range o.members {
 		if i > 0 {
 			pieces = append(pieces, ",")
 		}
-		pieces = append(pieces, m.head, m.value, m.tail)
+		pieces = append(append(append(pieces, m.head), m.value...), m.tail)
 	}
-	return strings.Join(append(pieces, o.close), "")
+	return append(pieces, o.close)
 }

@@ -16,7 +16,7 @@ const maxDepth = 10_000
 // Check returns why text is not exactly one well-formed JSON value, or nil.
 func Check(text string) error {
 	start := skipSpace(text, 0)
-	value, _, err := cutValue(text, start, maxDepth)
+	value, _, err := scanValue(text, start, maxDepth)
 	if end := skipSpace(text, start+len(value)); err == nil && end < len(text) {
 		return unexpected(text, end)
 	}

@@ -1,8 +1,6 @@
 package usual
 
 import (
-	"github.com/tidwall/gjson"
-
 	"toolsift/rewrite"
 	"toolsift/rewrite/internal/rawjson"
 )
@@ -28,24 +26,23 @@ func (load Loader) entries(tools []int, e rewrite.Edit) []string {
 // InsertLateTools returns the entries of the client's history with e's insertions among them,
 // or nil if there are none. atEnd says that the last entry is an insertion. It makes e apply
 // to the longer history.
-func InsertLateTools(r *rewrite.Request, history string, e *rewrite.Edit, load Loader) (inserted []string, atEnd bool) {
+func InsertLateTools(r *rewrite.Request, entries []string, e *rewrite.Edit, load Loader) (inserted []string, atEnd bool) {
 	insertions := map[int][]string{} // by the entry that they precede
 	for step, tools := range e.Late.Insertions {
 		if insertion := load.entries(tools, *e); insertion != nil {
 			insertions[r.Steps[step].Entry] = insertion
 		}
 	}
-	list := gjson.Parse(history)
-	if len(insertions) == 0 || !list.IsArray() {
+	if len(insertions) == 0 || entries == nil {
 		return nil, false
 	}
-	entries, dropReasoning := list.Array(), e.DropReasoning
+	dropReasoning := e.DropReasoning
 	inserted = make([]string, 0, len(entries)+len(insertions))
 	for i, entry := range entries {
 		if insertions[i] != nil && i < dropReasoning && dropReasoning <= len(entries) {
 			e.DropReasoning++
 		}
-		inserted = append(append(inserted, insertions[i]...), entry.Raw)
+		inserted = append(append(inserted, insertions[i]...), entry)
 	}
 	last := insertions[len(entries)]
 	return append(inserted, last...), last != nil

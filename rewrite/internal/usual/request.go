@@ -25,12 +25,7 @@ func IsJSONFormat(format gjson.Result) bool { return strings.HasPrefix(format.Ge
 
 // MarksCache reports whether a request, or its system prompt, is a cache breakpoint.
 func MarksCache(body *rawjson.Object) bool {
-	for key, value := range body.All {
-		if key == "cache_control" || key == "system" && strings.Contains(value, `"cache_control"`) {
-			return true
-		}
-	}
-	return false
+	return body.Get("cache_control").Exists() || strings.Contains(body.Get("system").Raw, `"cache_control"`)
 }
 
 // WriteTools sets the tool list at key to the tools that e keeps, after its search tool as

@@ -33,7 +33,7 @@ func withoutReasoning(edit rewrite.Edit) rewrite.Edit {
 func (c *conversation) hasReasoning() bool {
 	request, err := c.client.Request(c.script.prompt(puzzle, c.reasons))
 	edit := afterTurn(c.opening, c.first.Turn)
-	return err == nil && request.Write(edit).Body != request.Write(withoutReasoning(edit)).Body
+	return err == nil && !request.Write(edit).Body.Equal(request.Write(withoutReasoning(edit)).Body)
 }
 
 // checkChangedList sends the second turn with the late tool added to the tool list.
