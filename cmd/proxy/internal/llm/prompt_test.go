@@ -47,7 +47,7 @@ func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		body := request.Write(rewrite.Edit{}).Body
+		body := request.Write(rewrite.Edit{}).Body.String()
 		for path, want := range wants {
 			if got := gjson.Get(body, path).Raw; got != want {
 				t.Errorf("%s: %s is %s, want %s", protocol, path, got, want)
