@@ -60,6 +60,14 @@ func TestASmallModelGetsFewTools(t *testing.T) {
 			invent(s, 3)
 			s.expectFew(false)
 		},
+		"and more after a correction": func(s *scene) {
+			s.name = "qwen3:4b"
+			s.script(turn{text: "Done."})
+			s.say(aboutWeather)
+			before := len(s.latest().tools)
+			s.say("That's wrong.")
+			s.expect(len(s.latest().tools) > before && len(s.latest().tools) <= 17, "sent %d tools and then %q", before, s.latest().tools)
+		},
 		"also after its last search": func(s *scene) {
 			s.name = "qwen3:4b"
 			s.searchTwice()

@@ -35,6 +35,8 @@ type budget struct {
 	// maxPicks and maxPickBytes are ceilings on the tools that are
 	// sent beside the required ones. They bind only lists that toolsift chooses.
 	maxPicks, maxPickBytes int
+	// forSmallModel is set if maxPicks is not the operator's, so that a user's correction may raise it.
+	forSmallModel bool
 	// maxListBytes is what the refusals of this request have left for the tool list.
 	maxListBytes int
 
@@ -57,7 +59,7 @@ func newBudget(r Request, options Options) budget {
 		maxOutput:    r.MaxOutput,
 	}
 	if options.MaxPicks == 0 && r.Spec.Size == model.Small && r.Catalog.Ranker != nil {
-		b.maxPicks = smallModelPicks
+		b.maxPicks, b.forSmallModel = smallModelPicks, true
 	}
 	if r.Session.Outline.Opaque {
 		for _, m := range r.Session.History.Messages {

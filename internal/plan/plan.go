@@ -142,6 +142,9 @@ func (p *Plan) rank(ctx context.Context) {
 		s.lists.catalog = s.Catalog
 	}
 	s.rank(ctx, p.planner.rank)
+	if b := &s.lists.budget; b.forSmallModel && s.ranking.Correction {
+		b.maxPicks = 2 * smallModelPicks
+	}
 	s.ranked, s.lists.required, p.Ranking = true, s.required, s.ranking
 	s.lists.update()
 }
