@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -201,7 +202,11 @@ func TestStateIsApartForEachCaller(t *testing.T) {
 
 				// Only the owner's journal can give the prompt to which this reasoning is bound.
 				s.refusals = s.is("messages")
+				// The stranger has the same words, and signatures that the vendor takes but the owner never got.
 				become("stranger")
+				for i, entry := range s.history {
+					s.history[i] = regexp.MustCompile(`\.\d*\.\d+`).ReplaceAllString(entry, "$0.stranger")
+				}
 				s.say("Go on.")
 				reachedStranger := v.latest().thoughts
 				become("owner")
@@ -278,6 +283,8 @@ func stopWithOneWarning(t *testing.T, r *rig) gjson.Result {
 	}
 	noError(t, r.stop())
 	warnings := gjson.Get(r.log.String(), `..#(level=="WARN")#`).Array()
+	// A search costs the reasoning of its hidden round whatever the store does.
+	warnings = slices.DeleteFunc(warnings, func(line gjson.Result) bool { return line.Get("reasoning_lost").Str == "hidden_round" })
 	if len(warnings) != 1 {
 		t.Fatalf("the warnings are %v", warnings)
 	}

@@ -190,6 +190,9 @@ func (c *chooser) urgent() []int {
 		return s.confident()
 	}
 	untried := slices.DeleteFunc(s.likeliest(len(s.ranking.Candidates)), s.sent.has)
+	if len(untried) == 0 { // Keywords alone can leave most tools unranked.
+		untried = slices.DeleteFunc(s.lists.all().list(), s.sent.has)
+	}
 	return slices.Concat(untried[:min(len(untried), untriedPicks)], s.ranking.Picked, s.sent.list())
 }
 

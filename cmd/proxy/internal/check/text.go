@@ -53,7 +53,7 @@ func (r *Report) Write(w io.Writer) error {
 func (s Settings) yaml(model string) string {
 	// A glob cannot hold every character that a name can, as in "claude-opus-5-5[1m]".
 	pattern := strings.Map(func(r rune) rune {
-		if r == '*' || glob.Check(string(r)) != nil {
+		if r == '*' || glob.Check("a"+string(r)+"a") != nil {
 			return '?'
 		}
 		return r
