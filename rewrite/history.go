@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ const (
 	minRunBytes = 4 << 10
 	// runLifetime bounds how long the text of a conversation stays in memory.
 	runLifetime = 30 * time.Minute
-	// bytesPerValue is about what the entries of a run take for each JSON value, beside their text.
+	// bytesPerValue is about what a JSON value takes once it is read, beside its text.
 	bytesPerValue = 128
 )
 
@@ -102,7 +103,7 @@ func (h *historyReader) recall(text string) (*run, bool) {
 // the bytes of a number may be only the start of another.
 func (h *historyReader) remember(r *run) {
 	if text := r.Text(); h.cache != nil && len(text) >= minRunBytes && strings.HasSuffix(text, "}") {
-		cost := 2*len(text) + bytesPerValue*(r.Values+len(r.changes))
+		cost := 2*len(text) + bytesPerValue*(r.Values+len(r.texts)+len(r.changes))
 		h.cache.runs.SetWithTTL(h.key(text), r, int64(cost), runLifetime)
 	}
 }
@@ -126,6 +127,12 @@ func ReadHistory[E any](r *RequestReader, read func(entry gjson.Result, changes 
 		}
 		return
 	}
+	known := 0
+	for _, run := range r.history.runs {
+		known += len(run.texts)
+	}
+	const added = 8 // It is about how many entries a step adds.
+	r.History, r.Messages = slices.Grow(r.History, known+added), slices.Grow(r.Messages, known+added)
 	for i, run := range r.history.runs {
 		if run.entries == nil {
 			readRun(run, read)

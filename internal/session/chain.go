@@ -167,6 +167,9 @@ func (s *Session) saveChain(reply Reply) {
 
 // newLink copies every string, since one that pointed into the request would keep all of it alive.
 func newLink(r *rewrite.Request, reply rewrite.Message) link {
+	if bytes := sizeOf(r.Messages[r.Instructions:]...); bytes > maxLinkBytes {
+		return link{bytes: bytes} // It will not be kept, so nothing is copied.
+	}
 	var l link
 	keep := func(text string) string {
 		l.bytes += len(text) + 32

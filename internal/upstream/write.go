@@ -1,8 +1,12 @@
 package upstream
 
 import (
+	"context"
 	"io"
+	"net"
 	"strings"
+	"sync"
+	"time"
 
 	"toolsift/rewrite"
 )
@@ -35,4 +39,24 @@ func (r *piecesReader) Read(p []byte) (n int, err error) {
 		}
 		r.piece, r.rest = r.rest[0], r.rest[1:]
 	}
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return bulkConn{tcp}, nil
+	}
+	return conn, err
+}
+
+// bulkConn sends a long body in large writes. Without TLS, net/http hands it what does not
+// fit the first write, and a TCPConn would make a system call for every 32 KiB of that.
+type bulkConn struct{ *net.TCPConn }
+
+var bulkBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buffer := bulkBuffers.Get().(*[256 << 10]byte)
+	defer bulkBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.TCPConn}, r, buffer[:])
 }
