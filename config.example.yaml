@@ -147,6 +147,7 @@ limits:
   # A request without tools may take half of in_flight_bytes, if that is more.
   body_bytes: 64MiB
   # The most request bytes held at once. Keep it well under the container's memory limit.
+  # A quarter as much again holds recent histories, so that they are read only once.
   in_flight_bytes: 256MiB
   # The most memory for indexed catalogs and recent messages. Raise it if callers send more than about 20,000 different tools.
   cache_bytes: 160MiB
