@@ -218,6 +218,20 @@ func TestLateToolsFit(t *testing.T) {
 			s.use(v, aboutEmail, "send_email")
 			s.expect(len(v.latest().visible) < 40, "the model has %d tools", len(v.latest().visible))
 		},
+		"late tools that are refused give way to a subset, where the whole list does not fit": func(s *scene) {
+			s.describeModel(model.Rule{ContextWindow: new(3000)})
+			s.name = map[string]string{"messages": "claude-opus-5-5", "responses": "gpt-6.2"}[s.String()]
+			s.script(failing(400, "Unknown parameter: 'tools[0].defer_loading'."), turn{text: "Done."})
+			s.expect(s.say(aboutWeather).text == "Done." && s.latest().has("get_weather") && len(s.latest().tools) < 40, "sent %q", s.latest().tools)
+			s.expect(s.last.header.Get("X-Toolsift-Reason") == "cut_to_fit", "the reason is %s", s.last.header.Get("X-Toolsift-Reason"))
+		},
+		"a limit on tools that counts the deferred ones is kept": func(s *scene) {
+			v := s.withVendor()
+			n := s.narrowTo(0)
+			n.maxTools = 30
+			s.use(v, aboutWeather, "get_weather")
+			s.expect(n.refused() <= 1, "tried %v", n.seen())
+		},
 		"what the last search has loaded is taken back, and the reasoning stays": func(s *scene) {
 			v := s.withVendor()
 			n := s.narrowTo(2500)

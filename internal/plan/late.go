@@ -152,7 +152,7 @@ func (p *Plan) OpenLate(ctx context.Context) {
 // LeaveLate puts the tools of the next round into its tool list. A model that
 // signs its reasoning gets them all, so that the list need not change again.
 func (p *Plan) LeaveLate(ctx context.Context) {
-	p.layout, p.Reason = nil, Grown
+	p.layout, p.Reason, p.step.OpensLate = nil, Grown, false
 	if p.step.Spec.SignedReasoning {
 		p.SendAll(ctx, Signed)
 	}
