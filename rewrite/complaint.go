@@ -47,12 +47,16 @@ var (
 	// Azure: https://github.com/OpenHands/OpenHands/issues/4838
 	toolDescription = regexp.MustCompile(`(?:tools|functions)[\[.]\d+]?(?:\.(?:function|custom))?\.description\b`)
 
-	// These cover OpenAI, vLLM, Anthropic, Gemini, Bedrock, llama.cpp, Ollama, LM Studio, xAI and Groq.
-	tooLarge = regexp.MustCompile(`(?i)context[_ ]length[_ ]exceeded|exceed_context_size|max(?:imum)? (?:context|prompt|model) length` +
+	// These cover OpenAI, vLLM, Anthropic, Gemini, Bedrock, llama.cpp, Ollama, LM Studio, xAI, Groq,
+	// Cerebras, TGI, Together, DashScope and Zhipu.
+	tooLarge = regexp.MustCompile(`(?i)context[_ ](?:length|window)[_ ]exceeded|exceed_context_size|max(?:imum)? (?:context|prompt|model) length` +
 		`|(?:exceed|longer than|greater than|overflow)[^.]{0,40}(?:context|token limit|number of tokens|limit of [\d,]+ tokens)` +
-		`|(?:prompt|input|request)(?: is)? too (?:long|large)|input tokens exceed|n_keep.{0,20}>= n_ctx|keep the first \d+ tokens`)
+		`|(?:prompt|input|request)(?: is)? too (?:long|large)|input tokens exceed|n_keep.{0,20}>= n_ctx|keep the first \d+ tokens` +
+		`|reduce the length of the (?:messages|prompt)|\binputs\W tokens \+|\binputs\W must have less than|range of input length` +
+		`|prompt (?:exceeds max|超长)`)
 	statedWindow = regexp.MustCompile(`(?i)"n_ctx":(\d+)|n_ctx[ :(]+(\d+)|tokens > ([\d,]+) maximum|tokens allowed \(([\d,]+)` +
-		`|(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)`)
+		`|(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)` +
+		`|tokens \+ \Wmax_new_tokens\W must be <= (\d+)|input length should be \[1, (\d+)`)
 	statedPrompt = regexp.MustCompile(`(?i)"n_prompt_tokens":(\d+)|too long: ([\d,]+) tokens|token count \(([\d,]+)` +
 		`|(?:resulted in|requested(?: about)?|request has|contains(?: at least)?) ([\d,]+) (?:input )?tokens`)
 
