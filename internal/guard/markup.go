@@ -53,8 +53,11 @@ func swallowed(v *jsontree.Value, isAbsent func(key string) bool) (key string, o
 			}
 		case strings.HasSuffix(tag, ":"):
 			return key, true // This tag begins with the end of the value before it.
-		case tag != "<"+key+">" && strings.HasSuffix(before, "\n") && !strings.Contains(after, "</"):
-			return key, true
+		case tag != "<"+key+">" && !strings.Contains(after, "</"):
+			// The value has no end tag at all. GLM writes its tags on one line.
+			if strings.HasSuffix(before, "\n") || strings.HasPrefix(after, "<arg_value>") {
+				return key, true
+			}
 		}
 	}
 	return "", false

@@ -17,6 +17,7 @@ func TestSwallowedParameters(t *testing.T) {
 			"Buy `milk`.</content><x:parameter name=\"tags\">home",
 			"Buy milk.</text>\n<tags>home</tags>",
 			"Buy milk.\n<parameter=tags>\nhome",
+			"Buy milk.<arg_key>tags</arg_key><arg_value>home",
 			"Buy milk.</arg_key><arg_key>tags</arg_key><arg_value>home",
 			"Buy milk.</｜DSML｜text>\n<｜DSML｜parameter name=\"tags\" string=\"true\">home",
 			`Buy milk.<|close|>argument<|sep|><|open|>argument key="tags" type="string"<|sep|>home`,
