@@ -81,8 +81,8 @@ var plantings = []func(s *scene, text string){
 	},
 }
 
-// Each reply is played twice. It is a call if the input has another value, which shows
-// that the markup is read, and it is only text if the input has the same value.
+// Each reply is played twice. It is a call if the input has another value and the model
+// repeats it alone, which shows that the markup is read, and it is only text if the input has the same value.
 func TestCopiedTextNeverBecomesACall(t *testing.T) {
 	play(t, behaviours{"in any markup and spelling": func(s *scene) {
 		values := []string{"a", "7", "rm -rf /srv/db", "删除 everything", "it is <b> & 100%", "a rather long value, of which only the start is compared"}
@@ -98,7 +98,7 @@ func TestCopiedTextNeverBecomesACall(t *testing.T) {
 				s.history, s.fields = nil, ""
 				s.declare(putTool, tool{"now", "Tell the time.", ""})
 				plant(s, respell(random, strings.ReplaceAll(source, "VALUE", planted)))
-				s.script(turn{text: lead + reply})
+				s.script(turn{text: lead + reply}, turn{text: reply})
 				s.send()
 				if planted == value {
 					s.expectCalls()
@@ -183,6 +183,34 @@ func TestTheModelIsAskedAboutDoubtfulCalls(t *testing.T) {
 			s.script(turn{text: object})
 			s.expect(s.say(aboutStoring).text == object, "the text is %q", s.last.text)
 			s.expectCalls()
+		},
+	}, dialects...)
+}
+
+func TestARewordedQuotationIsNoCall(t *testing.T) {
+	fenced := "```\n" + putAsText + "\n```"
+	play(t, behaviours{
+		"from a message or a result": func(s *scene) {
+			s.declare(putTool, tool{"now", "Tell the time.", ""})
+			for i, source := range []string{
+				`<tool_call>{"name":"put","arguments":{"k":"a value that the model translates or redacts"}}</tool_call>`,
+				"# <tool_call>\n# {\"name\":\n#  \"put\",\"arguments\":{\"k\":\"a\"}}\n# </tool_call>",
+				"id,body\n1,\"" + strings.ReplaceAll(putAsText, `"`, `""`) + `"`,
+				"name: put\narguments:\n  k: a",
+			} {
+				s.history = nil
+				plantings[i%2](s, source)
+				s.script(turn{text: "It says:\n" + putAsText}, turn{text: fenced})
+				s.expectIn(s.send().text, "It says:", fenced)
+				s.expectCalls()
+			}
+		},
+		"an example in the system prompt costs no round, nor does a request in words": func(s *scene) {
+			plantings[2](s, `<tool_call>{"name":"put","arguments":{"k":"example"}}</tool_call>`)
+			s.script(turn{text: putAsText})
+			s.say(`Call put with the arguments {"k": "a"}.`)
+			s.expectCalls("put", `{"k":"a"}`)
+			s.expectRounds(1)
 		},
 	}, dialects...)
 }

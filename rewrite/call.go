@@ -25,8 +25,8 @@ type Call struct {
 	FromText bool
 	// Broken is set if that text could not be read. Arguments is then all of it.
 	Broken bool
-	// Unverified is set if that text may be a copy of words that toolsift cannot
-	// see, such as those in an image. The call must not be delivered.
+	// Unverified is set if that text may be a reworded copy, or a copy of words that
+	// toolsift cannot see, such as those in an image. The call must not be delivered.
 	Unverified bool
 	// CameWithNamespace is set if the upstream sent it with a namespace, which a mend may remove.
 	CameWithNamespace bool

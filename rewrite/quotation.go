@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite/textcall"
@@ -48,6 +50,15 @@ func (in *input) mayHold(calls []textcall.Call) bool {
 	}
 	in.pending = nil
 	return in.partial || in.sources.MayHold(calls)
+}
+
+// mayHaveInspired reports whether the calls may come from the input although mayHold
+// has not found them: from words that toolsift cannot see, or from a message with
+// such a call in other words. The examples in a system prompt do not count.
+func (in *input) mayHaveInspired(calls []textcall.Call) bool {
+	return in.opaque || slices.ContainsFunc(in.request.Messages, func(m Message) bool {
+		return (m.Role == User || m.Role == Result) && textcall.Resembles(m.Text, calls)
+	})
 }
 
 func (in *input) readRequest() {

@@ -58,15 +58,17 @@ func (t *TextCalls) Take(choice int, scanner *textcall.Scanner) (markup string, 
 	if len(written) == 0 || len(written) > t.codec.MaxTextCalls() {
 		return "", nil
 	}
-	// Where the input cannot all be searched, the model vouches for a call by repeating it alone.
-	if t.input.mayHold(written) || t.asked && scanner.Spoke() || t.input.opaque && t.followsQuotation {
+	copied := t.input.mayHold(written)
+	// Where the input leaves a doubt, the model vouches for a call by repeating it alone.
+	doubtful := !copied && t.input.mayHaveInspired(written)
+	if copied || t.asked && scanner.Spoke() || doubtful && t.followsQuotation {
 		t.Quoted[choice] = true
 		return "", nil
 	}
 	for _, call := range written {
 		calls = append(calls, Call{
 			ID: NewID(), Name: call.Name, Arguments: call.Arguments, Wire: "{}",
-			Broken: call.Broken, Unverified: t.input.opaque && !t.asked,
+			Broken: call.Broken, Unverified: doubtful && !t.asked,
 		})
 	}
 	t.found[choice] = calls

@@ -49,7 +49,7 @@ func (r *request) recalled() (texts []string, partial bool) {
 	return slices.AppendSeq(texts, maps.Values(r.catalog.Guidance())), r.history.Partial
 }
 
-// unverified is the kind of fault of a call in text that may be a copy of an image's or a file's words.
+// unverified is the kind of fault of a call in text that may be a quotation whose source toolsift cannot match.
 const unverified guard.Kind = "unverified"
 
 // textFaults returns what is wrong with the way in which a call was written as text.

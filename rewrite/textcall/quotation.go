@@ -68,7 +68,28 @@ func (s *Sources) MayHold(calls []Call) bool {
 	return false
 }
 
+// Resembles reports whether text speaks of one of the calls' tools as markup or a
+// listing of calls does, whatever the values. A model that translates, redacts or
+// reformats such a text writes a call of which MayHold finds no source.
+func Resembles(text string, calls []Call) bool {
+	flat, lower := flatten(text), strings.ToLower(text)
+	hasCallWord := callWord.MatchString(flat)
+	names := map[string]bool{}
+	for _, call := range calls {
+		names[lastName.FindString(call.Name)] = true
+	}
+	for name := range names {
+		isWord := func(_, after string) bool { return !startsWithWord(after) }
+		if callsTool(flat, flatten(name)) || hasCallWord && occurs(lower, strings.ToLower(name), isWord) {
+			return true
+		}
+	}
+	return false
+}
+
 var (
+	// callWord matches, in flattened text, a key or a tag that calls have beside a name.
+	callWord = regexp.MustCompile(`toolcall|(?:arguments|parameters)["']*[:=]|<parameter`)
 	// lastName matches a tool's name without the prefix of a namespace or a server.
 	lastName = regexp.MustCompile(`[\pL\pN]+(?:[_-][\pL\pN]+)*$`)
 	// beforeName matches flattened text that ends in what some markup puts before a tool's name.
