@@ -32,6 +32,8 @@ type Catalog struct {
 	// Fixed counts the permitted tools outside Tools, which are always sent, and
 	// FixedBytes is their size.
 	Fixed, FixedBytes int
+	// GroupBytes is the size of those of them that RoutingGroup routes.
+	GroupBytes int
 	// Own gives the reason for each permitted tool that is the application's
 	// own, by its qualified name.
 	Own map[string]agent.Reason
@@ -51,6 +53,8 @@ type Catalog struct {
 	keys       func() toolKeys
 	searchTool func() *SearchTool
 	filterable func() *Catalog
+	// routingGroup is nil in the catalog that it returns.
+	routingGroup func() *Catalog
 }
 
 // Tool is a declared tool, with what the operator says of it.
@@ -73,6 +77,14 @@ func QualifiedName(namespace, name string) string {
 }
 
 func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
+	guesses := agent.OwnTools(toolset.Tools)
+	c := s.buildWith(toolset, tenant, guesses)
+	c.routingGroup = sync.OnceValue(func() *Catalog { return s.buildWith(toolset, tenant, withoutGroup(guesses)) })
+	return c
+}
+
+// buildWith takes, for each tool, the guess at why it is the application's own.
+func (s *Store) buildWith(toolset *rewrite.Toolset, tenant *policy.Tenant, guesses []agent.Reason) *Catalog {
 	c := &Catalog{
 		Tools:    make([]routing.Tool, 0, len(toolset.Tools)),
 		Own:      map[string]agent.Reason{},
@@ -83,7 +95,7 @@ func (s *Store) build(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog 
 		byName:   make(map[toolName]int, len(toolset.Tools)),
 		guidance: map[int]string{},
 	}
-	for i, guess := range agent.OwnTools(toolset.Tools) {
+	for i, guess := range guesses {
 		c.add(&toolset.Tools[i], guess, s.isPinned)
 	}
 	if s.options.Guidance {
@@ -120,6 +132,9 @@ func (c *Catalog) add(declared *rewrite.Tool, guess agent.Reason, isPinned func(
 	case tool.Fixed, isOwn && !c.leadsToOthers(tool, p):
 		c.Fixed++
 		c.FixedBytes += len(tool.Definition)
+		if isOfGroup(guess) && !tool.Fixed && p.Own == nil {
+			c.GroupBytes += len(tool.Definition)
+		}
 	default:
 		tool.Position = len(c.Tools)
 		c.Tools = append(c.Tools, routing.Tool{

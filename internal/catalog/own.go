@@ -27,6 +27,28 @@ func (c *Catalog) noteOwn(tool Tool, guess agent.Reason, p profile.Profile) bool
 	return true
 }
 
+// isOfGroup reports whether a tool counts as the application's own only for the
+// company that it keeps, and not for what it does.
+func isOfGroup(guess agent.Reason) bool { return guess == agent.Unprefixed || guess == agent.Adjacent }
+
+func withoutGroup(guesses []agent.Reason) []agent.Reason {
+	rest := make([]agent.Reason, len(guesses))
+	for i, guess := range guesses {
+		if !isOfGroup(guess) {
+			rest[i] = guess
+		}
+	}
+	return rest
+}
+
+// RoutingGroup returns a catalog of the same list in which the tools that count as
+// the application's own only for their company are routed like any other.
+func (c *Catalog) RoutingGroup() *Catalog {
+	routed := *c.routingGroup()
+	routed.tenant = c.tenant // Tenants with the same tools share what was built.
+	return &routed
+}
+
 // LoadsOnDemand reports whether the client declares only the tools that its own
 // search has loaded. A long list that merely holds a search tool is not such a one.
 func (c *Catalog) LoadsOnDemand() bool {

@@ -75,13 +75,14 @@ func (x *Exchange) Run(ctx context.Context, transport Transport) (response *Resp
 
 	quirks := x.service.openQuirks(x.request)
 	x.record.Price = quirks.Spec().Price
-	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
-	result, err := x.newRounds(p, quirks, transport, client).run(ctx)
+	result, err := x.runFitting(ctx, quirks, func(p *plan.Plan) (result, error) {
+		return x.newRounds(p, quirks, transport, client).run(ctx)
+	})
 	if err != nil {
 		x.conclude(result)
 		if client.stream.opened() {
 			// The client may keep the reasoning that it has got.
-			p.SaveJournal(plan.Reply{DropsMismatched: result.dropsMismatched})
+			result.plan.SaveJournal(plan.Reply{DropsMismatched: result.dropsMismatched})
 		} else if refusal, ok := errors.AsType[*refusal](err); ok {
 			return client.passRefusal(refusal)
 		}

@@ -13,7 +13,7 @@ var (
 	recoveries = []string{
 		"too_many_tools", "description_too_long", "missing_tool", "usage_refused", "signed_reasoning", "reasoning_dropped",
 		"late_tools_refused", "insertion_dropped", "orphaned_reasoning", "withheld_call", "forgotten_call", "waited", "own_request",
-		"prompt_too_long", "surplus_refused", "repeated",
+		"prompt_too_long", "surplus_refused", "own_tools_routed", "repeated",
 	}
 	faults = []string{
 		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "markup", "unclear",
