@@ -26,8 +26,11 @@ type Complaint struct {
 	// the model's, and Excess how far the request is past it, in tokens, if the error says.
 	TooLarge       bool
 	Window, Excess int
-	// Unrelated is set if the cause lies in a file, in the user's words or in what
-	// the model wrote, so that other tools would not help.
+	// Definition is set if it does not take some tool's name, schema or type.
+	Definition bool
+	// Rejection is set if the upstream has itself rejected the model's call. It has the reason, and the call if that is given.
+	Rejection string
+	// Unrelated is set if the cause lies in a file or in the user's words, so that other tools would not help.
 	Unrelated bool
 }
 
@@ -60,11 +63,18 @@ var (
 	statedPrompt = regexp.MustCompile(`(?i)"n_prompt_tokens":(\d+)|too long: ([\d,]+) tokens|token count \(([\d,]+)` +
 		`|(?:resulted in|requested(?: about)?|request has|contains(?: at least)?) ([\d,]+) (?:input )?tokens`)
 
-	// These are a file that could not be fetched or read, a content filter, and a
-	// call of the model's that Groq or Ollama has rejected.
+	// These are a file that could not be fetched or read, and a content filter.
 	unrelated = regexp.MustCompile(`(?i)download|invalid_image|(?:fetch|process|decod|invalid|unsupported)\w* (?:the )?(?:image|audio|pdf)` +
-		`|content[_ ](?:filter|policy|management)|tool_use_failed|output_parse_failed|tool call validation|parsing tool call`)
-	editedPart = regexp.MustCompile(`(?i)tool|function|defer|beta|system|role|namespace`)
+		`|content[_ ](?:filter|policy|management)`)
+	// These cover Groq, Ollama, llama.cpp, LM Studio, vLLM, Bedrock and Gemini.
+	rejectedCall = regexp.MustCompile(`(?i)tool_use_failed|output_parse_failed|tool call validation|(?:parsing|to parse|to generate(?: a)?) tool call` +
+		`|XML syntax error|failed to parse input at pos|output that does not match the expected|tokens remaining in message header` +
+		`|invalid sequence as part of ToolUse|malformed_function_call`)
+	aboutDefinition = regexp.MustCompile(`(?i)schema|grammar|generate parser|regex|contains an invalid argument|function_?declarations|function name` +
+		`|(?:\.|"|function |tool )parameters?\b|"tools",|(?:tool_calls|tool_?use|input\[\d+])\S{0,30}\.name`)
+	// The first two are toolsift's own edits to a definition, and the others have the schema of an answer.
+	notDefinition = regexp.MustCompile(`defer_loading|cache_control|response_format|text\.format|output_config|output_format|response_schema`)
+	editedPart    = regexp.MustCompile(`(?i)tool|function|defer|beta|system|role|namespace`)
 
 	// Groq and Anthropic: https://github.com/headroomlabs-ai/headroom/pull/2500
 	missingTool = regexp.MustCompile("(?i)['\"`](?:functions\\.)?([\\w.-]+)['\"`].{0,40}?" +
@@ -110,12 +120,24 @@ func (e *Error) Complaint() Complaint {
 		}
 	}
 	c.Unrelated = !c.TooLarge && unrelated.MatchString(words)
+	if !c.TooLarge && rejectedCall.MatchString(words) {
+		c.Rejection = strings.TrimSpace(message + "\n" + gjson.Get(e.Raw, "failed_generation").String())
+	}
+	// OpenAI may give the place of the tool only in param.
+	words += gjson.Get(e.Raw, "param").Str
+	c.Definition = c == Complaint{MaxDescription: c.MaxDescription} &&
+		(oneTool.MatchString(words) || aboutDefinition.MatchString(words)) && !notDefinition.MatchString(words)
 	return c
 }
 
 // RefusesUsage reports whether e is about the request for usage that toolsift added to sent.
 func (e *Error) RefusesUsage(sent Outgoing) bool {
 	return sent.UsageKey != "" && strings.Contains(e.Raw, sent.UsageKey)
+}
+
+// MentionsTools reports whether e may be about a tool of its request.
+func (e *Error) MentionsTools() bool {
+	return e.FromUpstream() && (placeOfTool.MatchString(e.Raw) || e.Complaint().Definition)
 }
 
 // MentionsEdits reports whether e has a word for a part of a request that toolsift edits.

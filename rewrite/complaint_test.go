@@ -21,9 +21,9 @@ func TestComplaintsOfSize(t *testing.T) {
 		`{"error":"Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)"}`:                                                                             {TooLarge: true, Window: 4096},
 		`{"error":"Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens"}`: {TooLarge: true, Window: 4096},
 		`[{"error":{"message":"tools[0].function_declarations: [FIELD_INVALID] At most 512 function declarations can be specified."}}]`:                     {MaxTools: 512},
-		`[{"error":{"message":"tools[0].function_declarations[3].name: maximum length 64"}}]`:                                                               {},
+		`[{"error":{"message":"tools[0].function_declarations[3].name: maximum length 64"}}]`:                                                               {Definition: true},
 		`{"error":{"message":"Timeout while downloading the image."}}`:                                                                                      {Unrelated: true},
-		`{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"my prompt is too long"}}`:                           {Unrelated: true},
+		`{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"my prompt is too long"}}`:                           {Rejection: "Failed to call a function.\nmy prompt is too long"},
 	} {
 		if got := rewrite.ReadError(http.StatusBadRequest, body).Complaint(); got != want {
 			t.Errorf("%s: got %+v, want %+v", body, got, want)
@@ -34,7 +34,7 @@ func TestComplaintsOfSize(t *testing.T) {
 func TestComplaints(t *testing.T) {
 	for message, want := range map[string]rewrite.Complaint{
 		"Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 129 instead.": {MaxTools: 128},
-		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                          {},
+		"Invalid 'tools[3].function.name': string too long. Expected a string with maximum length 64.":                          {Definition: true},
 		"attempted to call tool 'functions.put' which was not in request.tools":                                                 {Missing: "put"},
 		"No tool output found for custom tool call call_1.":                                                                     {CallWithoutResult: rewrite.Call{ID: "call_1", FreeText: true}},
 		"Item 'rs_1' of type 'reasoning' was provided without its required following item.":                                     {Orphan: "rs_1"},
@@ -51,9 +51,9 @@ func TestComplaints(t *testing.T) {
 		"Prompt exceeds max length": {TooLarge: true},
 		"Prompt 超长":                 {TooLarge: true},
 		"The messages and tools exceed the limit of 128000 tokens.":                                                                                        {TooLarge: true},
-		"Invalid 'tools[2].function.description': string too long. Expected a string with maximum length 1024, but got a string with length 4394 instead.": {MaxDescription: 1024},
-		"tools.0.custom.description: String should have at most 4096 characters":                                                                           {MaxDescription: 4096},
-		"Invalid 'tools[2].function.parameters.properties.q.description': maximum length 200.":                                                             {},
+		"Invalid 'tools[2].function.description': string too long. Expected a string with maximum length 1024, but got a string with length 4394 instead.": {MaxDescription: 1024, Definition: true},
+		"tools.0.custom.description: String should have at most 4096 characters":                                                                           {MaxDescription: 4096, Definition: true},
+		"Invalid 'tools[2].function.parameters.properties.q.description': maximum length 200.":                                                             {Definition: true},
 		"messages.0: `tool_use` ids were found without `tool_result` blocks immediately after: toolu_1. Each must have one.":                               {CallWithoutResult: rewrite.Call{ID: "toolu_1"}},
 		"messages.0.content.0: unexpected `tool_use_id` found in `tool_result` blocks: toolu_2. Each must have one.":                                       {ResultWithoutCall: "toolu_2"},
 		"The block is bound to a different conversation.":                                                                                                  {Signature: true},

@@ -13,6 +13,10 @@ import (
 type Edit struct {
 	// Keep says which of Toolset.Tools to send; nil keeps them all.
 	Keep []bool
+	// Order has the positions of Toolset.Tools in the order in which they are sent; nil is the client's.
+	Order []int
+	// Adapter, if set, changes definitions and calls after every other edit.
+	Adapter Adapter
 	// Describe adds text to the descriptions of tools, by position.
 	Describe map[int]string
 	// SearchTool is declared ahead of the client's tools, where a provider's cache
@@ -66,6 +70,7 @@ const (
 
 // Answer is a turn that the client does not see, with toolsift's result for
 // each of its calls. A turn without calls has one result, a message to the model.
+// A turn that the upstream has rejected is Unparsed, and belongs to no Round.
 type Answer struct {
 	Turn    *Turn
 	Results []string

@@ -41,6 +41,13 @@ func (e *Error) IsFinal() bool {
 	return !e.FromUpstream() && e.Status == http.StatusUnprocessableEntity
 }
 
+// Restate edits each text in which e can reach a client. edit must leave JSON valid.
+func (e *Error) Restate(edit func(string) string) {
+	for _, text := range []*string{&e.Message, &e.Raw, &e.Event.Raw, &e.Event.Data, &e.Sequel.Raw, &e.Sequel.Data} {
+		*text = edit(*text)
+	}
+}
+
 // ReadError reads the body of an upstream's error reply, whatever its shape.
 func ReadError(status int, body string) *Error {
 	e := &Error{Status: status, Code: "upstream_error", Message: "the upstream answered " + strconv.Itoa(status)}

@@ -7,10 +7,10 @@ import (
 	"toolsift/rewrite/internal/rawjson"
 )
 
-// Subset returns the array of the tools that e keeps, in the client's order,
+// Subset returns the array of the tools that e keeps, in e's order,
 // after the entry lead if there is one. It is empty if no tool is left.
 func (s *Toolset) Subset(e Edit, lead string) string {
-	if lead == "" && e.Late == nil && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
+	if lead == "" && e.Late == nil && e.Order == nil && len(e.Describe) == 0 && !slices.Contains(e.Keep, false) {
 		return s.Raw
 	}
 	kept := s.entries(e, lead)
@@ -41,7 +41,8 @@ type entry struct {
 }
 
 // entries lists the kept tools. The cache breakpoint of a dropped or deferred tool moves
-// to the nearest tool before it that can carry one, or else to the last.
+// to the nearest tool before it that can carry one, or else to the last. In another
+// order than the client's, the one breakpoint is on the last.
 func (s *Toolset) entries(e Edit, lead string) []entry {
 	var kept []entry
 	if lead != "" {
@@ -49,8 +50,12 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 	}
 	orphanBreakpoint := ""
 	for i := range s.Tools {
+		if e.Order != nil {
+			i = e.Order[i]
+		}
 		tool := &s.Tools[i]
-		if tool.cacheControl != "" && (!e.Keeps(i) || e.IsLate(i)) && !markLast(kept, tool.cacheControl) {
+		moves := tool.cacheControl != "" && (!e.Keeps(i) || e.IsLate(i) || e.Order != nil)
+		if moves && (e.Order != nil || !markLast(kept, tool.cacheControl)) {
 			orphanBreakpoint = tool.cacheControl
 		}
 		if !e.Keeps(i) {
@@ -63,13 +68,13 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		if tool.Opaque && len(s.urlSources) > 0 {
 			definition = withoutURLSources(definition, e)
 		}
+		if moves {
+			definition = rawjson.Remove(definition, "cache_control")
+		}
 		if e.IsLate(i) {
-			if tool.cacheControl != "" {
-				definition = rawjson.Remove(definition, "cache_control")
-			}
 			definition = withDeferral(definition)
 		}
-		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "", tool.deferred || e.IsLate(i)})
+		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "" && !moves, tool.deferred || e.IsLate(i)})
 	}
 	if orphanBreakpoint != "" {
 		markLast(kept, orphanBreakpoint)

@@ -27,9 +27,14 @@ type Tool struct {
 	Withdrawn bool
 	// DescribedAt is the path of the description in Definition. It is for codecs alone.
 	DescribedAt string
+	// SchemaKey is the path of the schema from the object that has the description. It too is for codecs alone.
+	SchemaKey string
 
 	group        int // 1 + its place in Toolset.groups; 0 outside any
 	cacheControl string
+	builtin      bool
+	strict       bool
+	extras       bool // its nested function has fields that the protocol does not
 	deferred     bool
 	searches     bool // it is the provider's tool search
 }
@@ -131,9 +136,9 @@ func (s *Toolset) AddGroup(entry string, members gjson.Result, limit int, read f
 func ReadTool(entry gjson.Result) Tool {
 	t := Tool{Definition: entry.Raw, DescribedAt: "description"}
 	kind := t.readFields(entry)
-	builtin := kind != "" && kind != "function" && kind != "custom"
-	t.Opaque = builtin || kind == "custom" && t.Schema == ""
-	t.Fixed = t.Fixed || builtin || t.deferred || t.Name == ""
+	t.builtin = kind != "" && kind != "function" && kind != "custom"
+	t.Opaque = t.builtin || kind == "custom" && t.Schema == ""
+	t.Fixed = t.Fixed || t.builtin || t.deferred || t.Name == ""
 	t.searches = strings.HasPrefix(kind, "tool_search")
 	if t.Name == "" {
 		t.Name = kind
@@ -143,7 +148,9 @@ func ReadTool(entry gjson.Result) Tool {
 
 // readFields reads a flat or a nested definition, and returns its type.
 func (t *Tool) readFields(definition gjson.Result) (kind string) {
+	inFunction := t.DescribedAt == "function.description"
 	for key, value := range definition.ForEach {
+		t.extras = t.extras || inFunction && !slices.Contains(functionFields, key.Str)
 		switch key.Str {
 		case "type":
 			kind = value.Str
@@ -160,6 +167,11 @@ func (t *Tool) readFields(definition gjson.Result) (kind string) {
 			if value.Type != gjson.Null {
 				t.Schema = value.Raw
 			}
+			if value.Type != gjson.Null || t.Schema == "" {
+				t.SchemaKey = key.Str
+			}
+		case "strict":
+			t.strict = value.Bool()
 		case "cache_control":
 			if value.IsObject() {
 				t.cacheControl = value.Raw

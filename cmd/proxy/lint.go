@@ -48,6 +48,9 @@ func runLint(cmd *cobra.Command, strict bool) error {
 		counts[level]++
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", level, finding.Message)
 	}
+	for _, note := range lint.Notes(tools) {
+		fmt.Fprintf(cmd.OutOrStdout(), "note: %s\n", note)
+	}
 	summary := fmt.Sprintf("%s, %s", english.Plural(counts["error"], "error", ""), english.Plural(counts["warning"], "warning", ""))
 	if counts["error"] > 0 || strict && counts["warning"] > 0 {
 		return errors.New(summary)

@@ -53,6 +53,8 @@ type Catalog struct {
 	keys       func() toolKeys
 	searchTool func() *SearchTool
 	filterable func() *Catalog
+	orderID    func() uint64
+	views      *views
 	// routingGroup is nil in the catalog that it returns.
 	routingGroup func() *Catalog
 }
@@ -105,6 +107,8 @@ func (s *Store) buildWith(toolset *rewrite.Toolset, tenant *policy.Tenant, guess
 	c.addWorkflows(workflows)
 	c.names = sync.OnceValue(c.newNames)
 	c.keys = sync.OnceValue(c.newKeys)
+	c.orderID = sync.OnceValue(func() uint64 { return c.idOfOrder(nil) })
+	c.views = &views{}
 	c.searchTool = func() *SearchTool { return nil }
 	c.filterable = sync.OnceValue(func() *Catalog {
 		ranked := *c

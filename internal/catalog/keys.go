@@ -1,7 +1,5 @@
 package catalog
 
-import "github.com/zeebo/xxh3"
-
 // toolKeys holds the key of each of a catalog's Tools, and the way back.
 type toolKeys struct {
 	byPosition []uint64
@@ -11,7 +9,7 @@ type toolKeys struct {
 func (c *Catalog) newKeys() toolKeys {
 	keys := toolKeys{make([]uint64, len(c.Tools)), make(map[uint64]int, len(c.Tools))}
 	for position, tool := range c.Tools {
-		key := xxh3.HashStringSeed(tool.Name, xxh3.HashString(tool.Namespace))
+		key := keyOf(tool.Namespace, tool.Name)
 		// A client may declare one name twice, and each of the two needs a key.
 		for keys.has(key) {
 			key++

@@ -138,8 +138,12 @@ func rejection(turn *rewrite.Turn, verdicts review, repairs int) *rewrite.Error 
 	}
 	const mostFaults = 20
 	list := strings.TrimSpace(strings.Join(faults[:min(len(faults), mostFaults)], " ") + " " + verdicts.hint())
+	return invalidCall(repairs, list)
+}
+
+func invalidCall(repairs int, faults string) *rewrite.Error {
 	return &rewrite.Error{
 		Status: http.StatusUnprocessableEntity, Code: invalidToolCall,
-		Message: fmt.Sprintf("the model made an invalid tool call, after %d tries at repair: %s", repairs, list),
+		Message: fmt.Sprintf("the model made an invalid tool call, after %d tries at repair: %s", repairs, faults),
 	}
 }

@@ -33,10 +33,11 @@ type Response struct {
 
 // client makes the one reply that the client gets, out of all the rounds.
 type client struct {
-	request *request
-	record  *telemetry.Request
-	stream  *stream
-	reply   *rewrite.Reply
+	request    *request
+	record     *telemetry.Request
+	stream     *stream
+	reply      *rewrite.Reply
+	adaptation *adaptation
 
 	// sent and reason describe the tools of the first round.
 	sent   int
@@ -48,7 +49,8 @@ type client struct {
 
 // notePlan takes the tools that the plan has now as those of the first round.
 func (c *client) notePlan(p *plan.Plan) {
-	c.sent, c.reason = c.request.countSent(p), p.Reason
+	c.record.Adapted, c.record.LeftOut = c.adaptation.changed(p)
+	c.sent, c.reason = c.request.countSent(p)-len(c.record.LeftOut), p.Reason
 	c.record.Sent, c.record.Reason = c.sent, c.reason
 }
 

@@ -13,7 +13,7 @@ import (
 // be the application's own cannot fit, by the known limits or by a refusal, it plans
 // again with a catalog that routes them.
 func (x *Exchange) runFitting(ctx context.Context, quirks *upstream.LearntQuirks, run func(*plan.Plan) (result, error)) (result, error) {
-	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec(), x.request.sizedFor(quirks))
 	if !p.Crowded(quirks.Spec().Limits) {
 		first, err := run(p)
 		refused, ok := errors.AsType[*refusal](err)
@@ -33,5 +33,5 @@ func (x *Exchange) runFitting(ctx context.Context, quirks *upstream.LearntQuirks
 	r.tools = newDeclarations(r, x.service.settings.Guard.Undeclared)
 	x.request, x.gate = r, newGate(r, x.service.settings.Policy.Question)
 	x.record.Recoveries = append(x.record.Recoveries, "own_tools_routed")
-	return run(x.service.makePlan(ctx, r, x.gate, quirks.Spec()))
+	return run(x.service.makePlan(ctx, r, x.gate, quirks.Spec(), r.sizedFor(quirks)))
 }

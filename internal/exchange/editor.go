@@ -15,9 +15,10 @@ const outOfScope = "None of your tools fits this request. Say that it is outside
 // editor writes each upstream request, as a function of the client's request, the
 // plan, what recovery has changed and the hidden turns. It changes none of them.
 type editor struct {
-	settings *config.Routing
-	request  *request
-	gate     *gate
+	settings   *config.Routing
+	request    *request
+	gate       *gate
+	adaptation *adaptation
 	// A request that is only forwarded has no quirks, and a plan only if it has late tools.
 	plan   *plan.Plan
 	quirks *upstream.LearntQuirks
@@ -42,10 +43,12 @@ func (e *editor) write(c changes, hidden []rewrite.Answer) rewrite.Outgoing {
 	switch {
 	case unfiltered:
 	case e.plan.Layout() != nil:
+		edit.Order = e.plan.Order()
 		addLateTools(&edit, e.plan.Layout())
 	default:
 		e.addRouting(&edit)
 	}
+	e.adaptation.apply(&edit)
 	return e.request.wire.Write(edit)
 }
 
@@ -68,6 +71,7 @@ func addLateTools(edit *rewrite.Edit, layout *plan.Layout) {
 // addRouting adds what toolsift itself puts into a request that it routes.
 func (e *editor) addRouting(edit *rewrite.Edit) {
 	tools := e.request.catalog
+	edit.Order = e.plan.Order()
 	edit.AskUsage = !e.quirks.RefusesUsage
 	if searchTool := e.plan.SearchTool(); searchTool != nil {
 		edit.SearchTool = searchTool.Definition

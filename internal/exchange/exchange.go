@@ -47,10 +47,13 @@ func (x *Exchange) Guarded() bool {
 func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
 
 // Forward returns the upstream request for a reply that passes unread. Only
-// policy, the ids of stored replies and a conversation's late tools make it
-// differ from the client's.
+// policy, the ids of stored replies, adapted tools and a conversation's late tools
+// make it differ from the client's.
 func (x *Exchange) Forward() rewrite.Outgoing {
-	editor := editor{request: x.request, gate: x.gate, unfiltered: true}
+	editor := editor{request: x.request, gate: x.gate, adaptation: &adaptation{request: x.request}, unfiltered: true}
+	if x.request.mayNeedForms() {
+		editor.adaptation.quirks = x.service.openQuirks(x.request)
+	}
 	input := planRequest(x.request, x.gate, x.service.settings.Spec(x.request.wire.Model))
 	switch {
 	case !x.request.generates:

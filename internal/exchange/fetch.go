@@ -124,7 +124,7 @@ func (f *fetcher) review(
 
 	x := &Exchange{service: s, request: request, record: f.record, gate: newGate(request, s.settings.Policy.Question)}
 	quirks := s.openQuirks(request)
-	p := s.makePlan(ctx, request, x.gate, quirks.Spec())
+	p := s.makePlan(ctx, request, x.gate, quirks.Spec(), request.catalog)
 	f.client.sent, f.client.reason = request.countSent(p), p.Reason
 	limits := s.settings.Limits
 	f.client.startReply(rewrite.ReplyOptions{HeldBytes: int(limits.HeldBytes), EventBytes: int(limits.BodyBytes), SkipEvents: seenEvents})
@@ -132,7 +132,7 @@ func (f *fetcher) review(
 	if err != nil {
 		return nil, err
 	}
-	turn, err := x.newRounds(p, quirks, f.transport, f.client).runRounds(ctx, round.Turns[0], 0)
+	turn, err := x.newRounds(p, quirks, f.transport, f.client).runRounds(ctx, round.Turns[0], 0, 0)
 	if err != nil {
 		return nil, err
 	}

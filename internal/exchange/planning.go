@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/model"
 	"toolsift/internal/plan"
 	"toolsift/internal/upstream"
@@ -13,14 +14,15 @@ import (
 // openQuirks returns what is known of the request's model on its upstream.
 func (s *Service) openQuirks(r *request) *upstream.LearntQuirks {
 	quirks := s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Spec(r.wire.Model))
-	quirks.AssumeWindow(r.upstream)
+	quirks.AssumeOllama(r.upstream)
 	return quirks
 }
 
 // makePlan chooses the tools of the first round. If routing fails, that is all of them.
-func (s *Service) makePlan(ctx context.Context, r *request, g *gate, spec model.Spec) (p *plan.Plan) {
+// tools is the request's catalog, with the sizes that the upstream gets.
+func (s *Service) makePlan(ctx context.Context, r *request, g *gate, spec model.Spec, tools *catalog.Catalog) (p *plan.Plan) {
 	input := planRequest(r, g, spec)
-	input.Catalog = r.catalog.With(s.learner.recall(r))
+	input.Catalog = tools.With(s.learner.recall(r))
 	input.Breakpoints = r.wire.HasBreakpoints()
 	defer func() {
 		if value := recover(); value != nil {

@@ -47,7 +47,7 @@ func (p *Previewer) Plan(ctx context.Context, scope session.Scope, tools *catalo
 	r.history = r.session.History
 	r.tools = newDeclarations(r, s.settings.Guard.Undeclared)
 	spec := s.quirks.Open(scope.Caller, scope.Upstream, wire.Model, s.settings.Spec(wire.Model)).Spec()
-	planned := s.makePlan(ctx, r, newGate(r, s.settings.Policy.Question), spec)
+	planned := s.makePlan(ctx, r, newGate(r, s.settings.Policy.Question), spec, r.catalog)
 	return Preview{Plan: planned, RankerKnows: len(s.learner.recall(r).Tools) > 0, PlannerKnows: planned.IsFamiliar(), service: s, request: r}
 }
 

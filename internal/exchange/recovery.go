@@ -16,8 +16,8 @@ import (
 )
 
 // recovery owns the retries of one exchange. It answers an upstream's error by
-// tightening the plan's budget or by adding to its changes. What an error
-// suggests outlives the exchange only if a later try is answered.
+// tightening the plan's budget, by changing a refused tool or by adding to its
+// changes. What an error suggests outlives the exchange only if a later try is answered.
 type recovery struct {
 	request *request
 	record  *telemetry.Request
@@ -26,6 +26,7 @@ type recovery struct {
 	editor  *editor
 	stream  *stream
 
+	tools   refusedTools
 	changes changes
 	backoff backoff
 	// repeated is set once a refused request has been sent again as it was.
@@ -54,15 +55,31 @@ type decision struct {
 
 // decide acts on a failed round, and notes in the record what it has done.
 func (r *recovery) decide(ctx context.Context, f failedRound) decision {
+	if errors.Is(f.err, errMisread) {
+		r.record.Recoveries = append(r.record.Recoveries, "backend_recognised")
+		return decision{}
+	}
 	e, ok := errors.AsType[*rewrite.Error](f.err)
 	_, refused := errors.AsType[*refusal](f.err)
 	if !ok || !refused && !e.FromUpstream() {
 		return decision{stop: f.err}
 	}
+	blame := r.tools.restate(e, f)
 	complaint := e.Complaint()
 	kind := r.mend(ctx, e, complaint, f)
-	if kind == "" && !e.AfterOutput {
+	if kind == "" && complaint.Rejection != "" {
+		return decision{stop: f.err} // The request is sound, and the round loop has the call repaired.
+	}
+	// An error that names no tool may be about their number, so fewer are tried first.
+	refusesTool := complaint.Definition && blame.sent != nil && isAboutRequest(e) && !e.AfterOutput
+	if kind == "" && !e.AfterOutput && (!refusesTool || blame.culprit == nil) {
 		kind = r.shrink(ctx, e, complaint)
+	}
+	if kind == "" && refusesTool {
+		var stop error
+		if kind, stop = r.tools.mend(e, blame, f.err); stop != nil {
+			return decision{stop: stop}
+		}
 	}
 	var next decision
 	switch {
@@ -85,6 +102,16 @@ func (r *recovery) decide(ctx context.Context, f failedRound) decision {
 	return decision{stop: f.err}
 }
 
+// recognise notes the backend that a reply shows, if any, and reports whether it has
+// misread the request that was sent.
+func (r *recovery) recognise(backend string, sent rewrite.Outgoing, hidden []rewrite.Answer) bool {
+	if backend == "" || backend == r.quirks.Needs.Backend {
+		return false
+	}
+	r.quirks.Recognise(backend)
+	return !r.request.wire.UpstreamHistory && !r.editor.write(r.changes, hidden).Body.Equal(sent.Body)
+}
+
 // confirm keeps what the errors so far have suggested, now that the upstream has answered a round.
 func (r *recovery) confirm(round *rewrite.Round) {
 	if r.plan.PromptBytes() >= r.quirks.RefusedPrompt {
@@ -99,14 +126,13 @@ func (r *recovery) confirm(round *rewrite.Round) {
 // mend makes the change that an error asks for. Like the methods below, it returns
 // the kind of change, as logs and metrics name it, or "" if it has made none.
 func (r *recovery) mend(ctx context.Context, e *rewrite.Error, complaint rewrite.Complaint, f failedRound) string {
-	// An error inside a reply that began well has the status 502.
-	if !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}, e.Status) {
+	if !isAboutRequest(e) {
 		return ""
 	}
 	switch {
 	case complaint.MaxTools > 0 && r.limitTools(ctx, complaint.MaxTools):
 		return "too_many_tools"
-	case complaint.MaxDescription > 0 && r.tighten(ctx, model.Limits{MaxDescription: complaint.MaxDescription}):
+	case complaint.MaxDescription > 0 && r.limitDescriptions(ctx, complaint.MaxDescription, f):
 		return "description_too_long"
 	case complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)):
 		return "missing_tool"
@@ -117,6 +143,21 @@ func (r *recovery) mend(ctx context.Context, e *rewrite.Error, complaint rewrite
 		return r.mendSignature(ctx, f)
 	}
 	return r.mendStoredHistory(complaint)
+}
+
+// isAboutRequest reports whether an error's status lets its words be taken for a fault
+// of the request. An error inside a reply that began well has the status 502.
+func isAboutRequest(e *rewrite.Error) bool {
+	return e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity || e.Status == http.StatusBadGateway
+}
+
+// limitDescriptions shortens the search tool's description and those of the client's
+// tools, and reports whether that changes the request.
+func (r *recovery) limitDescriptions(ctx context.Context, limit int, f failedRound) bool {
+	limits := model.Limits{MaxDescription: limit}
+	r.plan.Tighten(ctx, limits)
+	r.quirks.Limits = r.quirks.Tightened(limits)
+	return !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body)
 }
 
 // tighten lowers the budget, and reports whether the next round is smaller for it.

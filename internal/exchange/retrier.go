@@ -13,7 +13,7 @@ import (
 )
 
 // maxRecoveries bounds how often one round is sent again after an upstream's error.
-const maxRecoveries = 16
+const maxRecoveries = 48
 
 // errStartOver ends the rounds so far. The exchange begins again without their hidden turns.
 var errStartOver = errors.New("the exchange starts over")
@@ -43,7 +43,7 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		}
 		out := r.editor.write(r.recovery.changes, hidden)
 		start := time.Now()
-		round, err := r.sender.sendOnce(ctx, out, options)
+		round, err := r.sender.sendOnce(ctx, out, options, func(backend string) bool { return r.recovery.recognise(backend, out, hidden) })
 		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
 		if err == nil {
 			r.noteAnswer(ctx, round)
@@ -67,6 +67,7 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 
 // noteAnswer tells everything that follows the rounds that the upstream has answered one.
 func (r *retrier) noteAnswer(ctx context.Context, round *rewrite.Round) {
+	r.editor.adaptation.restore(round)
 	r.record.Rounds++
 	r.record.ReasoningLost = cmp.Or(lostReasoning(r.recovery.changes, r.plan, round), r.record.ReasoningLost)
 	r.recovery.confirm(round)

@@ -3,9 +3,11 @@ package exchange
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"toolsift/internal/config"
+	"toolsift/internal/guard"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/upstream"
@@ -37,9 +39,11 @@ type rounds struct {
 
 func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
-	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, unfiltered: x.request.tools.empty()}
+	client.adaptation = &adaptation{request: x.request, quirks: quirks}
+	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, adaptation: client.adaptation, plan: p, quirks: quirks, unfiltered: x.request.tools.empty()}
 	sender := &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger}
 	recovery := &recovery{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor, stream: client.stream}
+	recovery.tools = refusedTools{request: x.request, adaptation: client.adaptation}
 	return &rounds{
 		settings: settings,
 		request:  x.request,
@@ -88,19 +92,20 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 		EventBytes:  int(r.settings.Limits.BodyBytes),
 		SumInput:    r.settings.Replies.Usage == config.SumInput,
 		UserAgent:   r.sender.transport.Header.Get("User-Agent"),
-		TextCalls:   r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls),
+		TextCalls:   r.reviewer.textCallTools(ctx, r.settings.Guard.TextCalls, r.editor.adaptation),
 		Recalled:    r.request.recalled,
 	})
 	defer r.client.stream.stopHeartbeat()
 
-	first, err := r.retrier.sendWithRecovery(ctx, nil, purpose)
+	repairs := 0
+	first, err := r.ask(ctx, nil, purpose, &repairs)
 	if err != nil {
 		return nil, err
 	}
 	turns := slices.Clone(first.Turns)
 	r.choices = len(turns)
 	for i, turn := range turns {
-		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns))
+		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns), repairs)
 		if err != nil {
 			return nil, err
 		}
@@ -109,18 +114,12 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 }
 
 // runRounds answers the model's searches and reports its faults, unseen by the
-// client, until it has a turn to deliver. outputTokens is the length of turn.
-func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens int) (*rewrite.Turn, error) {
-	limits := r.settings.Limits
-	if r.request.wire.UpstreamHistory {
-		// The upstream would add a hidden round to a history that the client reads.
-		limits.Repairs = 0
-	}
-	if r.request.takesOneRound() {
-		limits.Repairs, limits.Searches = 0, 0
-	}
+// client, until it has a turn to deliver. outputTokens is the length of turn, and
+// repairs the number that it took.
+func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens, repairs int) (*rewrite.Turn, error) {
+	limits := r.limits()
 	var hidden []rewrite.Answer
-	searches, repairs := 0, 0
+	searches := 0
 	for {
 		reminder := r.gate.confirmed.restore(turn)
 		review := r.reviewer.reviewTurn(ctx, turn, hidden, outputTokens)
@@ -164,11 +163,46 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 		if purpose == telemetry.RepairRound {
 			r.answerer.endPostponedSearch()
 		}
-		round, err := r.retrier.sendWithRecovery(ctx, hidden, purpose)
+		round, err := r.ask(ctx, hidden, purpose, &repairs)
 		if err != nil {
 			return nil, err
 		}
 		turn, outputTokens = round.Turns[0], round.Usage.Output
+	}
+}
+
+// limits returns the operator's, with no more hidden rounds than this request can have.
+func (r *rounds) limits() config.Limits {
+	limits := r.settings.Limits
+	if r.request.wire.UpstreamHistory {
+		// The upstream would add a hidden round to a history that the client reads.
+		limits.Repairs = 0
+	}
+	if r.request.takesOneRound() {
+		limits.Repairs, limits.Searches = 0, 0
+	}
+	return limits
+}
+
+// ask returns the next round. If the upstream itself rejects the model's call, the model is
+// told why and asked again, which counts among the repairs. The last rejection is the error.
+func (r *rounds) ask(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose, repairs *int) (*rewrite.Round, error) {
+	told := hidden
+	for {
+		round, err := r.retrier.sendWithRecovery(ctx, told, purpose)
+		e, failed := errors.AsType[*rewrite.Error](err)
+		if !failed || e.Complaint().Rejection == "" {
+			return round, err
+		}
+		r.record.Calls = append(r.record.Calls, telemetry.Call{Faults: []guard.Fault{{Kind: guard.Syntax}}})
+		if *repairs >= r.limits().Repairs || r.reviewer.reportOnly {
+			return nil, err
+		}
+		*repairs++
+		r.record.Repairs++
+		remark := fmt.Sprintf("%s The server said: %.2000s", questions[rewrite.Unparsed], e.Complaint().Rejection)
+		told = append(slices.Clip(hidden), rewrite.Answer{Turn: &rewrite.Turn{Doubt: rewrite.Unparsed}, Results: []string{remark}})
+		purpose = telemetry.RepairRound
 	}
 }
 
@@ -185,6 +219,9 @@ func (r *rounds) release(ctx context.Context, turn *rewrite.Turn, review review,
 		rejected = rejection(turn, review, repairs)
 	}
 	lenient := r.settings.Guard.OnFailure == config.Pass || r.settings.Guard.ReportOnly
+	if turn.Doubt == rewrite.Unparsed && len(turn.Calls) == 0 && !lenient {
+		rejected = invalidCall(repairs, "the upstream could not read it.")
+	}
 	review.keep(turn, func(i int, v verdict) bool {
 		return !v.search && !turn.Calls[i].Unverified && (rejected == nil || lenient)
 	})

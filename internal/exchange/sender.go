@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -44,8 +45,9 @@ func isInvalidRequest(err error) bool {
 }
 
 // sendOnce makes one upstream request. If the reply is a stream, its text goes
-// to the client as it arrives.
-func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rewrite.RoundOptions) (*rewrite.Round, error) {
+// to the client as it arrives. misread is told the backend that the reply shows, and
+// if it returns true, the reply is given up for errMisread.
+func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rewrite.RoundOptions, misread func(backend string) bool) (*rewrite.Round, error) {
 	options.Edited = out.Edited
 	s.transport.Memory.AllowOverdraft()
 	if s.request.sharesTools {
@@ -58,6 +60,10 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rew
 		return nil, err
 	}
 	defer response.Body.Close()
+	if misread(upstream.BackendOf(response.Header, nil)) {
+		return nil, errMisread
+	}
+	response.Body = &sniffer{ReadCloser: response.Body, misread: misread}
 
 	encoding := response.Header.Get("Content-Encoding")
 	upstream.EndToEnd(response.Header).Del("Content-Encoding")
@@ -66,6 +72,22 @@ func (s *sender) sendOnce(ctx context.Context, out rewrite.Outgoing, options rew
 		return s.readStream(response, encoding, options)
 	}
 	return s.readBody(response, encoding, options)
+}
+
+// sniffer looks for the backend's mark in the first piece of a body that is read.
+type sniffer struct {
+	io.ReadCloser
+	misread func(backend string) bool
+}
+
+func (s *sniffer) Read(p []byte) (int, error) {
+	n, err := s.ReadCloser.Read(p)
+	if misread := s.misread; misread != nil && n > 0 {
+		if s.misread = nil; misread(upstream.BackendOf(nil, p[:n])) {
+			return 0, errMisread
+		}
+	}
+	return n, err
 }
 
 func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }

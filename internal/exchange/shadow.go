@@ -33,7 +33,7 @@ func (s *Service) OpenShaped() int { return s.sessions.OpenShaped(time.Now()) }
 func (x *Exchange) Analyze(ctx context.Context, body []byte, contentType string) error {
 	quirks := x.service.openQuirks(x.request)
 	x.record.Price = quirks.Spec().Price
-	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec())
+	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec(), x.request.catalog)
 	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 
 	limit := int(x.service.settings.Limits.BodyBytes)

@@ -13,12 +13,12 @@ import (
 
 // textCallTools describes the request's tools to the reader of calls that are
 // written as text. It returns nil if text has to stay text.
-func (r *reviewer) textCallTools(ctx context.Context, enabled bool) *textcall.Tools {
+func (r *reviewer) textCallTools(ctx context.Context, enabled bool, aliases *adaptation) *textcall.Tools {
 	if !enabled || r.reportOnly || r.request.tools.empty() {
 		return nil
 	}
 	find := func(name string) (catalog.Tool, bool) {
-		call := rewrite.Call{Name: name}
+		call := rewrite.Call{Name: aliases.view().Original(name)}
 		if tool, ok := r.request.tools.find(call); ok {
 			return tool, true
 		}
@@ -33,6 +33,9 @@ func (r *reviewer) textCallTools(ctx context.Context, enabled bool) *textcall.To
 			tool, declared := find(name)
 			if !declared && r.callsSearchTool(name) {
 				tool.Rules.Schema = catalog.SearchToolSchema
+			}
+			if declared {
+				key = aliases.view().Keys(rewrite.Call{Namespace: tool.Namespace, Name: tool.Name}).Original(key)
 			}
 			return r.guard.Types(ctx, tool.Rules, key)
 		},

@@ -31,6 +31,7 @@ type Plan struct {
 	rounds []ledger.Round
 	// layout is nil unless the conversation has late tools.
 	layout *Layout
+	listed listing
 }
 
 // InNextRound reports whether the next round sends a tool.
@@ -62,7 +63,7 @@ func (p *Plan) SearchTool() *catalog.SearchTool {
 	if p.tools.whole() || p.step.lists.searchEnded {
 		return nil
 	}
-	return p.step.lists.searchTool(p.tools)
+	return p.listing().search
 }
 
 // MayAddText reports whether the operator's guidance may be added to the request.
@@ -116,6 +117,7 @@ func (p *Plan) Finish(called []int) (bill ledger.Bill, answered bool) {
 		return ledger.Bill{}, false
 	}
 	s := p.step
+	p.saveListing()
 	result := outcome{choice: p.choice, reason: p.Reason, first: p.first, last: p.tools, rounds: p.rounds, called: called, layout: p.layout}
 	p.planner.applications.Update(s.Session.Scope.Caller, applicationKey(s.Request, s.application), func(app *application) {
 		s.Session.Conversation.Tools, bill = learn(app, s, result)

@@ -14,10 +14,12 @@ type Preamble struct {
 	Tools []uint64
 	// Source is a hash of what those tools said of themselves. It is 0 if that is not known.
 	Source uint64
+	// Listed has the keys of all the client's tools, in the order in which they are sent.
+	Listed []uint64
 }
 
 func (p *Preamble) bytes() int {
-	total := 128 + len(p.FinderDescription) + len(p.Instruction) + 8*len(p.Tools)
+	total := 128 + len(p.FinderDescription) + len(p.Instruction) + 8*(len(p.Tools)+len(p.Listed))
 	for name, text := range p.Guidance {
 		total += 64 + len(name) + len(text)
 	}

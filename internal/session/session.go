@@ -37,6 +37,8 @@ type Conversation struct {
 	// reasoning that the upstream no longer accepts.
 	StaleReasoning int
 	Tools          Tools
+	// Listing is the id under which the order of its tools and its search tool are saved, or 0.
+	Listing uint64
 }
 
 // Tools is the planner's record of a conversation. It knows a tool by its

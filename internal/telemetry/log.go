@@ -28,7 +28,7 @@ func NewLogger(w io.Writer, level slog.Level) *slog.Logger {
 // Log writes the request's line. Figures that are zero are left out.
 func (r *Request) Log(logger *slog.Logger) {
 	level := slog.LevelInfo
-	if r.Outcome == UpstreamFailed || r.Outcome == Rejected || r.Outcome == Panicked || len(r.Recoveries) > 0 || r.ReasoningLost != "" {
+	if r.Outcome == UpstreamFailed || r.Outcome == Rejected || r.Outcome == Panicked || len(r.Recoveries)+len(r.LeftOut) > 0 || r.ReasoningLost != "" {
 		level = slog.LevelWarn
 	}
 	if !logger.Enabled(context.Background(), level) {
@@ -73,6 +73,8 @@ func (r *Request) Log(logger *slog.Logger) {
 	number("searches", float64(r.Searches))
 	number("repairs", float64(r.Repairs))
 	list("recoveries", r.Recoveries)
+	list("adapted", r.Adapted)
+	list("left_out", r.LeftOut)
 	text("reasoning_lost", string(r.ReasoningLost))
 	missed, invalid, mended := r.callLists()
 	number("calls", float64(len(r.Calls)))

@@ -90,6 +90,8 @@ type Request struct {
 	Lacked []string
 	// Offered names the tools of the first round, unless that had them all.
 	Offered []string
+	// Adapted names the tools that the upstream got in another form, and LeftOut those that it refuses in every form.
+	Adapted, LeftOut []string
 
 	Rounds, Searches, Repairs int
 	// Attempts are the requests that toolsift made of the model.

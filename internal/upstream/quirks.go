@@ -44,6 +44,7 @@ type quirkRecord struct {
 	LearntAt   time.Time
 	Told       toldWindow
 	Inventions inventions
+	Needs      knownNeeds
 }
 
 // toldWindow is what the server said of the model's window when it was last asked.
@@ -61,7 +62,7 @@ type QuirkStore struct{ records *state.Table[quirkRecord] }
 func NewQuirkStore(store *state.Store) *QuirkStore {
 	return &QuirkStore{state.NewTable(store, state.Schema[quirkRecord]{
 		Name: "quirks", Version: 1, MaxAge: 60 * 24 * time.Hour, MaxBytes: 1 << 20,
-		Size: func(*quirkRecord) int { return 160 },
+		Size: func(r *quirkRecord) int { return 224 + 32*len(r.Needs.Needs.Tools) },
 	})}
 }
 
@@ -70,8 +71,10 @@ func NewQuirkStore(store *state.Store) *QuirkStore {
 // next try succeeds. It belongs to the request's goroutine.
 type LearntQuirks struct {
 	Quirks
+	Needs Needs
 
 	confirmed          Quirks
+	confirmedNeeds     Needs
 	told               toldWindow
 	inventions         inventions
 	configured         model.Spec
@@ -90,7 +93,11 @@ func (s *QuirkStore) Open(caller, upstream, name string, configured model.Spec) 
 	if time.Since(record.Told.At) > toldTTL {
 		record.Told = toldWindow{}
 	}
+	if time.Since(record.Needs.At) > needsTTL {
+		record.Needs = knownNeeds{}
+	}
 	return &LearntQuirks{
+		Needs: record.Needs.Needs, confirmedNeeds: record.Needs.Needs,
 		Quirks: known, confirmed: known, told: record.Told, inventions: record.Inventions,
 		configured: configured, store: s, caller: caller, model: name, key: key,
 	}
@@ -112,6 +119,10 @@ func (l *LearntQuirks) Confirm(fingerprint string) {
 	if fingerprint != "" {
 		l.Cache = CacheOfServer(fingerprint)
 	}
+	if !l.Needs.equal(l.confirmedNeeds) {
+		l.confirmedNeeds = l.Needs
+		l.saveNeeds()
+	}
 	if l.Quirks != l.confirmed {
 		l.confirmed = l.Quirks
 		l.store.records.Update(l.caller, l.key, func(record *quirkRecord) { record.Quirks, record.LearntAt = l.Quirks, time.Now() })
@@ -119,7 +130,7 @@ func (l *LearntQuirks) Confirm(fingerprint string) {
 }
 
 // Discard drops the lessons that no answer has confirmed.
-func (l *LearntQuirks) Discard() { l.Quirks = l.confirmed }
+func (l *LearntQuirks) Discard() { l.Quirks, l.Needs = l.confirmed, l.confirmedNeeds }
 
 // CacheOfServer recognises the servers that cache prompts without saying so in their usage.
 func CacheOfServer(fingerprint string) string {

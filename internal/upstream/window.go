@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolsift/internal/model"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -71,19 +72,14 @@ func entry(list gjson.Result, key, value string) gjson.Result {
 
 // windowRoute returns nil unless an answer shows a server that is known to tell
 // its window. No other upstream gets a request that its client did not make.
-func (u *Upstream) windowRoute(a Answer, model string) *windowRoute {
-	switch fingerprint := a.Round.Fingerprint; {
-	case a.Header.Get("Server") == "llama.cpp":
-		return llamaCppRoute
-	case strings.HasPrefix(fingerprint, vllmFingerprint):
-		return vllmRoute
-	case a.Header.Get("X-Powered-By") == "Express" && fingerprint == model:
-		return lmStudioRoute
-	case fingerprint == ollamaFingerprint, u.base.Port() == ollamaPort, u.base.Scheme == "http" && a.looksCut():
+func (u *Upstream) windowRoute(a Answer, backend string) *windowRoute {
+	if backend == "" && u.base.Scheme == "http" && a.looksCut() {
 		return ollamaRoute
 	}
-	return nil
+	return windowRoutes[backend]
 }
+
+var windowRoutes = map[string]*windowRoute{model.LlamaCpp: llamaCppRoute, model.VLLM: vllmRoute, model.LMStudio: lmStudioRoute, model.Ollama: ollamaRoute}
 
 // looksCut reports whether far fewer tokens were read than sent, and about a
 // power of two. Ollama keeps a window or half of one, and has a fingerprint only on Chat.
@@ -123,9 +119,15 @@ func (u *Upstream) askWindow(ctx context.Context, route *windowRoute, model stri
 	return int(min(max(route.read(gjson.ParseBytes(doc), model), 0), maxWindow))
 }
 
-// AssumeWindow gives a model on Ollama's port a window until its server has been asked.
-func (l *LearntQuirks) AssumeWindow(u *Upstream) {
-	if l.told.At.IsZero() && l.configured.ContextWindow == 0 && u.base.Port() == ollamaPort {
+// AssumeOllama takes a server on Ollama's port for Ollama, and gives its model a window until it has been asked.
+func (l *LearntQuirks) AssumeOllama(u *Upstream) {
+	if u.base.Port() != ollamaPort {
+		return
+	}
+	if l.Needs.Backend == "" {
+		l.Recognise(model.Ollama)
+	}
+	if l.told.At.IsZero() && l.configured.ContextWindow == 0 {
 		l.told.Window = ollamaWindow
 	}
 }
@@ -133,7 +135,9 @@ func (l *LearntQuirks) AssumeWindow(u *Upstream) {
 // AskWindow asks the server that has just answered for the model's window, if it
 // is known to tell and has not lately. The model is sure to be loaded then.
 func (l *LearntQuirks) AskWindow(ctx context.Context, u *Upstream, header http.Header, a Answer) {
-	route := u.windowRoute(a, l.model)
+	backend := u.backend(a, l.model)
+	l.Recognise(backend)
+	route := u.windowRoute(a, backend)
 	if route == nil || time.Since(l.told.At) < askEvery {
 		return
 	}

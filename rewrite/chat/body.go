@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite"
@@ -23,8 +25,18 @@ func newTurn(index int, message rewrite.Message, finish, choice string) *rewrite
 		message.Calls[i].Slot = i
 	}
 	t := &rewrite.Turn{Choice: index, Text: message.Text, Calls: message.Calls, Cut: isCut(finish), Parts: []string{choice}}
+	if len(t.Calls) == 0 && isUnparsed(finish) {
+		t.Doubt = rewrite.Unparsed
+	}
 	t.GiveIDs()
 	return t
+}
+
+// isUnparsed reports whether Gemini, or a gateway in front of it, has left out a call that it could not accept.
+// https://ai.google.dev/api/generate-content#FinishReason
+func isUnparsed(finish string) bool {
+	finish = strings.ToUpper(finish)
+	return strings.Contains(finish, "MALFORMED_FUNCTION_CALL") || strings.Contains(finish, "UNEXPECTED_TOOL_CALL")
 }
 
 func isCut(finish string) bool { return finish == "length" || finish == "content_filter" }

@@ -77,7 +77,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	}
 	usual.NarrowChoice(r.Request, body, e)
 	asksUsage := e.AskUsage && r.Stream && askUsage(body)
-	if len(e.Hidden) > 0 && body.Get("n").Int() > 1 {
+	if len(e.Hidden) > 0 && e.Hidden[0].Turn.Round != nil && body.Get("n").Int() > 1 {
 		body.Set("n", "1")
 	}
 	if body.IsArray("messages") && (e.EditsHistory() || e.Instruction != "") {
@@ -91,6 +91,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	if r.hasTools(r.Body) && !r.hasTools(body) {
 		usual.RemoveChoice(body)
 	}
+	usual.Adapt(body, "messages", e)
 	out := r.Outgoing(body)
 	if asksUsage {
 		out.UsageKey = usageKey

@@ -127,7 +127,7 @@ func (s *splicer) gather(choice gjson.Result, chunk string) (visible bool, err e
 	}
 	visible, held, err := c.addDelta(&s.Budget, choice.Get("delta"))
 	// A turn in doubt may go on in a hidden round, so its finish must wait.
-	inDoubt := c.finish != "" && s.TextCalls != nil && (s.TextCalls.Quoted[index] || c.onlyThought())
+	inDoubt := c.finish != "" && (isUnparsed(c.finish) || s.TextCalls != nil && (s.TextCalls.Quoted[index] || c.onlyThought()))
 	s.holding = s.holding || held || inDoubt || c.finish != "" && s.Options.MayContinue
 	return visible, err
 }

@@ -66,6 +66,7 @@ func withoutDeclined(blocks []string) []string {
 // when hidden turns are appended to it. See
 // https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/beta/message_create_params.py.
 func continueHiddenTurns(body *rawjson.Object, hidden []rewrite.Answer) {
+	hidden = slices.DeleteFunc(slices.Clone(hidden), func(a rewrite.Answer) bool { return a.Turn.Round == nil })
 	if len(hidden) == 0 {
 		return
 	}

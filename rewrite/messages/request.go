@@ -127,6 +127,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 		body.MapArray("messages", changes.message)
 	}
 	usual.DropIdleChoice(r.Request, body, e)
+	usual.Adapt(body, "messages", e)
 	out := r.Outgoing(body)
 	out.Header = header
 	return out

@@ -19,7 +19,7 @@ func (r *codec) insertion(tools []int, e rewrite.Edit) string {
 	for _, tool := range tools {
 		keep[tool] = true
 	}
-	return `{"type":"additional_tools","role":"developer","tools":` + r.Toolset.Subset(rewrite.Edit{Keep: keep, Describe: e.Describe}, "") + `}`
+	return `{"type":"additional_tools","role":"developer","tools":` + r.Toolset.Subset(rewrite.Edit{Keep: keep, Order: e.Order, Describe: e.Describe}, "") + `}`
 }
 
 // bareAt reports whether the model's calls of late tools in a step had no namespace.

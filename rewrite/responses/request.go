@@ -150,6 +150,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 		body.MapArray("input", changeFilter{filter}.item)
 	}
 	usual.DropIdleChoice(r.Request, body, e)
+	usual.Adapt(body, "input", e)
 	return r.Outgoing(body)
 }
 

@@ -66,8 +66,8 @@ func (s *splicer) Read(e rewrite.Event) (string, bool, error) {
 	case "response.created", "response.queued", "response.in_progress":
 		return s.readOpening(e), false, nil
 	case "response.failed":
-		// Another try may cure a rate limit or an overload. Any other failure is the reply.
-		if failure := rewrite.ReplyError(data.Get("response").Raw); failure.Status != http.StatusBadGateway {
+		// Another try may cure a rate limit, an overload or a rejected call. Any other failure is the reply.
+		if failure := rewrite.ReplyError(data.Get("response").Raw); failure.Status != http.StatusBadGateway || failure.Complaint().Rejection != "" {
 			failure.Sequel = e
 			return "", false, failure
 		}

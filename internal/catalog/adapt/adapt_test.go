@@ -34,7 +34,7 @@ func TestEachChange(t *testing.T) {
 	} {
 		form := Dialect{Changes: c.changes}.Adapt(Tool{Name: "t", Description: "Does it.", Schema: c.schema})
 		if form.Schema != c.want || form.Made != c.changes || !strings.Contains(form.Description, c.note) || c.note == "" && form.Description != "Does it." {
-			t.Errorf("%s: made %q: %s, described as %q", name, form.Made, form.Schema, form.Description)
+			t.Errorf("%s: made %q: %s, described as %q", name, form.Made.Describe(), form.Schema, form.Description)
 		}
 	}
 }
@@ -44,7 +44,7 @@ func TestAToolThatNeedsNothingIsUntouched(t *testing.T) {
 		"pattern": "^([a-z]|x\\.y){1,20}$", "default": {"$ref": "#", "const": 1}}}, "additionalProperties": false }`}
 	for _, backend := range Backends {
 		if form := (Dialect{Changes: backend.Changes | backend.Reported, MaxDescription: backend.MaxDescription}).Adapt(tool); form.Made != 0 || form.Tool != tool {
-			t.Errorf("%s needs %s: %v", backend.Name, form.Made, form.Tool)
+			t.Errorf("%s needs %s: %v", backend.Name, form.Made.Describe(), form.Tool)
 		}
 	}
 }

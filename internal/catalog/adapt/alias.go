@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
+
+	"toolsift/rewrite"
 )
 
 // maxName is the length of a name or a key that every backend takes.
@@ -57,6 +59,14 @@ func (d Dialect) AliasOfUndeclared(name string) string {
 		return alias(name, 0)
 	}
 	return name
+}
+
+// RenamesCalls reports whether a history has a call whose name the dialect does not take.
+func (d Dialect) RenamesCalls(history []rewrite.Message) bool {
+	changes := d.Changes &^ d.Barred & names
+	return changes != 0 && slices.ContainsFunc(history, func(m rewrite.Message) bool {
+		return slices.ContainsFunc(m.Calls, func(call rewrite.Call) bool { return changes.Has(nameFaults(call.Name)) })
+	})
 }
 
 // Table maps names to their aliases and back. A nil Table has none.

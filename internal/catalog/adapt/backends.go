@@ -3,6 +3,8 @@ package adapt
 import (
 	"slices"
 	"strings"
+
+	"toolsift/internal/model"
 )
 
 // Backend is a kind of server, with the changes that it is known to need. What
@@ -19,17 +21,9 @@ type Backend struct {
 	MaxDescription int
 }
 
-// These backends run on any host, and are known by their replies. The first two
-// lose parts of a schema without an error.
-const (
-	LlamaCpp = "llama.cpp"
-	Ollama   = "Ollama"
-	LMStudio = "LM Studio"
-)
-
 const grammar = Malformed | GrammarPatterns | LargeBounds
 
-// Backends lists who needs which changes.
+// Backends lists who needs which changes. llama.cpp and Ollama lose parts of a schema without an error.
 var Backends = []Backend{
 	{Name: "OpenAI", Hosts: []string{"api.openai.com"}, Changes: NameCharacters | ArrayItems, Reported: NameLength | RootUnion | ExoticPatterns},
 	{Name: "Azure", Reported: NameCharacters | NameLength | ArrayItems | RootUnion | ExoticPatterns, MaxDescription: 1024},
@@ -40,9 +34,9 @@ var Backends = []Backend{
 	{Name: "Moonshot", Reported: Typed},
 	{Name: "DeepSeek", Hosts: []string{"api.deepseek.com"}, Changes: NameCharacters, Reported: RootObject},
 	{Name: "Mistral", Reported: Malformed | ExtraFields},
-	{Name: LlamaCpp, Changes: grammar},
-	{Name: Ollama, Changes: References | Choices | RootUnion},
-	{Name: LMStudio, Changes: grammar, Reported: RootObject},
+	{Name: model.LlamaCpp, Changes: grammar},
+	{Name: model.Ollama, Changes: References | Choices | RootUnion},
+	{Name: model.LMStudio, Changes: grammar, Reported: RootObject},
 }
 
 // Recognise returns the backend that has a name, or else the one at a host. It is zero if there is none.

@@ -5,9 +5,7 @@
 package adapt
 
 import (
-	"iter"
 	"regexp"
-	"strings"
 )
 
 // Changes is a set of changes. Each applies only to a tool that has what it is about.
@@ -96,21 +94,13 @@ var rules = []rule{
 // Has reports whether c has any of the changes in other.
 func (c Changes) Has(other Changes) bool { return c&other != 0 }
 
-func (c Changes) rules() iter.Seq[rule] {
-	return func(yield func(rule) bool) {
-		for _, r := range rules {
-			if c.Has(r.change) && !yield(r) {
-				return
-			}
+// Describe says of each change what the backend gets.
+func (c Changes) Describe() []string {
+	var parts []string
+	for _, r := range rules {
+		if c.Has(r.change) {
+			parts = append(parts, r.does)
 		}
 	}
-}
-
-// String says what a tool needs, as in "the backend needs …".
-func (c Changes) String() string {
-	var parts []string
-	for r := range c.rules() {
-		parts = append(parts, r.does)
-	}
-	return strings.Join(parts, "; ")
+	return parts
 }

@@ -6,28 +6,19 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"toolsift/rewrite"
 )
 
-// Tool is what a definition says, in any protocol.
-type Tool struct {
-	Name, Description string
-	// Schema is empty if the tool declares none.
-	Schema string
-	// FreeText is set if the tool's input is no JSON object.
-	FreeText bool
-	// Builtin is set for a provider's own tool, which has no other form.
-	Builtin bool
-	Strict  bool
-	// Extras is set if the definition has fields that its protocol does not.
-	Extras bool
-}
+// Tool is what a definition says.
+type Tool = rewrite.Declaration
 
-// Key identifies a tool in every process, until the client changes it.
-func (t Tool) Key() uint64 { return xxh3.HashStringSeed(t.Schema, xxh3.HashString(t.Name)) }
+// keyOf identifies a tool in every process, until the client changes it.
+func keyOf(t Tool) uint64 { return xxh3.HashStringSeed(t.Schema, xxh3.HashString(t.Name)) }
 
 // Dialect is how one model on one upstream takes tools. Its zero value takes them as they are.
 type Dialect struct {
-	// Changes are for all tools, and Tools has further ones by a tool's Key. The map is never modified.
+	// Changes are for all tools, and Tools has further ones by a hash of a tool's name and schema. The map is never modified.
 	Changes Changes
 	Tools   map[uint64]Changes
 	// MaxDescription bounds the characters of a description, unless it is 0.
@@ -57,7 +48,7 @@ type Form struct {
 func (d Dialect) Adapt(tool Tool) Form {
 	changes := d.Changes
 	if len(d.Tools) > 0 {
-		changes |= d.Tools[tool.Key()]
+		changes |= d.Tools[keyOf(tool)]
 	}
 	changes &^= d.Barred
 	if changes.Has(LeaveOut) {

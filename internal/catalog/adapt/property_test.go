@@ -160,12 +160,12 @@ func checkLoosened(t *testing.T, dialects []Changes, source string, calls []stri
 		seen[form.Schema] = true
 		adapted, err := schema.Compile(form.Schema)
 		if err != nil {
-			t.Fatalf("with %q,\n%s\nbecame\n%s\n%v", changes, source, form.Schema, err)
+			t.Fatalf("with %q,\n%s\nbecame\n%s\n%v", changes.Describe(), source, form.Schema, err)
 		}
 		for _, call := range calls {
 			sent := form.Keys.AliasKeys(call)
 			if tried++; !accepts(t, adapted, sent) || form.Keys.OriginalKeys(sent) != call {
-				t.Fatalf("with %q,\n%s\nbecame\n%s\nwhich refuses %s", changes, source, form.Schema, sent)
+				t.Fatalf("with %q,\n%s\nbecame\n%s\nwhich refuses %s", changes.Describe(), source, form.Schema, sent)
 			}
 		}
 	}

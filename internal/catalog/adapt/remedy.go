@@ -2,7 +2,8 @@ package adapt
 
 import (
 	"maps"
-	"slices"
+
+	"toolsift/rewrite"
 )
 
 // maxGuesses bounds the single changes that are tried for a refusal which says neither what nor where.
@@ -15,8 +16,10 @@ type Refusal struct {
 	Suspects []Tool
 	// Named is set if it names its tool, which is then the only suspect.
 	Named bool
-	// Called has the names of the calls in the history, which some backends check too.
-	Called []string
+	// Optional is set if the request can do without that tool.
+	Optional bool
+	// History has the calls so far, whose names some backends check too.
+	History []rewrite.Message
 }
 
 // Remedies returns the dialects to try in place of d, the mildest first. Each gives
@@ -34,7 +37,7 @@ func (d Dialect) Remedies(r Refusal) []Dialect {
 		maps.Copy(next.Tools, d.Tools)
 		for i, tool := range r.Suspects {
 			if wide.Adapt(tool).differsFrom(current[i]) {
-				next.Tools[tool.Key()] |= changes
+				next.Tools[keyOf(tool)] |= changes
 				alters = true
 			}
 		}
@@ -47,7 +50,7 @@ func (d Dialect) Remedies(r Refusal) []Dialect {
 			continue
 		}
 		next, alters := guess(rule.change)
-		inHistory := !r.Named && slices.ContainsFunc(r.Called, func(name string) bool { return nameFaults(name).Has(rule.change) })
+		inHistory := !r.Named && Dialect{Changes: rule.change}.RenamesCalls(r.History)
 		switch {
 		case (alters || inHistory) && rule.words.MatchString(r.Message):
 			next = d
@@ -62,7 +65,7 @@ func (d Dialect) Remedies(r Refusal) []Dialect {
 			guessed = append(guessed, next)
 		}
 	}
-	if next, alters := guess(LeaveOut); alters && r.Named && !d.Barred.Has(LeaveOut) {
+	if next, alters := guess(LeaveOut); alters && r.Optional {
 		guessed = append(guessed, next)
 	}
 	return append(asked, guessed...)

@@ -60,6 +60,9 @@ func newWalk(source string, changes Changes) *walk {
 
 // schema returns a subschema with the changes made, and its own text if it needs none.
 func (w *walk) schema(raw string, depth int) string {
+	if w.spares(raw) {
+		return raw
+	}
 	n, ok := parse(raw)
 	switch {
 	case depth > maxDepth && w.monotone:
@@ -74,6 +77,14 @@ func (w *walk) schema(raw string, depth int) string {
 	w.loosen(&n)
 	w.descend(&n, depth)
 	return n.String()
+}
+
+// spares reports whether a subschema surely needs no change. That saves reading most
+// of them for the largest vendors, whose changes are made to every new list.
+func (w *walk) spares(raw string) bool {
+	const atTop = Aliases | RootObject | RootUnion | UntypedRootUnion
+	return !w.monotone && !w.changes.Has(^(atTop | ArrayItems)) && !strings.Contains(raw, `"$`) &&
+		(!w.changes.Has(ArrayItems) || !strings.Contains(raw, `"array"`))
 }
 
 // asks reports whether any of these changes is wanted, and counts it as made.

@@ -21,6 +21,7 @@ type history struct {
 	Totals totals
 	// DegradedAt is when keywords last had to rank a request alone.
 	DegradedAt time.Time
+	LeftOut    leftOut
 	// Timelines hold the saving over time in each currency, and under "" in tokens.
 	Timelines map[string]timeline
 	Tools     map[string]toolCounts
@@ -44,19 +45,18 @@ type toolRow struct {
 // change is what one request adds to a history. It shares nothing with the request,
 // since the store may apply it again later.
 type change struct {
-	at     time.Time
-	counts counts
-	cost   money.Entry
-	tools  []toolRow
+	at      time.Time
+	counts  counts
+	cost    money.Entry
+	tools   []toolRow
+	leftOut []string
 }
 
 func newChange(r *telemetry.Request, now time.Time) change {
 	c := change{at: now, counts: countsOf(r), cost: r.Cost(), tools: make([]toolRow, 0, len(r.Offered)+len(r.Calls))}
-	add := func(name string, counts toolCounts) {
-		if len(name) > maxNameBytes {
-			name = strings.ToValidUTF8(name[:maxNameBytes], "") + "…"
-		}
-		c.tools = append(c.tools, toolRow{strings.Clone(name), counts})
+	add := func(name string, counts toolCounts) { c.tools = append(c.tools, toolRow{storedName(name), counts}) }
+	for _, name := range r.LeftOut {
+		c.leftOut = append(c.leftOut, storedName(name))
 	}
 	for _, name := range r.Offered {
 		add(name, toolCounts{Offered: 1})
@@ -72,6 +72,13 @@ func newChange(r *telemetry.Request, now time.Time) change {
 	return c
 }
 
+func storedName(name string) string {
+	if len(name) > maxNameBytes {
+		return strings.ToValidUTF8(name[:maxNameBytes], "") + "…"
+	}
+	return strings.Clone(name)
+}
+
 func (h *history) apply(c change) {
 	if h.Start.IsZero() {
 		h.Start = c.at
@@ -83,6 +90,7 @@ func (h *history) apply(c change) {
 		h.Timelines = map[string]timeline{}
 	}
 	h.Totals.add(c.counts, c.cost)
+	h.LeftOut.add(c.leftOut, c.at)
 	if c.counts.Degraded != nil {
 		h.DegradedAt = c.at
 	}
@@ -106,6 +114,7 @@ func (h *history) clone() history {
 	c.Totals.Counts.Degraded = maps.Clone(h.Totals.Counts.Degraded)
 	c.Timelines = maps.Clone(h.Timelines)
 	c.Tools = maps.Clone(h.Tools)
+	c.LeftOut = maps.Clone(h.LeftOut)
 	return c
 }
 

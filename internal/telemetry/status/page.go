@@ -82,6 +82,7 @@ func newPage(h history, shadow bool, query url.Values) page {
 	if time.Since(h.DegradedAt) < noticeLifetime {
 		p.Notices = h.Totals.Counts.Degraded.notices()
 	}
+	p.Notices = append(p.Notices, h.LeftOut.notices()...)
 	p.Figures = h.Totals.figures(shadow)
 	p.Costs = newCostRows(h.Totals.Costs)
 	p.Table = newTable(h.Tools, h.OtherTools, query)

@@ -1,6 +1,9 @@
 package usual
 
 import (
+	"cmp"
+	"strings"
+
 	"toolsift/rewrite"
 	"toolsift/rewrite/internal/rawjson"
 )
@@ -53,9 +56,10 @@ func InsertLateTools(r *rewrite.Request, entries []string, e *rewrite.Edit, load
 func HiddenEntries(turns []rewrite.HiddenTurn, e rewrite.Edit, write func(rewrite.HiddenTurn) []string, load Loader) []string {
 	var entries []string
 	for i, turn := range turns {
-		if turn.Doubt == rewrite.OnlyThought {
-			// Upstreams refuse reasoning that nothing follows, so its call stands in for it.
-			entries = append(entries, `{"role":"assistant","content":`+rawjson.Quote(turn.Thought)+`}`, UserMessage(turn.Remark))
+		if turn.Doubt == rewrite.OnlyThought || turn.Doubt == rewrite.Unparsed {
+			// Upstreams refuse an empty turn, and reasoning that nothing follows, so words stand in for those.
+			said := cmp.Or(turn.Thought, strings.TrimSpace(turn.Text), "I will call a tool.")
+			entries = append(entries, `{"role":"assistant","content":`+rawjson.Quote(said)+`}`, UserMessage(turn.Remark))
 		} else {
 			entries = append(entries, write(turn)...)
 		}

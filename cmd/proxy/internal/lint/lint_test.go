@@ -85,19 +85,28 @@ func wantFindings(t *testing.T, findings, want []Finding) {
 func TestLintOfOneTool(t *testing.T) {
 	for _, c := range []struct{ name, schema, want string }{
 		{strings.Repeat("a", 64), `{"type":"object","properties":{"city":{"type":"string"}}}`, ""},
-		{strings.Repeat("a", 65), "", "65 characters"},
-		{"files.read", "", "only letters"},
-		{"", "", "only letters"},
+		{strings.Repeat("a", 65), "", "more than 64 characters"},
+		{"files.read", "", "OpenAI, Azure, Anthropic, Bedrock, DeepSeek: an alias"},
+		{"", "", "no name"},
+		{"a", `{"oneOf":[{"type":"object"}]}`, "Anthropic, Ollama: the alternatives"},
+		{"a", `{"properties":{"layers":{"type":"array"}}}`, `OpenAI, Azure: "items"`},
 		{"a", `{"city":{"type":"string"}}`, `"city" looks like a parameter`},
 		{"a", `{"type":"object","description":{"description":"Text"}}`, `"description" looks like a parameter`},
 		{"a", `{"city":"string"}`, `"city" looks like a parameter`},
 		{"a", `{"type":"object","title":"string","additionalProperties":{"type":"string"},"x-ui":{"type":"form"}}`, ""},
-		{"a", `{"type":"array"}`, "always an object"},
+		{"a", `{"type":"string"}`, "always an object"},
 	} {
 		got := Check(config.Config{}, []rewrite.Tool{{Name: c.name, Description: "Does it.", Schema: c.schema}})
 		if len(got) != min(len(c.want), 1) || got != nil && !strings.Contains(got[0].Message, c.want) {
 			t.Errorf("%s %s: got %+v, want %q", c.name, c.schema, got, c.want)
 		}
+	}
+}
+
+func TestWhatOnlyOtherBackendsNeedIsANote(t *testing.T) {
+	tools := []rewrite.Tool{{Name: "a", Description: "Does it.", Schema: `{"type":"object","properties":{"id":{"type":"string","pattern":"x"}}}`}}
+	if notes := Notes(tools); len(Check(config.Config{}, tools)) > 0 || len(notes) != 1 || !strings.Contains(notes[0], "llama.cpp, LM Studio: no pattern") {
+		t.Errorf("got %q", notes)
 	}
 }
 

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,12 +11,6 @@ import (
 	"toolsift/internal/profile"
 	"toolsift/routing"
 )
-
-// OpenAI's Chat Completions has the strictest rule for a tool's name:
-// https://platform.openai.com/docs/api-reference/chat/create#chat-create-tools.
-const maxNameLength = 64
-
-var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // checkTools reports what is wrong with the application's own definitions.
 func (l *linter) checkTools() {
@@ -31,7 +24,12 @@ func (l *linter) checkTools() {
 			l.report(false, "tool %q: declared twice; calls are checked against the first", tool.Name)
 		}
 		seen[name] = true
-		l.checkName(tool.Name)
+		if tool.Name == "" {
+			l.report(false, "a tool has no name")
+		}
+		for _, need := range needsOf(l.declared[i], true) {
+			l.report(false, "%s", need)
+		}
 		if strings.TrimSpace(tool.Description+p.Hints.Summary) == "" && len(p.Hints.UseWhen) == 0 {
 			l.report(false, "tool %q: empty description", tool.Name)
 		}
@@ -46,14 +44,6 @@ func (l *linter) checkTools() {
 			advice += " or, if either can replace the other, give them one family"
 		}
 		l.report(false, "tools %q and %q: too alike to tell apart; %s", pair[0].Name, pair[1].Name, advice)
-	}
-}
-
-func (l *linter) checkName(name string) {
-	if !portableName.MatchString(name) {
-		l.report(false, "tool %q: OpenAI and Anthropic accept only letters, digits, _ and - in a name", name)
-	} else if len(name) > maxNameLength {
-		l.report(false, "tool %q: its name has %d characters, and OpenAI's Chat Completions accepts %d", name, len(name), maxNameLength)
 	}
 }
 
