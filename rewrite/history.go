@@ -103,7 +103,7 @@ func (h *historyReader) recall(text string) (*run, bool) {
 // the bytes of a number may be only the start of another.
 func (h *historyReader) remember(r *run) {
 	if text := r.Text(); h.cache != nil && len(text) >= minRunBytes && strings.HasSuffix(text, "}") {
-		cost := 2*len(text) + bytesPerValue*(r.Values+len(r.texts)+len(r.changes))
+		cost := 2*len(text) + bytesPerValue*(r.Values+r.Len+len(r.changes))
 		h.cache.runs.SetWithTTL(h.key(text), r, int64(cost), runLifetime)
 	}
 }
@@ -127,12 +127,11 @@ func ReadHistory[E any](r *RequestReader, read func(entry gjson.Result, changes 
 		}
 		return
 	}
-	known := 0
+	entries := 0
 	for _, run := range r.history.runs {
-		known += len(run.texts)
+		entries += run.Len
 	}
-	const added = 8 // It is about how many entries a step adds.
-	r.History, r.Messages = slices.Grow(r.History, known+added), slices.Grow(r.Messages, known+added)
+	r.History, r.Messages = slices.Grow(r.History, entries), slices.Grow(r.Messages, entries)
 	for i, run := range r.history.runs {
 		if run.entries == nil {
 			readRun(run, read)
@@ -155,7 +154,8 @@ func readRun[E any](r *run, read func(gjson.Result, ChangeFilter) E) {
 		r.changes = append(r.changes, change)
 		return true
 	}}
-	var entries []E
+	entries := make([]E, 0, r.Len)
+	r.texts = make([]string, 0, r.Len)
 	for _, entry := range gjson.Parse(r.Array).ForEach {
 		r.texts, entries = append(r.texts, entry.Raw), append(entries, read(entry, changes))
 	}

@@ -30,8 +30,8 @@ func (p Pieces) Equal(other Pieces) bool {
 type Run struct {
 	// Array is a JSON array of just those.
 	Array string
-	// Values counts the elements, and the commas within them.
-	Values int
+	// Len counts the elements, and Values adds the commas within them.
+	Len, Values int
 }
 
 // Text returns the elements as the whole array has them.
@@ -46,7 +46,7 @@ func ScanRun(text string, depth, minBytes int) (run Run, ok bool) {
 		if err != nil || end == start || depth < 0 {
 			return Run{}, false
 		}
-		run.Values += commas + 1
+		run.Len, run.Values = run.Len+1, run.Values+commas+1
 		next := skipSpace(text, end)
 		if end >= minBytes && text[end-1] == '}' || !strings.HasPrefix(text[next:], ",") {
 			run.Array = "[" + text[:end] + "]"
