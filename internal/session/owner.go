@@ -17,6 +17,9 @@ const (
 	minProofBytes = 16
 	// provenSteps is how many of a history's latest turns with reasoning are looked up.
 	provenSteps = 3
+	// ofCredit stands for the history of a credit, so that a reply's id proves nothing in
+	// its place. The upstream checks whose an id is, but it may never see a credit.
+	ofCredit = "credit"
 )
 
 // owner says where a conversation's records are: under the caller and the model
@@ -76,7 +79,7 @@ func (p proof) seal() cipher.AEAD {
 // requestProofs returns the proofs that the request holds, the latest first.
 func (s *Session) requestProofs() []proof {
 	r := s.request
-	proofs := s.appendProofs(nil, "", r.Credit, r.Previous)
+	proofs := s.appendProofs(s.appendProofs(nil, ofCredit, r.Credit), "", r.Previous)
 	var histories []string
 	left := provenSteps
 	for i, step := range slices.Backward(r.Steps) {
@@ -149,7 +152,7 @@ func (s *Session) saveClaims(reply Reply) {
 	for _, p := range proofs {
 		save(p, nil)
 	}
-	for _, p := range s.appendProofs(nil, "", reply.Credit) {
+	for _, p := range s.appendProofs(nil, ofCredit, reply.Credit) {
 		if reply.Repeatable {
 			save(p, new(s.Conversation))
 		} else {

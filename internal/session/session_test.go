@@ -120,6 +120,17 @@ func TestAStoredReplyIsContinuedByItsIDAlone(t *testing.T) {
 	}
 }
 
+func TestTheIDOfAReplyIsNoCredit(t *testing.T) {
+	const id, credit = "msg_0123456789abcdef", "a credit that nobody could guess"
+	store := NewStore(state.Memory())
+	ask(t, store, alice, opus, noon, user("hi")).Save(Reply{Thread: rewrite.Thread{IDs: []string{id}}, Credit: credit})
+	for token, want := range map[string]string{id: "bob", credit: "alice"} {
+		if got := store.Open(bob, &rewrite.Request{Model: opus, Credit: token}).owner.caller; got != want {
+			t.Errorf("%q as a credit reaches the records of %s, want %s", token, got, want)
+		}
+	}
+}
+
 func TestAClaimHidesItsCaller(t *testing.T) {
 	store := NewStore(state.Memory())
 	ask(t, store, alice, opus, noon, user("hi")).answer(signature, 7)
