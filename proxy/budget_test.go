@@ -225,6 +225,11 @@ func TestLateToolsFit(t *testing.T) {
 			s.expect(s.say(aboutWeather).text == "Done." && s.latest().has("get_weather") && len(s.latest().tools) < 40, "sent %q", s.latest().tools)
 			s.expect(s.last.header.Get("X-Toolsift-Reason") == "cut_to_fit", "the reason is %s", s.last.header.Get("X-Toolsift-Reason"))
 		},
+		"they do so too if only the client's own request shows the window": func(s *scene) {
+			s.name = map[string]string{"messages": "claude-opus-5-5", "responses": "gpt-6.2"}[s.String()]
+			s.script(failing(400, "Unknown parameter: 'tools[0].defer_loading'."), failing(400, "prompt is too long: 5000 tokens > 3000 maximum"), turn{text: "Done."})
+			s.expect(s.say(aboutWeather).text == "Done." && s.latest().has("get_weather") && len(s.latest().tools) < 40, "sent %q", s.latest().tools)
+		},
 		"a limit on tools that counts the deferred ones is kept": func(s *scene) {
 			v := s.withVendor()
 			n := s.narrowTo(0)

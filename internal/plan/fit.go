@@ -178,7 +178,7 @@ func (p *Plan) filter(ctx context.Context) {
 	}
 	p.rank(ctx)
 	byChoice := p.chosenByPlanner()
-	opensLate := len(p.rounds) == 0 && opensLate(s.Request)
+	opensLate := len(p.rounds) == 0 && p.Reason != Refused && opensLate(s.Request)
 	p.unfiltered, p.layout = false, nil
 	switch {
 	case opensLate:
