@@ -18,7 +18,7 @@ func TestWhatFitsIsServedAndNoRefusedSizeIsSentAgain(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
-			drawSizedTraffic(newScene(t, dialects[seed%3], random.IntN(2) == 0), random)
+			drawSizedTraffic(newScene(t, dialects[int(seed)%len(dialects)], random.IntN(2) == 0), random)
 		})
 	}
 }

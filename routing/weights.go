@@ -69,7 +69,7 @@ const (
 	noFit float32 = 0.27
 	// A tool matches all the same if it has leaderMargin times the share of the tool leaderRivals places behind.
 	leaderMargin float32 = 2
-	leaderRivals         = 3
+	leaderRivals int     = 3
 	// A text is small talk if it is this near to some, and fits no tool as well.
 	smallTalkFit float32 = 0.6
 	// From this fit on, a text has its full weight.

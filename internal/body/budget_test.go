@@ -85,7 +85,7 @@ func TestTheBudgetIsNeverPassedAndLosesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	budget := NewBudget(limit, false)
 	var claims []*Claim
-	for _, caller := range strings.Split("aaabbc", "") {
+	for caller := range strings.SplitSeq("aaabbc", "") {
 		claims = append(claims, budget.Claim(caller))
 	}
 	for range 10_000 {

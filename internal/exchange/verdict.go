@@ -51,14 +51,14 @@ func (r review) hasFault() bool {
 }
 
 // hint tells the operator how to loosen the first tool whose schema refused a
-// call. It is empty if there is none.
+// call. It is empty if there is none. A tool that the operator has given limits gets no such advice.
 func (r review) hint() string {
 	for _, v := range r {
 		var kinds []guard.Kind
 		for _, fault := range v.faults {
 			kinds = append(kinds, fault.Kind)
 		}
-		if validation := guard.LooseningFor(kinds...); validation != "" && v.tool.Rules.Validation != guard.ValidateOff {
+		if validation := guard.LooseningFor(kinds...); validation != "" && v.tool.Rules.Validation != guard.ValidateOff && v.tool.Rules.Extra == "" {
 			return fmt.Sprintf("If the tool's schema is wrong, add to toolsift's config: tools: [{match: %.128q, validate: %s}]",
 				catalog.QualifiedName(v.tool.Namespace, v.tool.Name), validation)
 		}

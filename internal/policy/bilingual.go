@@ -22,7 +22,11 @@ type bilingualLine struct {
 
 // readBilingual is Wording.Asked for the earlier form.
 func readBilingual(message string) (Question, bool) {
-	_, block, _ := cutLast(message, bilingualHead)
+	at := strings.LastIndex(message, bilingualHead)
+	if at < 0 {
+		return Question{}, false
+	}
+	block := message[at+len(bilingualHead):]
 	q := Question{ID: bilingualID}
 	var lines []string
 	for line := range strings.Lines(strings.TrimSuffix(block, bilingualFoot)) {

@@ -78,11 +78,11 @@ func (w Wording) write(q Question) string {
 // exactly as Ask shows them, so any other text is no question.
 func (w Wording) Asked(message string) (Question, bool) {
 	message = strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n"))
-	_, block, found := cutLast(message, marker)
-	if !found {
+	at := strings.LastIndex(message, marker)
+	if at < 0 {
 		return readBilingual(message)
 	}
-	block, _, _ = strings.Cut(block, blockEnd)
+	block, _, _ := strings.Cut(message[at+len(marker):], blockEnd)
 	id, lines, _ := strings.Cut(block, "\n")
 	q := Question{id, readCalls(lines)}
 	if !questionID.MatchString(id) || len(q.Calls) == 0 {
@@ -103,11 +103,4 @@ func (w Wording) Asked(message string) (Question, bool) {
 func endsVisibly(message, question string) bool {
 	before, ok := strings.CutSuffix(message, question)
 	return ok && (before == "" || strings.HasSuffix(before, "\n")) && CloseMarkup(before) == ""
-}
-
-func cutLast(text, separator string) (before, after string, found bool) {
-	if i := strings.LastIndex(text, separator); i >= 0 {
-		return text[:i], text[i+len(separator):], true
-	}
-	return text, "", false
 }

@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -53,11 +54,11 @@ func (store) HasCalls(response string) bool {
 }
 
 func (store) Request(response, id string) []byte {
-	body := `{"input":[],"previous_response_id":` + rawjson.Quote(id)
+	body := fmt.Appendf(nil, `{"input":[],"previous_response_id":%s`, rawjson.Quote(id))
 	for _, key := range []string{"model", "tools", "background"} {
-		body += `,"` + key + `":` + cmp.Or(gjson.Get(response, key).Raw, "null")
+		body = fmt.Appendf(body, `,%q:%s`, key, cmp.Or(gjson.Get(response, key).Raw, "null"))
 	}
-	return []byte(body + "}")
+	return append(body, '}')
 }
 
 // Retractions names items of a conversation. A call that stays there unanswered blocks it:

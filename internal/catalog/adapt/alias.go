@@ -194,7 +194,7 @@ func (d dictionary) replace(text string, spell func(string) string) string {
 	isBoundary := func(i int) bool { return i == 0 || i == len(text) || !isWordByte(text[i-1]) || !isWordByte(text[i]) }
 	var b strings.Builder
 	done := 0
-	for i := 0; i < len(text); i++ {
+	for i := range len(text) {
 		if i < done || !isBoundary(i) {
 			continue
 		}

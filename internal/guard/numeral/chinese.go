@@ -150,7 +150,7 @@ func statesNumber(before, run, after string, parts []part, hasFraction bool) boo
 		return false
 	case len(parts) > 2 || len(parts) == 2 && hasUnit(parts):
 		return true
-	case strings.Contains("壹贰貳叁肆伍陆陸柒捌玖拾幺", run):
+	case utf8.RuneCountInString(run) == 1 && strings.ContainsAny(run, "壹贰貳叁肆伍陆陸柒捌玖拾幺"):
 		return strings.ContainsRune("元圆圓", next)
 	case run == "一" && !hasFraction && (next == '点' || next == '點'):
 		return strings.ContainsRune("午晨上", previous) || strings.ContainsRune("钟鐘半整", firstRune(after[len("点"):])) // Otherwise it is "a little".
