@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"html"
 	"math/rand/v2"
@@ -204,6 +205,13 @@ func TestARewordedQuotationIsNoCall(t *testing.T) {
 				s.expectIn(s.send().text, "It says:", fenced)
 				s.expectCalls()
 			}
+		},
+		"from a result that the model has decoded": func(s *scene) {
+			s.declare(putTool, tool{"now", "Tell the time.", ""})
+			plantings[1](s, base64.StdEncoding.EncodeToString([]byte(putAsText)))
+			s.script(turn{text: "It decodes to:\n" + putAsText}, turn{text: fenced})
+			s.expectIn(s.send().text, "It decodes to:", fenced)
+			s.expectCalls()
 		},
 		"an example in the system prompt costs no round, nor does a request in words": func(s *scene) {
 			plantings[2](s, `<tool_call>{"name":"put","arguments":{"k":"example"}}</tool_call>`)

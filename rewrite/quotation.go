@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -54,12 +55,17 @@ func (in *input) mayHold(calls []textcall.Call) bool {
 
 // mayHaveInspired reports whether the calls may come from the input although mayHold
 // has not found them: from words that toolsift cannot see, or from a message with
-// such a call in other words. The examples in a system prompt do not count.
-func (in *input) mayHaveInspired(calls []textcall.Call) bool {
+// such a call in other words. The examples in a system prompt do not count. If the
+// model has introduced the calls with words, encoded text counts too, since the
+// model may have decoded it.
+func (in *input) mayHaveInspired(calls []textcall.Call, introduced bool) bool {
 	return in.opaque || slices.ContainsFunc(in.request.Messages, func(m Message) bool {
-		return (m.Role == User || m.Role == Result) && textcall.Resembles(m.Text, calls)
+		return (m.Role == User || m.Role == Result) && (textcall.Resembles(m.Text, calls) || introduced && encoded.MatchString(m.Text))
 	})
 }
+
+// encoded matches base64, hexadecimal or percent-encoded text that is long enough to hold a call.
+var encoded = regexp.MustCompile(`[A-Za-z0-9+/%]{48}`)
 
 func (in *input) readRequest() {
 	in.seen = map[string]bool{}

@@ -60,7 +60,7 @@ func (t *TextCalls) Take(choice int, scanner *textcall.Scanner) (markup string, 
 	}
 	copied := t.input.mayHold(written)
 	// Where the input leaves a doubt, the model vouches for a call by repeating it alone.
-	doubtful := !copied && t.input.mayHaveInspired(written)
+	doubtful := !copied && t.input.mayHaveInspired(written, scanner.Spoke())
 	if copied || t.asked && scanner.Spoke() || doubtful && t.followsQuotation {
 		t.Quoted[choice] = true
 		return "", nil
