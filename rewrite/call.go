@@ -30,6 +30,8 @@ type Call struct {
 	Unverified bool
 	// CameWithNamespace is set if the upstream sent it with a namespace, which a mend may remove.
 	CameWithNamespace bool
+	// Flattened is set for a call of a function in the reply to a flattened request. That function may stand in for another kind of tool.
+	Flattened bool
 
 	// Slot and Wire are for codecs alone.
 	Slot int    // its place among the turn's parts

@@ -17,6 +17,8 @@ type Edit struct {
 	Order []int
 	// Adapter, if set, changes definitions and calls after every other edit.
 	Adapter Adapter
+	// Flatten asks for plain functions and text in place of the protocol's own schemes. It follows Adapter.
+	Flatten bool
 	// Describe adds text to the descriptions of tools, by position.
 	Describe map[int]string
 	// SearchTool is declared ahead of the client's tools, where a provider's cache
@@ -99,10 +101,12 @@ type Outgoing struct {
 	Header http.Header
 	// UsageKey is the member by which it asks for usage that the client did not ask for, if it does.
 	UsageKey string
+	// Restore, if set, returns a call of the reply under the name that its tool had before flattening.
+	Restore func(Call) Call
 }
 
 // Write applies e to the request.
-func (r *Request) Write(e Edit) Outgoing { return r.Codec.WriteRequest(e) }
+func (r *Request) Write(e Edit) Outgoing { return r.flatten(r.Codec.WriteRequest(e), e) }
 
 // Outgoing returns the request that has body, an edited clone of its own.
 func (r *Request) Outgoing(body *rawjson.Object) Outgoing {

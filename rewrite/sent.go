@@ -27,12 +27,23 @@ type Sent struct {
 
 // ReadSent reads a request that r has written. original returns the client's name for a tool in it.
 func (r *Request) ReadSent(out Outgoing, original func(alias string) string) *Sent {
-	const deepest = 1 << 20
-	sent, err := Endpoint{Protocol: r.Protocol, Framing: r.Framing}.ReadRequest([]byte(out.Body.String()), Limits{Depth: deepest, Tools: math.MaxInt32}, nil)
+	sent, err := r.reread(out)
 	if err != nil {
 		sent = &Request{Toolset: &Toolset{}}
 	}
+	if out.Restore != nil {
+		for i, tool := range sent.Toolset.Tools {
+			call := out.Restore(Call{Name: tool.Name})
+			sent.Toolset.Tools[i].Namespace, sent.Toolset.Tools[i].Name = call.Namespace, call.Name
+		}
+	}
 	return &Sent{r, sent, original}
+}
+
+// reread reads a request that r has written, which needs no limits of its own.
+func (r *Request) reread(out Outgoing) (*Request, error) {
+	const deepest = 1 << 20
+	return Endpoint{Protocol: r.Protocol, Framing: r.Framing}.ReadRequest([]byte(out.Body.String()), Limits{Depth: deepest, Tools: math.MaxInt32}, nil)
 }
 
 // Tools returns the client's own definitions of the tools that were sent.

@@ -132,7 +132,7 @@ func (c *index) newNameLookup() *nameLookup {
 	for i, e := range c.tools() {
 		l.names = append(l.names, fold(e.name))
 		route, _, _ := strings.Cut(e.group, ".")
-		for _, key := range append(routePrefixes(e.group), e.name, c.bareName(i), route, groups[i]) {
+		for _, key := range append(routePrefixes(e.group), e.name, e.group+e.name, c.bareName(i), route, groups[i]) {
 			key = fold(key)
 			listed := l.byKey[key]
 			if key != "" && (len(listed) == 0 || listed[len(listed)-1] != i) {

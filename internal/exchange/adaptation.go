@@ -33,7 +33,7 @@ func (a *adaptation) dialect() adapt.Dialect {
 		d.Tools = convertValues[adapt.Changes](needs.Tools)
 	}
 	if a.request.wire.UpstreamHistory || a.request.wire.Background {
-		d.Barred = adapt.Aliases // The client would read them in what the upstream keeps.
+		d.Barred = adapt.Aliases | adapt.Flat // The client would read them in what the upstream keeps.
 	}
 	return d
 }
@@ -63,9 +63,16 @@ func (a *adaptation) leavesOut(tool rewrite.Tool) bool {
 	return a.current.Made(tool.Namespace, tool.Name).Has(adapt.LeaveOut) && !slices.Contains(a.request.wire.Chosen, tool.Name)
 }
 
+// flattens reports whether the upstream lacks the protocol's own schemes for tools.
+func (a *adaptation) flattens() bool {
+	d := a.dialect()
+	return (d.Changes &^ d.Barred).Has(adapt.Flat)
+}
+
 // apply completes an edit, so that the upstream gets the forms and the aliases.
 func (a *adaptation) apply(edit *rewrite.Edit) {
 	view := a.view()
+	edit.Flatten = a.flattens()
 	edit.Adapter = view.Adapter(a.request.wire.Messages, edit.Late != nil)
 	if !view.Changes() {
 		return
@@ -90,10 +97,13 @@ func (a *adaptation) apply(edit *rewrite.Edit) {
 }
 
 // restore gives the calls of a round the client's own names and keys.
-func (a *adaptation) restore(round *rewrite.Round) {
+func (a *adaptation) restore(round *rewrite.Round, sent rewrite.Outgoing) {
 	view := a.view()
 	for _, turn := range round.Turns {
 		for i, call := range turn.Calls {
+			if sent.Restore != nil {
+				call = sent.Restore(call)
+			}
 			turn.Calls[i] = view.Restore(call)
 		}
 	}
@@ -123,7 +133,7 @@ func (r *request) sizedFor(quirks *upstream.LearntQuirks) *catalog.Catalog {
 	return r.catalog.Sized((&adaptation{request: r, quirks: quirks}).view())
 }
 
-// mayNeedForms reports whether a request has tools, or calls that a backend may refuse by their names.
+// mayNeedForms reports whether a request has tools, or calls that a backend may refuse by their names or their types.
 func (r *request) mayNeedForms() bool {
-	return !r.tools.empty() || adapt.Dialect{Changes: adapt.Aliases}.RenamesCalls(r.wire.Messages)
+	return !r.tools.empty() || r.wire.HasSchemes() || adapt.Dialect{Changes: adapt.Aliases}.RenamesCalls(r.wire.Messages)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"toolsift/internal/catalog/adapt"
 	"toolsift/internal/model"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
@@ -136,6 +137,8 @@ func (r *recovery) mend(ctx context.Context, e *rewrite.Error, complaint rewrite
 		return "description_too_long"
 	case complaint.Missing != "" && r.plan.Add(r.request.catalog.Positions(complaint.Missing)):
 		return "missing_tool"
+	case e.RefusesSchemes() && r.flatten(f):
+		return "flattened"
 	case e.RefusesUsage(f.sent):
 		r.quirks.RefusesUsage = true
 		return "usage_refused"
@@ -158,6 +161,23 @@ func (r *recovery) limitDescriptions(ctx context.Context, limit int, f failedRou
 	r.plan.Tighten(ctx, limits)
 	r.quirks.Limits = r.quirks.Tightened(limits)
 	return !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body)
+}
+
+// flatten gives up the client's own schemes for tools, and reports whether that changes the request.
+// Late tools are toolsift's own use of such a scheme, and are given up first.
+func (r *recovery) flatten(f failedRound) bool {
+	a := r.editor.adaptation
+	if a.flattens() || r.plan.Layout() != nil {
+		return false
+	}
+	before := a.dialect()
+	flat := before
+	flat.Changes |= adapt.Flat
+	if a.try(flat); r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body) {
+		a.try(before)
+		return false
+	}
+	return true
 }
 
 // tighten lowers the budget, and reports whether the next round is smaller for it.

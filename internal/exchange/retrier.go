@@ -46,6 +46,7 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		round, err := r.sender.sendOnce(ctx, out, options, func(backend string) bool { return r.recovery.recognise(backend, out, hidden) })
 		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
 		if err == nil {
+			r.editor.adaptation.restore(round, out)
 			r.noteAnswer(ctx, round)
 			return round, nil
 		}
@@ -67,7 +68,6 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 
 // noteAnswer tells everything that follows the rounds that the upstream has answered one.
 func (r *retrier) noteAnswer(ctx context.Context, round *rewrite.Round) {
-	r.editor.adaptation.restore(round)
 	r.record.Rounds++
 	r.record.ReasoningLost = cmp.Or(lostReasoning(r.recovery.changes, r.plan, round), r.record.ReasoningLost)
 	r.recovery.confirm(round)

@@ -176,6 +176,9 @@ func (r *reviewer) mendName(call *rewrite.Call) (mended bool, guess []guard.Faul
 }
 
 func (r *reviewer) reviewArguments(ctx context.Context, tool catalog.Tool, call *rewrite.Call) (verdict, []guard.Mend) {
+	if tool.Opaque && call.Flattened {
+		return r.reviewStandIn(ctx, tool, call)
+	}
 	if tool.Opaque || call.Builtin {
 		return verdict{tool: tool}, nil
 	}

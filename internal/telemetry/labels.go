@@ -14,7 +14,7 @@ var (
 		"too_many_tools", "description_too_long", "missing_tool", "usage_refused", "signed_reasoning", "reasoning_dropped",
 		"late_tools_refused", "insertion_dropped", "orphaned_reasoning", "withheld_call", "forgotten_call", "waited", "own_request",
 		"prompt_too_long", "surplus_refused", "own_tools_routed", "repeated",
-		"tool_adapted", "tool_left_out", "backend_recognised",
+		"tool_adapted", "tool_left_out", "backend_recognised", "flattened",
 	}
 	faults = []string{
 		"syntax", "missing", "invented", "type", "enum", "range", "pattern", "rule", "limit", "ungrounded", "markup", "unclear",

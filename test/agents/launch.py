@@ -139,7 +139,7 @@ def claude_code(session: Session, *, all_tools: bool, model: str = "claude-sonne
     return Command(arguments, variables)
 
 
-def codex(session: Session, *, all_tools: bool) -> Command:
+def codex(session: Session, *, all_tools: bool, model: str = "") -> Command:
     settings: dict[str, object] = {
         "model_provider": "toolsift",
         "model_providers.toolsift.name": "toolsift",
@@ -150,8 +150,8 @@ def codex(session: Session, *, all_tools: bool) -> Command:
         # Codex's own sandbox needs namespaces that a container may not grant, and the script runs only `cat`.
         "sandbox_mode": "danger-full-access",
     }
-    if all_tools:
-        settings["model"] = "scripted"
+    if all_tools or model:
+        settings["model"] = model or "scripted"
     for name, server in session.mcp_servers().items():
         entry = server | {"required": True, "default_tools_approval_mode": "approve"}
         settings |= {f"mcp_servers.{name}.{key}": value for key, value in entry.items()}

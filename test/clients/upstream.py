@@ -18,6 +18,7 @@ class Upstream(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.model = model
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.software = "scripted"  # This is the Server header of its replies.
         self.requests: list[Request] = []
         self.refusals: list[str] = []
         self.protocols: dict[str, Chat | Responses | Messages] = {
@@ -41,6 +42,9 @@ def serving(model: Model) -> Iterator[Upstream]:
 
 class Handler(BaseHTTPRequestHandler):
     server: Upstream
+
+    def version_string(self) -> str:
+        return self.server.software
 
     def do_POST(self) -> None:
         protocol = self.server.protocols[urlsplit(self.path).path]

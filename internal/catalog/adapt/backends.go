@@ -34,9 +34,9 @@ var Backends = []Backend{
 	{Name: "Moonshot", Reported: Typed},
 	{Name: "DeepSeek", Hosts: []string{"api.deepseek.com"}, Changes: NameCharacters, Reported: RootObject},
 	{Name: "Mistral", Reported: Malformed | ExtraFields},
-	{Name: model.LlamaCpp, Changes: grammar},
-	{Name: model.Ollama, Changes: References | Choices | RootUnion},
-	{Name: model.LMStudio, Changes: grammar, Reported: RootObject},
+	{Name: model.LlamaCpp, Changes: grammar | Flat},
+	{Name: model.Ollama, Changes: References | Choices | RootUnion | Flat},
+	{Name: model.LMStudio, Changes: grammar | Flat, Reported: RootObject},
 }
 
 // Recognise returns the backend that has a name, or else the one at a host. It is zero if there is none.

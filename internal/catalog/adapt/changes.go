@@ -38,6 +38,8 @@ const (
 	LeaveOut
 	// LongDescription is made for Dialect.MaxDescription.
 	LongDescription
+	// Flat is for a backend that takes only a list of functions. It changes the request, and no tool's form.
+	Flat
 )
 
 const (

@@ -50,7 +50,7 @@ func (d Dialect) Adapt(tool Tool) Form {
 	if len(d.Tools) > 0 {
 		changes |= d.Tools[keyOf(tool)]
 	}
-	changes &^= d.Barred
+	changes &^= d.Barred | Flat
 	if changes.Has(LeaveOut) {
 		return Form{Tool: tool, Made: LeaveOut}
 	}
