@@ -1,9 +1,7 @@
 package proxy_test
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -15,6 +13,7 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/internal/guard"
+	"toolsift/test/corpus"
 )
 
 type recordedCall struct {
@@ -24,10 +23,8 @@ type recordedCall struct {
 
 // readRecorded reads calls from public data sets, which are not part of the repository.
 func readRecorded(t *testing.T, name string) (calls []recordedCall) {
-	data, err := os.ReadFile("../../shared/data/calls/" + name)
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("no corpus")
-	} else if err != nil {
+	data, err := os.ReadFile(corpus.Files(t, "calls/"+name)[0])
+	if err != nil {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(data)) {

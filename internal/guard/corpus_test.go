@@ -1,20 +1,15 @@
 package guard_test
 
 import (
-	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"toolsift/internal/guard"
+	"toolsift/test/corpus"
 )
-
-// corpus holds public tool-calling data sets. It is not part of the repository.
-const corpus = "../../../shared/data"
 
 type recordedCall struct {
 	id, arguments string
@@ -22,10 +17,8 @@ type recordedCall struct {
 }
 
 func readCalls(t testing.TB, name string) []recordedCall {
-	data, err := os.ReadFile(filepath.Join(corpus, "calls", name))
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("no corpus")
-	} else if err != nil {
+	data, err := os.ReadFile(corpus.Files(t, "calls/"+name)[0])
+	if err != nil {
 		t.Fatal(err)
 	}
 	var calls []recordedCall
@@ -98,10 +91,7 @@ func contradictsItself(c recordedCall) bool {
 
 func TestPublishedSchemasCompile(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob(filepath.Join(corpus, "*", "tools.json"))
-	if files == nil {
-		t.Skip("no corpus")
-	}
+	files := corpus.Files(t, "*/tools.json")
 	count := 0
 	for _, file := range files {
 		data, err := os.ReadFile(file)

@@ -38,8 +38,6 @@ const (
 	// coverageMemory is the share of that record that each call leaves, so that
 	// about ten calls count, and an application that moves on is soon followed.
 	coverageMemory = 0.9
-	// bytesPerToken converts routing.token_budget as the ranker does.
-	bytesPerToken = 4
 )
 
 // What a miss counts as, and which tools are sent to prevent one.

@@ -217,7 +217,7 @@ func (p *Plan) InsertionDropped() bool {
 	inserted := after.Prefix.Bytes - before.Prefix.Bytes
 	// Usage says nothing if it is too low to be true, or high enough to cover every tool.
 	telling := float64(before.Usage.Input) >= leastTokensPerByte*float64(before.Prefix.Bytes+history) &&
-		bytesPerToken*before.Usage.Input < p.step.lists.bytes(p.step.lists.all())+history
+		routing.BytesPerToken*before.Usage.Input < p.step.lists.bytes(p.step.lists.all())+history
 	return telling && inserted >= probeBytes && float64(after.Usage.Input-before.Usage.Input) < leastTokensPerByte*float64(inserted)
 }
 
@@ -306,7 +306,7 @@ func (l *learner) countLateLoss(bill ledger.Bill) {
 	case !l.layout.opening.whole():
 		loss := -bill.Saved()
 		if !l.step.Journal.Found {
-			loss += unavoidableMisses * missBytes / bytesPerToken
+			loss += unavoidableMisses * missBytes / routing.BytesPerToken
 		}
 		l.app.LateLoss = max(l.app.LateLoss+loss, 0)
 	case !l.step.Journal.Found:

@@ -3,6 +3,8 @@ package plan
 import (
 	"math"
 	"slices"
+
+	"toolsift/routing"
 )
 
 // lateChooser picks the tools of a conversation that loads them late. Its prompt
@@ -104,7 +106,7 @@ func (c *lateChooser) mayShare() bool {
 // filteringLoses reports whether late tools have already cost this application
 // more than it would take to put the whole catalog into a shared cache.
 func (c *lateChooser) filteringLoses() bool {
-	return c.shares() && c.app.LateLoss*bytesPerToken > c.prices.Written*float64(c.lists.bytes(c.lists.all()))
+	return c.shares() && c.app.LateLoss*routing.BytesPerToken > c.prices.Written*float64(c.lists.bytes(c.lists.all()))
 }
 
 // idealOpening returns the tools that cost less to carry from the start than to do without.

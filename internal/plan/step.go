@@ -46,7 +46,7 @@ func newStep(r Request, options Options, now time.Time) *step {
 		Request:      r,
 		now:          now,
 		lists:        toolLists{catalog: r.Catalog, budget: newBudget(r, options)},
-		workingBytes: bytesPerToken * options.TokenBudget,
+		workingBytes: routing.BytesPerToken * options.TokenBudget,
 		application:  r.Catalog.ID,
 		prompt:       xxh3.HashStringSeed(system, salt),
 		sketch:       sync.OnceValue(func() sketch { return newSketch(system, salt) }),

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"toolsift/internal/guard/schema"
 	"toolsift/internal/guard/schema/jsontree"
+	"toolsift/test/corpus"
 )
 
 // backendDialects has each backend's changes, and the last resorts.
@@ -199,9 +199,9 @@ func TestAFormAcceptsWhatARealSchemaDoes(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(3, 4))}
 	seen, tried := map[string]bool{}, 0
 	for _, set := range []string{"schemas", "mcp", "runs-k8s"} {
-		data, err := os.ReadFile(filepath.Join("../../../../shared/data", set, "tools.json"))
+		data, err := os.ReadFile(corpus.Files(t, set+"/tools.json")[0])
 		if err != nil {
-			t.Skipf("the benchmark data is absent: %v", err)
+			t.Fatal(err)
 		}
 		for _, s := range gjson.GetBytes(data, "#.function.parameters").Array() {
 			if !seen[s.Raw] {

@@ -11,11 +11,8 @@ import (
 
 	"toolsift/internal/guard/schema"
 	"toolsift/internal/guard/schema/jsontree"
+	"toolsift/test/corpus"
 )
-
-// suite is a copy of https://github.com/json-schema-org/JSON-Schema-Test-Suite.
-// It is not part of the repository.
-const suite = "../../../../shared/data/json-schema-suite"
 
 // departures are the groups of the suite that are read otherwise on purpose,
 // each named by the start of "file: group". docs/guard.md gives the reasons.
@@ -48,12 +45,10 @@ type departure struct {
 	notCompiled bool // The schema is refused. Otherwise it is compiled and gives another verdict.
 }
 
+// TestOfficialSuite runs https://github.com/json-schema-org/JSON-Schema-Test-Suite.
 func TestOfficialSuite(t *testing.T) {
 	t.Parallel()
-	files, _ := filepath.Glob(filepath.Join(suite, "*", "*.json"))
-	if files == nil {
-		t.Skip("no copy of the suite")
-	}
+	files := corpus.Files(t, "json-schema-suite/*/*.json")
 	var agreed, differed int
 	seen := map[int]bool{}
 	for _, file := range files {
