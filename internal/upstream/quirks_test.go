@@ -9,7 +9,7 @@ import (
 	"toolsift/internal/state"
 )
 
-func TestLessonsLastOnlyOnceConfirmed(t *testing.T) {
+func TestQuirksLastOnlyOnceConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := NewQuirkStore(state.Memory())
 		open := func() *LearntQuirks {

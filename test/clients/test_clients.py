@@ -40,8 +40,8 @@ def test_search_and_repair_stay_hidden(client: Client, stream: bool, upstream: U
     client(app)
 
     assert app.ran == [Call(TOOL, VALID)]
-    # A stream has passed the first round's text on before it is known to be a hidden one.
-    assert app.text == (PREAMBLE if stream else "") + ANSWER
+    # The client has all that the model believes it has said, in hidden rounds too.
+    assert app.text == PREAMBLE + ANSWER
     seen = repr(app.seen)
     assert TOOL in seen and SEARCH.name not in seen and str(INVALID["to"]) not in seen
 
