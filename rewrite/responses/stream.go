@@ -286,10 +286,11 @@ func (s *splicer) Heartbeat() string { return s.out.heartbeat() }
 
 func (s *splicer) Finish(turns []*rewrite.Turn) string {
 	t := turns[0]
-	frames := s.release(t) + s.out.open()
+	shown := []string{s.release(t), s.out.open()}
 	for _, call := range t.Added() {
-		frames += s.out.show(&item{json: newCallItem(call), backlog: splice.Backlog{Discarded: true}})
+		shown = append(shown, s.out.show(&item{json: newCallItem(call), backlog: splice.Backlog{Discarded: true}}))
 	}
+	frames := strings.Join(shown, "")
 	if t.Note != "" {
 		frames += s.out.show(&item{json: s.noteItem(t), backlog: splice.Backlog{Discarded: true}})
 	}
