@@ -190,8 +190,11 @@ func (r *rounds) ask(ctx context.Context, hidden []rewrite.Answer, purpose telem
 	told := hidden
 	for {
 		round, err := r.retrier.sendWithRecovery(ctx, told, purpose)
-		e, failed := errors.AsType[*rewrite.Error](err)
-		if !failed || e.Complaint().Rejection == "" {
+		var cause string
+		if e, failed := errors.AsType[*rewrite.Error](err); failed {
+			cause = e.Complaint().Rejection
+		}
+		if cause == "" {
 			return round, err
 		}
 		r.record.Calls = append(r.record.Calls, telemetry.Call{Faults: []guard.Fault{{Kind: guard.Syntax}}})
@@ -200,7 +203,7 @@ func (r *rounds) ask(ctx context.Context, hidden []rewrite.Answer, purpose telem
 		}
 		*repairs++
 		r.record.Repairs++
-		remark := fmt.Sprintf("%s The server said: %.2000s", questions[rewrite.Unparsed], e.Complaint().Rejection)
+		remark := fmt.Sprintf("%s The server said: %.2000s", questions[rewrite.Unparsed], cause)
 		told = append(slices.Clip(hidden), rewrite.Answer{Turn: &rewrite.Turn{Doubt: rewrite.Unparsed}, Results: []string{remark}})
 		purpose = telemetry.RepairRound
 	}
