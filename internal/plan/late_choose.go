@@ -43,9 +43,15 @@ func (c *lateChooser) wanted() []int {
 	s := c.step
 	trust := c.trust(c.usage.Novelty)
 	missCost := max(missBytes, trust*c.missCost())
-	if trust == 1 && !s.Session.Continues && !c.shares() {
+	switch total := s.missRisk(toolSet{}); {
+	case trust < 1 || s.Session.Continues:
+	case !c.shares():
 		// Least is known of a first message, and the whole pick is a small part of an uncached catalog.
 		missCost = math.Inf(1)
+	case total > 0 && total < leastLikelihood:
+		// Faint evidence, as between two languages, does not make it less likely
+		// that a first message needs one of its picks.
+		missCost *= leastLikelihood / total
 	}
 	missCost += c.prices.Within * float64(s.Session.Outline.Bytes)
 	wanted := slices.Clone(c.urgent())

@@ -128,3 +128,20 @@ func TestASurpriseThatNeverRecursIsNotCarried(t *testing.T) {
 		}
 	})
 }
+
+func TestAFirstMessageWithFaintEvidenceGetsItsBestPicks(t *testing.T) {
+	underEachCache(t, func(t *testing.T, fresh func() *simulation) {
+		s := fresh()
+		s.play(20, time.Second, rare)
+		var faint routing.Ranking
+		for tool := range 10 {
+			faint.Picked = append(faint.Picked, tool)
+			faint.Candidates = append(faint.Candidates, routing.Candidate{Tool: tool, Likelihood: 0.005})
+		}
+		c := s.open("Be brief.")
+		c.say(faint)
+		if p := c.plan(); !p.InNextRound(0) {
+			t.Errorf("got the tools %v", p.tools.list())
+		}
+	})
+}
