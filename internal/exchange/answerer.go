@@ -20,15 +20,13 @@ type answerer struct {
 	catalog *catalog.Catalog
 	plan    *plan.Plan
 
-	searches  []trace.Search // These are the searches so far.
-	postponed bool           // The last search has not yet brought every tool.
+	searches []trace.Search // These are the searches so far.
 }
 
 // answer returns a result for each call of a hidden turn, and adds to the plan the
 // tools that the next round needs. lastSearch says that the searches are used up,
-// which brings every tool. If mayPostpone is set and the search finds a new tool,
-// the model can try that first, and endPostponedSearch must precede any later round.
-func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts review, lastSearch, mayPostpone bool) []string {
+// and repairFollows that the next round can still be followed by another.
+func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts review, lastSearch, repairFollows bool) []string {
 	results := make([]string, len(verdicts))
 	searches := map[int]catalog.SearchResult{}
 	var called, found []int
@@ -52,9 +50,7 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 			}
 		}
 	}
-	if lastSearch && mayPostpone && slices.ContainsFunc(found, func(tool int) bool { return !a.plan.InNextRound(tool) }) {
-		a.postponed, lastSearch = true, false
-	}
+	foundNew := slices.ContainsFunc(found, func(tool int) bool { return !a.plan.InNextRound(tool) })
 	if verdicts.hasSearch() {
 		found = a.plan.Probe(found)
 	}
@@ -62,8 +58,7 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	needed := slices.Concat(called, found)
 	a.plan.Add(needed)
 	if verdicts.hasSearch() && lastSearch {
-		a.postponed = false
-		a.plan.EndSearch(needed)
+		lastSearch = a.plan.EndSearch(needed, foundNew && repairFollows)
 	}
 	for i, search := range searches {
 		results[i] = a.searchResult(search, lastSearch)
@@ -71,19 +66,11 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	return results
 }
 
-// endPostponedSearch brings every tool, if the last search has not.
-func (a *answerer) endPostponedSearch() {
-	if a.postponed {
-		a.postponed = false
-		a.plan.EndSearch(nil)
-	}
-}
-
 // load adds the tools that a model has said it lacks, as if it had searched for them.
 func (a *answerer) load(lacked []int, lastSearch bool) {
 	a.plan.Add(lacked)
 	if lastSearch {
-		a.plan.EndSearch(lacked)
+		a.plan.EndSearch(lacked, false)
 	}
 }
 

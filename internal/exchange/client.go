@@ -33,11 +33,10 @@ type Response struct {
 
 // client makes the one reply that the client gets, out of all the rounds.
 type client struct {
-	request    *request
-	record     *telemetry.Request
-	stream     *stream
-	reply      *rewrite.Reply
-	adaptation *adaptation
+	request *request
+	record  *telemetry.Request
+	stream  *stream
+	reply   *rewrite.Reply
 
 	// sent and reason describe the tools of the first round.
 	sent   int
@@ -47,11 +46,10 @@ type client struct {
 	header http.Header
 }
 
-// notePlan takes the tools that the plan has now as those of the first round.
-func (c *client) notePlan(p *plan.Plan) {
-	c.record.Adapted, c.record.LeftOut = c.adaptation.changed(p)
-	c.sent, c.reason = c.request.countSent(p)-len(c.record.LeftOut), p.Reason
-	c.record.Sent, c.record.Reason = c.sent, c.reason
+// noteTools takes these as the number and the reason of the first round's tools.
+func (c *client) noteTools(sent int, reason plan.Reason) {
+	c.sent, c.reason = sent, reason
+	c.record.Sent, c.record.Reason = sent, reason
 }
 
 func (c *client) startReply(options rewrite.ReplyOptions) {

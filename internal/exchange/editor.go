@@ -15,15 +15,23 @@ const outOfScope = "None of your tools fits this request. Say that it is outside
 // editor writes each upstream request, as a function of the client's request, the
 // plan, what recovery has changed and the hidden turns. It changes none of them.
 type editor struct {
-	settings   *config.Routing
-	request    *request
-	gate       *gate
+	settings *config.Routing
+	request  *request
+	gate     *gate
+	// adaptation is the exchange's only one, since it holds the view that the upstream has last got.
 	adaptation *adaptation
-	// A request that is only forwarded has no quirks, and a plan only if it has late tools.
+	// A request that is only forwarded may have no quirks, and has a plan only if it has late tools.
 	plan   *plan.Plan
 	quirks *upstream.LearntQuirks
 	// unfiltered is set if every round has the client's own list, less the tools that policy hides.
 	unfiltered bool
+}
+
+func (x *Exchange) newEditor(p *plan.Plan, quirks *upstream.LearntQuirks, unfiltered bool) *editor {
+	return &editor{
+		settings: &x.service.settings.Routing, request: x.request, gate: x.gate, plan: p, quirks: quirks, unfiltered: unfiltered,
+		adaptation: &adaptation{request: x.request, quirks: quirks},
+	}
 }
 
 // write returns the upstream request that continues after the hidden turns.

@@ -10,6 +10,7 @@ import (
 	"toolsift/internal/body"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/upstream"
 	"toolsift/rewrite"
 )
 
@@ -50,20 +51,20 @@ func (x *Exchange) Streamed() bool { return x.request.wire.Stream }
 // policy, the ids of stored replies, adapted tools and a conversation's late tools
 // make it differ from the client's.
 func (x *Exchange) Forward() rewrite.Outgoing {
-	editor := editor{request: x.request, gate: x.gate, adaptation: &adaptation{request: x.request}, unfiltered: true}
+	var quirks *upstream.LearntQuirks
 	if x.request.mayNeedForms() {
-		editor.adaptation.quirks = x.service.openQuirks(x.request)
+		quirks = x.service.openQuirks(x.request)
 	}
+	var p *plan.Plan
 	input := planRequest(x.request, x.gate, x.service.settings.Spec(x.request.wire.Model))
 	switch {
 	case !x.request.generates:
-		editor.plan = x.service.planner.Replay(input)
-		editor.unfiltered = editor.plan == nil || editor.plan.Layout() == nil
+		p = x.service.planner.Replay(input)
 	case plan.HasBoundReasoning(input):
 		// Nobody would answer a search in this reply, so the model needs the client's own tools.
 		x.record.ReasoningLost = telemetry.ReasoningUnbound
 	}
-	return editor.write(changes{}, nil)
+	return x.newEditor(p, quirks, p == nil || p.Layout() == nil).write(changes{}, nil)
 }
 
 // Run answers the client, whatever happens. It returns the reply, or nil if it

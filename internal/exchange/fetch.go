@@ -132,7 +132,7 @@ func (f *fetcher) review(
 	if err != nil {
 		return nil, err
 	}
-	turn, err := x.newRounds(p, quirks, f.transport, f.client).runRounds(ctx, round.Turns[0], 0, 0)
+	turn, err := x.newRounds(p, quirks, f.transport, f.client).runRounds(ctx, round.Turns[0], 0, choice{})
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"toolsift/internal/catalog/adapt"
 	"toolsift/internal/model"
 	"toolsift/internal/plan"
 	"toolsift/internal/telemetry"
@@ -27,9 +26,11 @@ type recovery struct {
 	editor  *editor
 	stream  *stream
 
-	tools   refusedTools
-	changes changes
-	backoff backoff
+	remedies remedies
+	changes  changes
+	backoff  backoff
+	// leftOut counts the tools that the upstream has refused in every form.
+	leftOut int
 	// repeated is set once a refused request has been sent again as it was.
 	repeated bool
 	// shrunk is set once the upstream has refused a request for its size, or one
@@ -65,7 +66,7 @@ func (r *recovery) decide(ctx context.Context, f failedRound) decision {
 	if !ok || !refused && !e.FromUpstream() {
 		return decision{stop: f.err}
 	}
-	blame := r.tools.restate(e, f)
+	blame := r.restate(e, f)
 	complaint := e.Complaint()
 	kind := r.mend(ctx, e, complaint, f)
 	if kind == "" && complaint.Rejection != "" {
@@ -78,7 +79,7 @@ func (r *recovery) decide(ctx context.Context, f failedRound) decision {
 	}
 	if kind == "" && refusesTool {
 		var stop error
-		if kind, stop = r.tools.mend(e, blame, f.err); stop != nil {
+		if kind, stop = r.mendTool(e, blame, f.err); stop != nil {
 			return decision{stop: stop}
 		}
 	}
@@ -110,7 +111,12 @@ func (r *recovery) recognise(backend string, sent rewrite.Outgoing, hidden []rew
 		return false
 	}
 	r.quirks.Recognise(backend)
-	return !r.request.wire.UpstreamHistory && !r.editor.write(r.changes, hidden).Body.Equal(sent.Body)
+	return !r.request.wire.UpstreamHistory && r.differsFrom(failedRound{sent: sent, hidden: hidden})
+}
+
+// differsFrom reports whether a failed round would now be sent with another body.
+func (r *recovery) differsFrom(f failedRound) bool {
+	return !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body)
 }
 
 // confirm keeps what the errors so far have suggested, now that the upstream has answered a round.
@@ -160,24 +166,7 @@ func (r *recovery) limitDescriptions(ctx context.Context, limit int, f failedRou
 	limits := model.Limits{MaxDescription: limit}
 	r.plan.Tighten(ctx, limits)
 	r.quirks.Limits = r.quirks.Tightened(limits)
-	return !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body)
-}
-
-// flatten gives up the client's own schemes for tools, and reports whether that changes the request.
-// Late tools are toolsift's own use of such a scheme, and are given up first.
-func (r *recovery) flatten(f failedRound) bool {
-	a := r.editor.adaptation
-	if a.flattens() || r.plan.Layout() != nil {
-		return false
-	}
-	before := a.dialect()
-	flat := before
-	flat.Changes |= adapt.Flat
-	if a.try(flat); r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body) {
-		a.try(before)
-		return false
-	}
-	return true
+	return r.differsFrom(f)
 }
 
 // tighten lowers the budget, and reports whether the next round is smaller for it.
@@ -238,7 +227,7 @@ func (r *recovery) mendSignature(ctx context.Context, f failedRound) string {
 		if r.plan.Layout() == nil && r.plan.CanSendAll() {
 			r.plan.SendAll(ctx, plan.Signed)
 		}
-		if !r.editor.write(r.changes, f.hidden).Body.Equal(f.sent.Body) {
+		if r.differsFrom(f) {
 			return "signed_reasoning"
 		}
 	}

@@ -35,7 +35,7 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 	r.plan.Fit(ctx, hiddenBytes(hidden))
 	for recoveries := 0; ; recoveries++ {
 		if r.record.Rounds == 0 && !r.client.stream.opened() {
-			r.client.notePlan(r.plan)
+			r.notePlan()
 		}
 		options := rewrite.RoundOptions{Signed: r.quirks.Spec().SignedReasoning}
 		if len(hidden) > 0 {
@@ -64,6 +64,12 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		}
 		purpose = telemetry.Retry
 	}
+}
+
+// notePlan takes the tools that the plan has now as those of the first round.
+func (r *retrier) notePlan() {
+	r.record.Adapted, r.record.LeftOut = r.editor.adaptation.changed(r.plan)
+	r.client.noteTools(r.editor.request.countSent(r.plan)-len(r.record.LeftOut), r.plan.Reason)
 }
 
 // noteAnswer tells everything that follows the rounds that the upstream has answered one.

@@ -14,9 +14,6 @@ import (
 	"toolsift/rewrite"
 )
 
-// largeCatalog is the size from which sending every tool costs more than another hidden round.
-const largeCatalog = 48_000
-
 // rounds is the loop of one exchange. It has the model answer until each choice
 // has a turn that the client may get.
 type rounds struct {
@@ -34,17 +31,24 @@ type rounds struct {
 	answerer *answerer
 	client   *client
 
-	choices int // choices is the number of turns in the first round.
+	// maxSearches and maxRepairs bound the hidden rounds of each choice.
+	maxSearches, maxRepairs int
+	// choices is the number of turns in the first round.
+	choices int
+}
+
+// choice is what one of a reply's choices has taken so far, unseen by the client.
+type choice struct {
+	hidden            []rewrite.Answer
+	searches, repairs int
 }
 
 func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transport Transport, client *client) *rounds {
 	settings := &x.service.settings
-	client.adaptation = &adaptation{request: x.request, quirks: quirks}
-	editor := &editor{settings: &settings.Routing, request: x.request, gate: x.gate, adaptation: client.adaptation, plan: p, quirks: quirks, unfiltered: x.request.tools.empty()}
+	editor := x.newEditor(p, quirks, x.request.tools.empty())
 	sender := &sender{request: x.request, transport: transport, client: client, bodyLimit: settings.Limits.BodyBytes, logger: x.service.logger}
 	recovery := &recovery{request: x.request, record: x.record, plan: p, quirks: quirks, editor: editor, stream: client.stream}
-	recovery.tools = refusedTools{request: x.request, adaptation: client.adaptation}
-	return &rounds{
+	r := &rounds{
 		settings: settings,
 		request:  x.request,
 		record:   x.record,
@@ -59,6 +63,15 @@ func (x *Exchange) newRounds(p *plan.Plan, quirks *upstream.LearntQuirks, transp
 		answerer: &answerer{catalog: x.request.catalog, plan: p},
 		client:   client,
 	}
+	switch {
+	case x.request.takesOneRound():
+	case x.request.wire.UpstreamHistory:
+		// The upstream would add a repair to a history that the client reads.
+		r.maxSearches = settings.Limits.Searches
+	default:
+		r.maxSearches, r.maxRepairs = settings.Limits.Searches, settings.Limits.Repairs
+	}
+	return r
 }
 
 // run returns what the rounds have come to, which after an error holds no turns.
@@ -84,7 +97,7 @@ func (r *rounds) run(ctx context.Context) (result, error) {
 // runChoices starts a reply, sends the first round, and runs the hidden rounds
 // of each choice in it.
 func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*rewrite.Turn, error) {
-	r.client.notePlan(r.plan)
+	r.retrier.notePlan()
 	r.gate.confirmed.dropInvalid(ctx, r.reviewer)
 	r.client.startReply(rewrite.ReplyOptions{
 		MayContinue: len(r.gate.confirmed.calls) > 0,
@@ -97,15 +110,15 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 	})
 	defer r.client.stream.stopHeartbeat()
 
-	repairs := 0
-	first, err := r.ask(ctx, nil, purpose, &repairs)
+	var opening choice
+	first, err := r.ask(ctx, &opening, purpose)
 	if err != nil {
 		return nil, err
 	}
 	turns := slices.Clone(first.Turns)
 	r.choices = len(turns)
 	for i, turn := range turns {
-		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns), repairs)
+		turns[i], err = r.runRounds(ctx, turn, first.Usage.Output/len(turns), opening)
 		if err != nil {
 			return nil, err
 		}
@@ -114,56 +127,25 @@ func (r *rounds) runChoices(ctx context.Context, purpose telemetry.Purpose) ([]*
 }
 
 // runRounds answers the model's searches and reports its faults, unseen by the
-// client, until it has a turn to deliver. outputTokens is the length of turn, and
-// repairs the number that it took.
-func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens, repairs int) (*rewrite.Turn, error) {
-	limits := r.limits()
-	var hidden []rewrite.Answer
-	searches := 0
+// client, until it has a turn to deliver. outputTokens is the length of turn.
+func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens int, c choice) (*rewrite.Turn, error) {
 	for {
-		reminder := r.gate.confirmed.restore(turn)
-		review := r.reviewer.reviewTurn(ctx, turn, hidden, outputTokens)
-		lacked, question := r.reviewer.reviewLack(turn), r.reviewer.question(turn, hidden)
-		if reminder != "" && repairs == 0 {
-			question = reminder
-		}
-		r.recovery.checkInsertion(ctx, review)
+		found := r.reviewer.examine(ctx, turn, c, outputTokens)
+		r.recovery.checkInsertion(ctx, found.review)
 		var purpose telemetry.Purpose
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		case searches < limits.Searches && (review.hasSearch() || len(lacked) > 0 && r.canDropTurn()):
+		case c.searches < r.maxSearches && (found.hasSearch() || len(found.lacked) > 0 && r.canDropTurn()):
 			purpose = telemetry.SearchRound
-			searches++
-			r.record.Searches++
-		case (review.hasFault() || review.hasSearch() || question != "") && repairs < limits.Repairs:
+			r.prepareSearch(ctx, &c, turn, found)
+		case c.repairs < r.maxRepairs && found.needsRepair():
 			purpose = telemetry.RepairRound
-			repairs++
-			r.record.Repairs++
+			r.prepareRepair(ctx, &c, turn, found)
 		default:
-			return turn, r.release(ctx, turn, review, repairs)
+			return turn, r.release(ctx, turn, found.review, c.repairs)
 		}
-		// Words that give way to another try are no part of the answer.
-		if len(turn.Calls) == 0 && (purpose == telemetry.SearchRound || turn.Doubt != rewrite.Quoted) {
-			turn.Unsay()
-		}
-		switch {
-		case len(turn.Calls) == 0 && purpose == telemetry.RepairRound:
-			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: []string{question}})
-		case len(lacked) > 0:
-			r.answerer.load(lacked, searches == limits.Searches)
-		default:
-			repairFollows := purpose == telemetry.SearchRound && repairs < limits.Repairs
-			results := r.answerer.answer(ctx, turn, review, searches == limits.Searches, repairFollows && r.request.catalog.Bytes > largeCatalog)
-			if reminder != "" {
-				results[len(results)-1] += "\n\n" + reminder
-			}
-			hidden = append(hidden, rewrite.Answer{Turn: turn, Results: results})
-		}
-		if purpose == telemetry.RepairRound {
-			r.answerer.endPostponedSearch()
-		}
-		round, err := r.ask(ctx, hidden, purpose, &repairs)
+		round, err := r.ask(ctx, &c, purpose)
 		if err != nil {
 			return nil, err
 		}
@@ -171,23 +153,40 @@ func (r *rounds) runRounds(ctx context.Context, turn *rewrite.Turn, outputTokens
 	}
 }
 
-// limits returns the operator's, with no more hidden rounds than this request can have.
-func (r *rounds) limits() config.Limits {
-	limits := r.settings.Limits
-	if r.request.wire.UpstreamHistory {
-		// The upstream would add a hidden round to a history that the client reads.
-		limits.Repairs = 0
+// prepareSearch gives the next round the tools that a turn has searched for, or has said it lacks.
+func (r *rounds) prepareSearch(ctx context.Context, c *choice, turn *rewrite.Turn, found findings) {
+	c.searches++
+	r.record.Searches++
+	last := c.searches == r.maxSearches
+	if len(turn.Calls) == 0 {
+		turn.Unsay() // Words that give way to another try are no part of the answer.
+		r.answerer.load(found.lacked, last)
+		return
 	}
-	if r.request.takesOneRound() {
-		limits.Repairs, limits.Searches = 0, 0
+	results := r.answerer.answer(ctx, turn, found.review, last, c.repairs < r.maxRepairs)
+	c.hidden = append(c.hidden, found.answer(turn, results))
+}
+
+// prepareRepair has the next round tell the model what is wrong with a turn.
+func (r *rounds) prepareRepair(ctx context.Context, c *choice, turn *rewrite.Turn, found findings) {
+	c.repairs++
+	r.record.Repairs++
+	if len(turn.Calls) > 0 {
+		results := r.answerer.answer(ctx, turn, found.review, c.searches == r.maxSearches, false)
+		c.hidden = append(c.hidden, found.answer(turn, results))
+	} else {
+		if turn.Doubt != rewrite.Quoted {
+			turn.Unsay() // Only a quotation remains a part of the answer.
+		}
+		c.hidden = append(c.hidden, rewrite.Answer{Turn: turn, Results: []string{found.question}})
 	}
-	return limits
+	r.plan.EndPostponedSearch()
 }
 
 // ask returns the next round. If the upstream itself rejects the model's call, the model is
 // told why and asked again, which counts among the repairs. The last rejection is the error.
-func (r *rounds) ask(ctx context.Context, hidden []rewrite.Answer, purpose telemetry.Purpose, repairs *int) (*rewrite.Round, error) {
-	told := hidden
+func (r *rounds) ask(ctx context.Context, c *choice, purpose telemetry.Purpose) (*rewrite.Round, error) {
+	told := c.hidden
 	for {
 		round, err := r.retrier.sendWithRecovery(ctx, told, purpose)
 		var cause string
@@ -198,13 +197,13 @@ func (r *rounds) ask(ctx context.Context, hidden []rewrite.Answer, purpose telem
 			return round, err
 		}
 		r.record.Calls = append(r.record.Calls, telemetry.Call{Faults: []guard.Fault{{Kind: guard.Syntax}}})
-		if *repairs >= r.limits().Repairs || r.reviewer.reportOnly {
+		if c.repairs >= r.maxRepairs || r.reviewer.reportOnly {
 			return nil, err
 		}
-		*repairs++
+		c.repairs++
 		r.record.Repairs++
 		remark := fmt.Sprintf("%s The server said: %.2000s", questions[rewrite.Unparsed], cause)
-		told = append(slices.Clip(hidden), rewrite.Answer{Turn: &rewrite.Turn{Doubt: rewrite.Unparsed}, Results: []string{remark}})
+		told = append(slices.Clip(c.hidden), rewrite.Answer{Turn: &rewrite.Turn{Doubt: rewrite.Unparsed}, Results: []string{remark}})
 		purpose = telemetry.RepairRound
 	}
 }

@@ -26,6 +26,8 @@ type Plan struct {
 	unfiltered bool
 	// needed holds, in the round after the last search, the tools that were asked for.
 	needed toolSet
+	// postponed is set while the last search has not yet brought every tool.
+	postponed bool
 	// found holds what the latest search or repair added.
 	found  []int
 	rounds []ledger.Round
@@ -78,15 +80,6 @@ func (p *Plan) Add(tools []int) bool {
 		p.found = tools
 	}
 	return p.send(p.tools.with(tools))
-}
-
-// EndSearch sends, after the last search, as many tools as the upstream takes in
-// one list. If they do not fit the budget, it sends only those that were asked for.
-func (p *Plan) EndSearch(found []int) {
-	p.step.lists.searchEnded = true
-	p.found = slices.Concat(found, p.tools.list())
-	p.needed = p.tools.with(found)
-	p.send(p.withSurplus())
 }
 
 // SendAll sends the client's own list from the next round on, if it fits.
