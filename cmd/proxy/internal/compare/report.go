@@ -2,6 +2,7 @@ package compare
 
 import (
 	"toolsift/cmd/proxy/internal/llm"
+	"toolsift/internal/telemetry/interval"
 	"toolsift/rewrite"
 )
 
@@ -23,27 +24,27 @@ type Report struct {
 	OutputTokens   *Means `json:"output_tokens"`
 	Seconds        *Means `json:"seconds"`
 
-	Filtered          Share `json:"filtered"`
-	Missed            Share `json:"missed"`
-	SearchedAfterMiss Share `json:"searched_after_miss"`
-	Repaired          Share `json:"repaired"`
+	Filtered          interval.Share `json:"filtered"`
+	Missed            interval.Share `json:"missed"`
+	SearchedAfterMiss interval.Share `json:"searched_after_miss"`
+	Repaired          interval.Share `json:"repaired"`
 
 	Cases []Pair `json:"cases"`
 }
 
 // Shares are a share on each side. Difference is nil if they count different things.
 type Shares struct {
-	Direct     Share     `json:"direct"`
-	Proxied    Share     `json:"toolsift"`
-	Difference *Estimate `json:"difference,omitempty"`
+	Direct     interval.Share     `json:"direct"`
+	Proxied    interval.Share     `json:"toolsift"`
+	Difference *interval.Estimate `json:"difference,omitempty"`
 }
 
 // Means are a mean on each side, over the same cases.
 type Means struct {
-	Cases      int      `json:"cases"`
-	Direct     Estimate `json:"direct"`
-	Proxied    Estimate `json:"toolsift"`
-	Difference Estimate `json:"difference"`
+	Cases      int               `json:"cases"`
+	Direct     interval.Estimate `json:"direct"`
+	Proxied    interval.Estimate `json:"toolsift"`
+	Difference interval.Estimate `json:"difference"`
 }
 
 // Pair is one case, with its reply on each side.
@@ -102,18 +103,18 @@ func newReport(target llm.Target, tools int, pairs []Pair) *Report {
 
 	for _, pair := range pairs {
 		for _, call := range pair.Direct.Calls {
-			r.ValidCalls.Direct.add(call.Valid)
+			r.ValidCalls.Direct.Add(call.Valid)
 		}
 		for _, call := range pair.Proxied.Calls {
-			r.ValidCalls.Proxied.add(call.Valid)
+			r.ValidCalls.Proxied.Add(call.Valid)
 		}
-		r.Filtered.add(pair.Filtered)
-		r.Repaired.add(pair.Repairs > 0)
+		r.Filtered.Add(pair.Filtered)
+		r.Repaired.Add(pair.Repairs > 0)
 		if len(pair.Expect) > 0 {
-			r.Missed.add(pair.Missed)
+			r.Missed.Add(pair.Missed)
 		}
 		if pair.Missed {
-			r.SearchedAfterMiss.add(pair.Searches > 0)
+			r.SearchedAfterMiss.Add(pair.Searches > 0)
 		}
 	}
 	return r
@@ -124,15 +125,15 @@ func pairedShares(pairs []Pair, holds func(Reply) bool) Shares {
 	var gained, lost int
 	for _, pair := range pairs {
 		direct, proxied := holds(pair.Direct), holds(pair.Proxied)
-		shares.Direct.add(direct)
-		shares.Proxied.add(proxied)
+		shares.Direct.Add(direct)
+		shares.Proxied.Add(proxied)
 		if proxied && !direct {
 			gained++
 		} else if direct && !proxied {
 			lost++
 		}
 	}
-	shares.Difference = new(pairedDifference(gained, lost, len(pairs)))
+	shares.Difference = new(interval.PairedDifference(gained, lost, len(pairs)))
 	return shares
 }
 
@@ -149,7 +150,7 @@ func pairedMeans(pairs []Pair, has func(Reply) bool, figure func(Reply) float64)
 	if len(direct) < 2 {
 		return nil
 	}
-	means := &Means{Cases: len(direct), Direct: mean(direct), Proxied: mean(proxied), Difference: mean(differences)}
+	means := &Means{Cases: len(direct), Direct: interval.Mean(direct), Proxied: interval.Mean(proxied), Difference: interval.Mean(differences)}
 	// No figure is negative, whatever a wide interval says.
 	means.Direct.Low, means.Proxied.Low = max(means.Direct.Low, 0), max(means.Proxied.Low, 0)
 	return means

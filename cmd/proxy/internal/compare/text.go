@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"text/tabwriter"
+
+	"toolsift/internal/telemetry/interval"
 )
 
 // Write writes the report for a person.
@@ -20,10 +22,10 @@ func (r *Report) Write(w io.Writer) error {
 	writeMeans(table, "Output tokens a case", r.OutputTokens, 0)
 	writeMeans(table, "Seconds a case", r.Seconds, 2)
 
-	fmt.Fprintf(table, "\nRequests that toolsift filtered\t%s\n", r.Filtered.text())
-	fmt.Fprintf(table, "Misses: no expected tool in the first round\t%s\n", r.Missed.text())
-	fmt.Fprintf(table, "Misses after which the model searched\t%s\n", r.SearchedAfterMiss.text())
-	fmt.Fprintf(table, "Requests with a repair\t%s\n", r.Repaired.text())
+	fmt.Fprintf(table, "\nRequests that toolsift filtered\t%s\n", shareText(r.Filtered))
+	fmt.Fprintf(table, "Misses: no expected tool in the first round\t%s\n", shareText(r.Missed))
+	fmt.Fprintf(table, "Misses after which the model searched\t%s\n", shareText(r.SearchedAfterMiss))
+	fmt.Fprintf(table, "Requests with a repair\t%s\n", shareText(r.Repaired))
 
 	fmt.Fprintf(table, "\n%s\n", r.conclusion())
 	for _, caveat := range r.caveats() {
@@ -76,7 +78,7 @@ func writeShares(w io.Writer, label string, s Shares) {
 	if d := s.Difference; d != nil {
 		difference = fmt.Sprintf("%+.0f points (%+.0f to %+.0f)", 100*d.Value, 100*d.Low, 100*d.High)
 	}
-	fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", label, s.Direct.text(), s.Proxied.text(), difference)
+	fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", label, shareText(s.Direct), shareText(s.Proxied), difference)
 }
 
 func writeMeans(w io.Writer, label string, m *Means, decimals int) {
@@ -84,13 +86,13 @@ func writeMeans(w io.Writer, label string, m *Means, decimals int) {
 		fmt.Fprintf(w, "%s\t-\t-\t-\n", label)
 		return
 	}
-	text := func(e Estimate, verb string) string {
+	text := func(e interval.Estimate, verb string) string {
 		return fmt.Sprintf(verb+" ("+verb+" to "+verb+")", decimals, e.Value, decimals, e.Low, decimals, e.High)
 	}
 	fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", label, text(m.Direct, "%.*f"), text(m.Proxied, "%.*f"), text(m.Difference, "%+.*f"))
 }
 
-func (s Share) text() string {
+func shareText(s interval.Share) string {
 	if s.Of == 0 {
 		return "0 of 0"
 	}

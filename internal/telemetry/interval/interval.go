@@ -1,4 +1,5 @@
-package compare
+// Package interval owns the 95% confidence intervals of all that toolsift measures.
+package interval
 
 import "math"
 
@@ -19,31 +20,34 @@ type Share struct {
 	*Estimate
 }
 
-// add counts one more trial, and brings Wilson's score interval up to date.
-// https://doi.org/10.1080/01621459.1927.10502953
-func (s *Share) add(success bool) {
+// Add counts one more trial, and brings the estimate up to date.
+func (s *Share) Add(success bool) {
 	s.Of++
 	if success {
 		s.Count++
 	}
-	n := float64(s.Of)
-	p := float64(s.Count) / n
-	centre := (p + z*z/(2*n)) / (1 + z*z/n)
-	margin := z / (1 + z*z/n) * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	s.Estimate = &Estimate{Value: p, Low: max(centre-margin, 0), High: min(centre+margin, 1)}
+	s.Estimate = wilson(float64(s.Count)/float64(s.Of), float64(s.Of))
 }
 
-// pairedDifference estimates how a share changes, from the number of pairs that gained
+// wilson returns the score interval of a share p of n trials.
+// https://doi.org/10.1080/01621459.1927.10502953
+func wilson(p, n float64) *Estimate {
+	centre := (p + z*z/(2*n)) / (1 + z*z/n)
+	margin := z / (1 + z*z/n) * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
+	return &Estimate{Value: p, Low: max(centre-margin, 0), High: min(centre+margin, 1)}
+}
+
+// PairedDifference estimates how a share changes, from the number of pairs that gained
 // and lost. Agresti and Min's interval adds half a pair to each cell of the table, so it
 // keeps a width when no pair differs. https://doi.org/10.1002/sim.1781
-func pairedDifference(gained, lost, pairs int) Estimate {
+func PairedDifference(gained, lost, pairs int) Estimate {
 	n, b, c := float64(pairs)+2, float64(gained)+0.5, float64(lost)+0.5
 	centre, margin := (b-c)/n, z*math.Sqrt(b+c-(b-c)*(b-c)/n)/n
 	return Estimate{Value: float64(gained-lost) / float64(pairs), Low: max(centre-margin, -1), High: min(centre+margin, 1)}
 }
 
-// mean estimates a mean from two values or more, with Student's interval.
-func mean(values []float64) Estimate {
+// Mean estimates a mean from two values or more, with Student's interval.
+func Mean(values []float64) Estimate {
 	n := float64(len(values))
 	var sum, squares float64
 	for _, value := range values {

@@ -1,4 +1,4 @@
-package compare
+package interval
 
 import (
 	"math"
@@ -12,7 +12,7 @@ func TestIntervalsHoldTheTruthNineteenTimesInTwenty(t *testing.T) {
 		"share": func(n int) (Estimate, float64) {
 			var share Share
 			for range n {
-				share.add(random.Float64() < 0.7)
+				share.Add(random.Float64() < 0.7)
 			}
 			return *share.Estimate, 0.7
 		},
@@ -21,14 +21,14 @@ func TestIntervalsHoldTheTruthNineteenTimesInTwenty(t *testing.T) {
 			for range n {
 				counts[random.IntN(10)]++
 			}
-			return pairedDifference(counts[0]+counts[1]+counts[2], counts[3], n), 0.2
+			return PairedDifference(counts[0]+counts[1]+counts[2], counts[3], n), 0.2
 		},
 		"mean": func(n int) (Estimate, float64) {
 			values := make([]float64, n)
 			for i := range values {
 				values[i] = 5 + random.NormFloat64()
 			}
-			return mean(values), 5
+			return Mean(values), 5
 		},
 	} {
 		for _, n := range []int{8, 12, 100} {
