@@ -77,6 +77,9 @@ func newRootCommand() *cobra.Command {
 		newLintCommand(),
 		newReportCommand(),
 		newModelCommand(),
+		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "toolsift version", root.Version)
+		}},
 	)
 	return root
 }
