@@ -20,6 +20,8 @@ type Message struct {
 	Opaque bool // it also holds an image, audio or a file
 	// NoteID is set if the client refers to a Turn's Note in place of its text.
 	NoteID string
+	// Mark is MarkCalls of its Calls if the request has OptionalIDs, and otherwise zero.
+	Mark uint64
 	// Breaks are the offsets in Text at which a user's second and later text parts begin.
 	Breaks []int
 }

@@ -47,6 +47,10 @@ type Request struct {
 	// Allowed is the subset that the tool choice confines the model to, if any.
 	Allowed []string
 
+	// OptionalIDs is set if an upstream may give a call no id, and a client may drop
+	// one or make one up. Results then go with calls by name and order.
+	OptionalIDs bool
+
 	Messages []Message
 	Entries  int // in the history, as the protocol counts them
 	// Steps has one for each turn of the model in the history, and the last is the

@@ -66,7 +66,8 @@ type Turn struct {
 	WasCut bool   // Cut as it arrived
 }
 
-// GiveIDs gives each call an id of its own, on a protocol that needs them. It must precede Round.Add.
+// GiveIDs gives each call an id of its own. It must precede Round.Add. A protocol
+// with OptionalIDs does not call it, so that valid calls pass unchanged.
 func (t *Turn) GiveIDs() {
 	ids := idSet{}
 	for i, call := range t.Calls {

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -32,7 +33,7 @@ func (s *Service) checkHistory(ctx context.Context, r *request, record *telemetr
 			if refuses {
 				return &rewrite.Error{
 					Status: http.StatusBadRequest, Code: invalidToolCall,
-					Message: fmt.Sprintf("the call %.100q of %q in the history is invalid: %s", call.ID, call.Name, faults[0].Message),
+					Message: fmt.Sprintf("the call %.100q of %q in the history is invalid: %s", cmp.Or(call.ID, call.Arguments), call.Name, faults[0].Message),
 				}
 			}
 		}

@@ -46,6 +46,10 @@ func hashHistory(messages []rewrite.Message, salt uint64) historyHashes {
 			// tells them apart, if the client gives it back as it was.
 			h.earlier = append(h.earlier, h.exact, extend(h.spoken, digest))
 		}
+		if m.Mark != 0 {
+			// Without ids, conversations that differ only in their system prompts may get the same reply.
+			h.earlier = append(h.earlier, extend(h.exact, digest))
+		}
 		h.exact = extend(h.exact+1, digest) // The 1 keeps the two chains apart.
 		if m.Role != rewrite.System {
 			h.spoken = extend(h.spoken, digest)
@@ -54,13 +58,20 @@ func hashHistory(messages []rewrite.Message, salt uint64) historyHashes {
 	return h
 }
 
-// withReply returns the hash that a request will have among its earlier ones if it follows reply.
-func (h historyHashes) withReply(reply rewrite.Message) uint64 {
-	return extend(h.spoken, h.digest(reply))
+// withReply returns the hashes that a request will have among its earlier ones if it follows reply.
+func (h historyHashes) withReply(reply rewrite.Message) []uint64 {
+	digest := h.digest(reply)
+	if reply.Mark != 0 {
+		return []uint64{h.exact, extend(h.spoken, digest), extend(h.exact, digest)}
+	}
+	return []uint64{h.exact, extend(h.spoken, digest)}
 }
 
 // digest hashes the part of a message that clients give back unchanged.
 func (h historyHashes) digest(m rewrite.Message) uint64 {
+	if m.Mark != 0 {
+		return extend(h.salt, m.Mark)
+	}
 	if len(m.Calls) > 0 {
 		return extend(xxh3.HashStringSeed(m.Calls[0].ID, h.salt), xxh3.HashString(m.Calls[0].Name))
 	}

@@ -204,9 +204,13 @@ type Reply struct {
 // Save stores the conversation for the request that follows reply. If the
 // client got none, a zero Reply lets its retry continue all the same.
 func (s *Session) Save(reply Reply) {
+	if s.request.OptionalIDs {
+		reply.Message.Mark = rewrite.MarkCalls(reply.Message.Calls)
+	}
 	if !s.History.Partial {
-		s.store.steps.Put(s.owner.caller, s.stepKey(s.hashes.exact), s.Conversation)
-		s.store.steps.Put(s.owner.caller, s.stepKey(s.hashes.withReply(reply.Message)), s.Conversation)
+		for _, hash := range s.hashes.withReply(reply.Message) {
+			s.store.steps.Put(s.owner.caller, s.stepKey(hash), s.Conversation)
+		}
 	}
 	s.SaveOrphans(reply.Thread.Orphans...)
 	s.saveChain(reply)

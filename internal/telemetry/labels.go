@@ -3,10 +3,9 @@ package telemetry
 // These are the values of the metrics' labels. Each series is exported as 0 from the
 // start, because Prometheus's increase() and rate() ignore a series' first value.
 var (
-	protocols = []string{"chat", "responses", "messages", "other"}
-	outcomes  = []string{"answered", "relayed", "withheld", "rejected", "refused", "upstream_failed", "cancelled", "panicked"}
-	skips     = []string{"too_large", "queue_full", "unreadable"}
-	reasons   = []string{
+	outcomes = []string{"answered", "relayed", "withheld", "rejected", "refused", "upstream_failed", "cancelled", "panicked"}
+	skips    = []string{"too_large", "queue_full", "unreadable"}
+	reasons  = []string{
 		"ranked", "working_set", "kept", "grown", "no_match", "late_tools", "all_cheaper", "small_catalog", "signed_reasoning",
 		"cut_to_fit", "upstream_refused", "routing_off", "history_unseen", "client_search", "search_name_taken", "routing_failed",
 	}
@@ -26,3 +25,6 @@ var (
 		"null", "blank", "absent", "enum", "key", "strip", "name", "text",
 	}
 )
+
+// otherProtocol is the label of a request on a route that has no tools.
+const otherProtocol = "other"

@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"toolsift/rewrite/protocols"
 )
 
 // Metrics counts requests for Prometheus. Every label takes its values from a
@@ -118,7 +120,11 @@ func newRequestMetrics(registerer prometheus.Registerer) *requestMetrics {
 	for _, reason := range Degradations {
 		m.degraded.WithLabelValues(string(reason))
 	}
-	for _, protocol := range protocols {
+	names := []string{otherProtocol}
+	for _, protocol := range protocols.All {
+		names = append(names, protocol.String())
+	}
+	for _, protocol := range names {
 		m.duration.WithLabelValues(protocol)
 		for _, outcome := range outcomes {
 			m.requests.WithLabelValues(protocol, outcome)
@@ -148,7 +154,7 @@ func (m *requestMetrics) record(r *Request) {
 			counter.WithLabelValues(label).Add(n)
 		}
 	}
-	protocol := cmp.Or(r.Protocol, "other")
+	protocol := cmp.Or(r.Protocol, otherProtocol)
 	m.requests.WithLabelValues(protocol, string(r.Outcome)).Inc()
 	m.duration.WithLabelValues(protocol).Observe(r.Duration.Seconds())
 	m.invalidHistory.Add(float64(r.InvalidHistory))
