@@ -33,7 +33,7 @@ var filtering = behaviours{
 		s.expect(sent.has("get_weather") && sent.has("send_email") && len(sent.tools) < 15, "sent %q", sent.tools)
 		want := slices.DeleteFunc(slices.Clone(s.tools), func(tool string) bool { return !slices.Contains(sent.definitions, tool) })
 		s.expect(slices.Equal(sent.definitions[1:], want), "sent %s", sent.definitions)
-		s.expect(withField(sent.body, "tools", "0") == withField(request, "tools", "0"), "the rest became %s", sent.body)
+		s.expect(withField(sent.body, s.toolsKey(), "0") == withField(request, s.toolsKey(), "0"), "the rest became %s", sent.body)
 		s.expect(got.header.Get("X-Toolsift-Tools-Received") == "60" && got.header.Get("X-Toolsift-Tools-Sent") == fmt.Sprint(len(want)), "headers %v", got.header)
 	},
 	"the same request always gives the same bytes": func(s *scene) {
@@ -50,11 +50,13 @@ var filtering = behaviours{
 		s.expect(s.latest().has("now") && s.latest().has("rate_museum") && !s.latest().has("rate_album"), "sent %q", s.latest().tools)
 	},
 	"a named choice survives": func(s *scene) {
+		s.needs(toolChoice)
 		s.fields = `,"tool_choice":` + s.choice("rate_album")
 		s.say(aboutWeather)
 		s.expect(s.latest().has("rate_album") && len(s.latest().tools) < 15, "sent %q", s.latest().tools)
 	},
 	"a required call has a real tool to go to": func(s *scene) {
+		s.needs(toolChoice)
 		s.fields = `,"parallel_tool_calls":false,"tool_choice":` + s.choice("")
 		s.say(aboutNothing)
 		s.expect(len(s.latest().tools) > 1, "sent %q", s.latest().tools)
@@ -238,6 +240,7 @@ var searching = behaviours{
 		refusal := failing(400, "Tool call validation failed: attempted to call tool 'send_email' which was not in request.tools")
 		if s.stream {
 			// Groq has begun its reply by then.
+			s.needs(serverEvents)
 			frames := s.frames(heard{body: s.request()}, turn{text: "Hm", calls: []call{{name: "unsent"}}, serial: 9}, s.model.deltas)
 			begun := slices.IndexFunc(frames, func(frame string) bool { return strings.Contains(frame, `"unsent"`) })
 			refusal = turn{wire: strings.Join(frames[:begun], "") + typedFrame("error", `,"error":`+gjson.Get(refusal.wire, "error").Raw)}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/config"
 )
 
@@ -96,6 +98,9 @@ func (v verdictOn) check(s *scene) {
 	if s.is("messages") && !s.stream && !json.Valid([]byte(v.args)) {
 		s.Skip("a whole message cannot hold malformed input")
 	}
+	if !json.Valid([]byte(v.args)) || !gjson.Parse(v.args).IsObject() {
+		s.needs(rawArguments)
+	}
 	s.declare(tool{"put", "", cmp.Or(v.schema, putSchema)})
 	s.script(calling(cmp.Or(v.name, "put"), v.args), calling("put", goodPut))
 	got := s.say("Store it.")
@@ -103,7 +108,7 @@ func (v verdictOn) check(s *scene) {
 	s.expect(s.latest().definitions[0] == s.tools[0], "the schema became %s", s.latest().definitions[0])
 	if v.delivered != "" {
 		s.expectRounds(1)
-		s.expectIn(got.body, `"call_1_0"`)
+		s.expect(!s.has(callIDs) || len(got.calls) > 0 && got.calls[0].id == "call_1_0", "the call has another id")
 		return
 	}
 	s.expectRounds(2)
@@ -211,6 +216,7 @@ var repairing = behaviours{
 		s.expect(s.logged().Get("invalid.#").Int() == 2, "logged %s", s.logged())
 	},
 	"a call cut at the limit is dropped, and the client is told why": func(s *scene) {
+		s.needs(rawArguments)
 		s.script(turn{cut: true, reasoning: "Hm.", text: "Storing.", calls: []call{{name: "put", args: goodPut}, {name: "put", args: `{"k`}}})
 		got := s.say("Store it.")
 		s.expectCalls("put", goodPut)
@@ -218,6 +224,7 @@ var repairing = behaviours{
 		s.expect(got.cut && got.text == "Storing.", "want a reply that stops at the limit")
 	},
 	"a cut call that is reported as finished is still cut": func(s *scene) {
+		s.needs(rawArguments)
 		s.limitOutput(50)
 		s.script(turn{out: 50, calls: []call{{name: "put", args: `{"k":"delete drafts/wo`}}})
 		got := s.say("Store it.")
@@ -237,7 +244,7 @@ var repairing = behaviours{
 		s.configure(func(c *config.Config) { c.Guard.History = config.Refuse })
 		s.add("user", aboutWeather)
 		s.recall("get_weather", invented)
-		s.expectIn(s.send().failure.Raw, "earlier_1", "mood")
+		s.expectIn(s.send().failure.Raw, map[bool]string{true: "earlier_1", false: "get_weather"}[s.has(callIDs)], "mood")
 		s.expectError(http.StatusBadRequest, "invalid_tool_call")
 		s.expectRounds(0)
 	},

@@ -69,6 +69,7 @@ var permitting = behaviours{
 	"a forbidden tool is not delivered by pass":        neverDelivered(func(c *config.Config) { c.Guard.OnFailure = config.Pass }),
 	"a forbidden tool is not delivered by report-only": neverDelivered(func(c *config.Config) { c.Guard.ReportOnly = true }),
 	"a forbidden tool cannot be chosen": func(s *scene) {
+		s.needs(toolChoice)
 		s.forbid()
 		s.fields = `,"tool_choice":` + s.choice("delete_user")
 		s.say(aboutErasing)

@@ -97,7 +97,7 @@ var replying = behaviours{
 	"usage that the client did not ask for is billed and hidden": func(s *scene) {
 		s.script(searchAndRepair...)
 		got := s.say(aboutWeather)
-		s.expect(strings.Contains(got.body, `"usage"`) != (s.stream && s.is("chat")), "wrong usage")
+		s.expect((got.in > 0) != (s.stream && s.is("chat")) && (got.in > 0 || !strings.Contains(got.body, `"usage"`)), "wrong usage")
 		s.expect(s.logged().Get("input_tokens").Int() == 700, "logged %s", s.logged())
 	},
 	"text and reasoning leave before the upstream continues": func(s *scene) {
@@ -123,18 +123,17 @@ var replying = behaviours{
 	},
 	"heartbeats flow while calls are held and repaired": func(s *scene) {
 		s.onlyStreamed()
+		s.needs(heartbeats)
 		s.configure(func(c *config.Config) { c.Replies.Heartbeat = 2 * time.Millisecond })
-		// Codex counts only events that have data.
-		beat := map[string]string{"chat": ": keep-alive", "responses": `data: {"type":"keepalive"`, "messages": `data: {"type":"ping"`}[s.String()]
 		var beats atomic.Int32
 		slow := func(frame string) {
-			if from := beats.Load(); strings.Contains(frame, `\"city`) {
+			if from := beats.Load(); strings.Contains(frame, `\"city`) || strings.Contains(frame, `Paris"`) {
 				s.holdUntil("three heartbeats", func() bool { return beats.Load() >= from+3 })
 			}
 		}
 		s.script(turn{before: slow, calls: []call{{name: "get_weather", args: invented}}}, turn{before: slow, calls: []call{{name: "get_weather", args: paris}}})
 		s.follow(aboutWeather, func(line string) {
-			if strings.HasPrefix(line, beat) {
+			if strings.Contains(line, s.heartbeat()) {
 				beats.Add(1)
 			}
 		})
@@ -149,6 +148,7 @@ var replying = behaviours{
 	},
 	"lines may end in CRLF and lack their space": func(s *scene) {
 		s.onlyStreamed()
+		s.needs(serverEvents)
 		s.model.packets = func(stream string) []string {
 			return []string{strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace(stream)}
 		}
@@ -181,12 +181,13 @@ var shadowing = behaviours{
 	"shadow mode studies compressed traffic, and leaves it compressed": func(s *scene) {
 		s.fields = askUsage
 		s.add("user", aboutWeather)
-		request, reply := gzipped(s.request()), gzipped(s.direct(calling("get_weather", invented)))
+		plain := s.direct(calling("get_weather", invented))
+		request, reply := gzipped(s.request()), gzipped(plain)
 		s.rig = start(s.T, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if body, _ := io.ReadAll(r.Body); string(body) != request || r.Header.Get("Accept-Encoding") != "gzip" {
 				s.Errorf("the upstream got %q with %v", body, r.Header)
 			}
-			w.Header().Set("Content-Type", map[bool]string{false: "application/json", true: "text/event-stream"}[s.stream])
+			w.Header().Set("Content-Type", s.contentType(plain, s.stream))
 			w.Header().Set("Content-Encoding", "gzip")
 			_, _ = io.WriteString(w, reply)
 		}), shadowMode)
@@ -200,6 +201,7 @@ var shadowing = behaviours{
 // against a model that signs its reasoning. between runs after each reply.
 func (s *scene) converseSigned(between func()) {
 	s.Helper()
+	s.needs(signedReasoning)
 	s.model.signs = true
 	thinking := func(name, args string) turn { return turn{reasoning: "Hm.", calls: []call{{name: name, args: args}}} }
 	step := func(send func(string) seen, text string, want []string, script ...turn) {

@@ -11,5 +11,5 @@ func TestBehaviour(t *testing.T) {
 	for _, part := range []behaviours{filtering, learning, searching, guarding(), replying, shadowing, signing, permitting, confirming, teaching} {
 		maps.Copy(table, part)
 	}
-	play(t, table, dialects...)
+	play(t, table, everyDialect...)
 }

@@ -81,12 +81,15 @@ type benchHistory struct {
 // benchmark's own client and upstream take. Shadow mode's analysis runs beside the timed requests.
 func BenchmarkStep(b *testing.B) {
 	histories := []benchHistory{{"10KB", 10, 1000, 0}, {"1MB", 125, 8000, 0}, {"10MB", 250, 40_000, 0}, {"images", 10, 1000, 8}}
-	for _, d := range dialects {
+	for _, d := range everyDialect {
 		for _, mode := range []string{"direct", "enforce", "late", "shadow"} {
 			if mode == "late" && !slices.Contains(lateDialects, d) {
 				continue
 			}
 			for _, history := range histories {
+				if history.images > 0 && !slices.Contains(dialects, d) {
+					continue
+				}
 				for _, stream := range []bool{false, true} {
 					b.Run(fmt.Sprintf("%s/%s/%s/stream=%t", d, mode, history.name, stream), func(b *testing.B) {
 						benchSteps(b, d, mode, history, stream)
@@ -108,11 +111,9 @@ func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stre
 			late.Store(bytes.Contains(body, []byte("tool_addition")) || bytes.Contains(body, []byte("additional_tools")))
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		if stream {
-			rawEvents(w, events)
-		} else {
-			rawJSON(w, whole)
-		}
+		answer := map[bool]string{false: whole, true: events}[stream]
+		w.Header().Set("Content-Type", d.contentType(answer, stream))
+		_, _ = io.WriteString(w, answer)
 	}))
 	b.Cleanup(upstream.Close)
 	r := startAt(b, upstream.URL+"/v1", func(c *config.Config) {
@@ -132,17 +133,17 @@ func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stre
 		tools = append(tools, d.define(tool{t.Get("function.name").Str, t.Get("function.description").Str, t.Get("function.parameters").Raw}))
 	}
 	key, _ := d.keys()
-	head := fmt.Sprintf(`{"model":"m","stream":%t,"tools":%s,%q:[`, stream, jsonList(tools...), key)
+	head, tail, _ := strings.Cut(d.native(fmt.Sprintf(`{"model":"m","stream":%t,"tools":%s,%q:["HISTORY"]}`, stream, jsonList(tools...), key)), `"HISTORY"`)
 	post := func(known, fresh string) {
-		parts := io.MultiReader(strings.NewReader(head), strings.NewReader(known), strings.NewReader(fresh+"]}"))
-		request, _ := http.NewRequest(http.MethodPost, r.url+d.path(), parts)
-		request.ContentLength = int64(len(head) + len(known) + len(fresh) + len("]}"))
+		parts := io.MultiReader(strings.NewReader(head), strings.NewReader(known), strings.NewReader(fresh+tail))
+		request, _ := http.NewRequest(http.MethodPost, r.url+d.route("m", stream), parts)
+		request.ContentLength = int64(len(head) + len(known) + len(fresh) + len(tail))
 		response, err := r.client.Do(request)
 		if err != nil {
 			b.Fatal(err)
 		}
 		defer response.Body.Close()
-		if got, _ := io.ReadAll(response.Body); !bytes.Contains(got, []byte(firstID)) {
+		if got, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK || len(got) < len(whole)/2 {
 			b.Fatalf("%d %s", response.StatusCode, got)
 		}
 	}
@@ -152,9 +153,12 @@ func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stre
 	step := func(n int) string { return strings.ReplaceAll(answered, firstID, fmt.Sprint("call_", n)) }
 
 	// The second question needs other tools than the first, which is what late tools are for.
-	known := `{"role":"user","content":[` + strings.Repeat(benchImage(d)+",", history.images) + `{"type":"text","text":"Create an invoice."}]}`
+	known := d.message("user", "Create an invoice.")
+	if history.images > 0 {
+		known = `{"role":"user","content":[` + strings.Repeat(benchImage(d)+",", history.images) + `{"type":"text","text":"Create an invoice."}]}`
+	}
 	post(known, "")
-	known += answered + `,{"role":"user","content":"Now ` + billingVerbs[3] + ` the ` + billingNouns[20] + `."}`
+	known += answered + "," + d.message("user", "Now "+billingVerbs[3]+" the "+billingNouns[20]+".")
 	post(known, "")
 	steps := []string{known, answered}
 	for n := range history.results - 3 {

@@ -14,11 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-type chatDialect struct{}
+type chatDialect struct{ usualEnvelope }
 
 func (chatDialect) String() string { return "chat" }
 
-func (chatDialect) path() string { return "/v1/chat/completions" }
+func (chatDialect) route(string, bool) string { return "/v1/chat/completions" }
 
 func (chatDialect) keys() (history, limit string) { return "messages", "max_tokens" }
 

@@ -14,11 +14,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-type messagesDialect struct{}
+type messagesDialect struct{ usualEnvelope }
 
 func (messagesDialect) String() string { return "messages" }
 
-func (messagesDialect) path() string { return "/v1/messages" }
+func (messagesDialect) route(string, bool) string { return "/v1/messages" }
+
+func (messagesDialect) heartbeat() string { return `data: {"type":"ping"` }
 
 func (messagesDialect) keys() (history, limit string) { return "messages", "max_tokens" }
 

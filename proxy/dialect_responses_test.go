@@ -15,11 +15,14 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-type responsesDialect struct{}
+type responsesDialect struct{ usualEnvelope }
 
 func (responsesDialect) String() string { return "responses" }
 
-func (responsesDialect) path() string { return "/v1/responses" }
+func (responsesDialect) route(string, bool) string { return "/v1/responses" }
+
+// heartbeat is an event, since Codex counts only those that have data.
+func (responsesDialect) heartbeat() string { return `data: {"type":"keepalive"` }
 
 func (responsesDialect) keys() (history, limit string) { return "input", "max_output_tokens" }
 

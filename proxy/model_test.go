@@ -50,7 +50,7 @@ func failing(status int, message string) turn {
 
 // heard is a request as the upstream understood it.
 type heard struct {
-	body        string
+	path, body  string
 	header      http.Header
 	tools       []string // their names
 	definitions []string
@@ -64,6 +64,7 @@ type entry struct {
 	id, role, text string
 	calls          []call
 	answers        string // the id of a call
+	answersTool    string // the name of its tool, where a result may have no id
 	thought        bool
 	signatures     []string
 }
@@ -114,6 +115,7 @@ type scriptedModel struct {
 	mu       sync.Mutex
 	script   []turn
 	heard    []heard // those that it answered
+	made     []call  // all that it has made
 	refusals []string
 	stored   map[string][]entry // responses and conversations, by id
 	follower map[string]string  // of each reasoning item
@@ -138,11 +140,9 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, _ := io.ReadAll(r.Body)
-	t, frames := m.answer(string(body), r.Header)
-	w.Header().Set("Content-Type", "text/event-stream")
-	if strings.HasPrefix(frames[0], "{") {
-		w.Header().Set("Content-Type", "application/json")
-	}
+	t, frames := m.answer(r.URL.RequestURI(), string(body), r.Header)
+	streamed := t.status == 0 && m.dialect.streams(r.URL.RequestURI(), gjson.ParseBytes(body))
+	w.Header().Set("Content-Type", m.dialect.contentType(frames[0], streamed))
 	maps.Copy(w.Header(), t.sendHeader)
 	w.WriteHeader(cmp.Or(t.status, http.StatusOK))
 	if m.packets != nil {
@@ -157,11 +157,12 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m *scriptedModel) answer(body string, header http.Header) (turn, []string) {
+func (m *scriptedModel) answer(path, body string, header http.Header) (turn, []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := m.dialect.hear(gjson.Parse(body))
-	h.body, h.header = body, header
+	h.path, h.body, h.header = path, body, header
+	m.identify(h.entries)
 	conversation := gjson.Get(body, "conversation").Str
 	h.entries = slices.Concat(m.stored[conversation+gjson.Get(body, "previous_response_id").Str], h.entries)
 	if objection := cmp.Or(m.checkTools(h), m.checkHistory(h), m.checkSignatures(h)); objection != "" {
@@ -183,15 +184,52 @@ func (m *scriptedModel) answer(body string, header http.Header) (turn, []string)
 		t.calls[i].id = cmp.Or(t.calls[i].id, fmt.Sprintf("call_%d_%d", t.serial, i))
 		m.reasoned[t.calls[i].id] = t.reasoning != ""
 	}
+	m.made = append(m.made, t.calls...)
 	if m.signs {
 		t.signature = sign(h, len(h.entries))
 	}
 	whole := m.dialect.body(h, t)
 	m.store(h, gjson.Parse(whole), conversation)
-	if gjson.Get(body, "stream").Bool() {
+	if m.dialect.streams(path, gjson.Parse(body)) {
 		return t, m.dialect.frames(h, t, m.deltas)
 	}
 	return t, []string{whole}
+}
+
+// identify gives each call that came back without an id the one that the model made it under, so
+// that a case can name it. A result without an id answers the first open call of its tool.
+func (m *scriptedModel) identify(entries []entry) {
+	made := slices.Clone(m.made)
+	slices.Reverse(made)
+	for i, e := range slices.Backward(entries) {
+		for j, c := range slices.Backward(e.calls) {
+			if c.id != "" || !slices.Contains(m.dialect.lacks(), callIDs) {
+				continue
+			}
+			e.calls[j].id = fmt.Sprint("earlier_", i, "_", j)
+			// A hidden round may replay a call with other arguments, or under a name that is legal.
+			for _, same := range []func(call) bool{
+				func(own call) bool { return own.name == c.name && own.args == c.args },
+				func(own call) bool { return own.name == c.name },
+				func(own call) bool { return !legalName.MatchString(own.name) },
+			} {
+				if at := slices.IndexFunc(made, same); at >= 0 {
+					e.calls[j].id, made = made[at].id, slices.Delete(made, at, at+1)
+					break
+				}
+			}
+		}
+	}
+	var open []call
+	for i, e := range entries {
+		open = append(open, e.calls...)
+		at := slices.IndexFunc(open, func(c call) bool { return c.id == e.answers || e.answers == "" && c.name == e.answersTool })
+		if at >= 0 && e.answersTool != "" {
+			entries[i].answers, open = open[at].id, slices.Delete(open, at, at+1)
+		} else if e.answersTool != "" {
+			entries[i].answers = cmp.Or(e.answers, "none of "+e.answersTool)
+		}
+	}
 }
 
 // store keeps what a Responses upstream keeps.

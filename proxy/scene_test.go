@@ -20,7 +20,8 @@ import (
 // code with the proxy.
 type dialect interface {
 	fmt.Stringer
-	path() string
+	envelope
+	route(model string, stream bool) string // the path and the query
 
 	// For the application:
 	keys() (history, limit string)
@@ -36,7 +37,11 @@ type dialect interface {
 	frames(h heard, t turn, deltas func(string) []string) []string
 }
 
+// dialects are those of OpenAI and Anthropic, whose bodies a case may write and read itself.
 var dialects = []dialect{chatDialect{}, responsesDialect{}, messagesDialect{}}
+
+// everyDialect is for the cases that leave the wire to the scene. The file of each further dialect adds it.
+var everyDialect = slices.Clone(dialects)
 
 // seen is a reply as the application understood it.
 type seen struct {
@@ -151,6 +156,8 @@ func newScene(t *testing.T, d dialect, stream bool) *scene {
 
 func (s *scene) is(protocol string) bool { return s.String() == protocol }
 
+func (s *scene) path() string { return s.route(s.name, s.stream) }
+
 func (s *scene) declare(tools ...tool) {
 	s.tools = nil
 	for _, t := range tools {
@@ -198,12 +205,10 @@ func (s *scene) request() string {
 	if s.tools != nil {
 		tools = `, "tools": [ ` + strings.Join(s.tools, ", ") + " ]"
 	}
-	return fmt.Sprintf("{\n \"model\" : %q, \"seed\":1.50e3,\"stream\":%t%s,%q:%s%s}\n", s.name, s.stream, tools, history, jsonList(s.history...), s.fields)
+	return s.native(fmt.Sprintf("{\n \"model\" : %q, \"seed\":1.50e3,\"stream\":%t%s,%q:%s%s}\n", s.name, s.stream, tools, history, jsonList(s.history...), s.fields))
 }
 
-func (s *scene) add(role, text string) {
-	s.history = append(s.history, `{"role":"`+role+`","content":`+quoted(text)+`}`)
-}
+func (s *scene) add(role, text string) { s.history = append(s.history, s.message(role, text)) }
 
 // say sends the user's next message.
 func (s *scene) say(text string) seen {
@@ -228,7 +233,7 @@ func (s *scene) receive(reply result) seen {
 	s.Helper()
 	switch {
 	case reply.status != http.StatusOK:
-		s.last = seen{failure: gjson.Get(reply.body, "error")}
+		s.last = seen{failure: s.readFailure(reply)}
 	case s.stream:
 		s.last = s.readStream(s.T, reply.body)
 	default:
@@ -249,6 +254,7 @@ func (s *scene) follow(text string, arrived func(line string)) {
 	defer response.Body.Close()
 	var body strings.Builder
 	lines := bufio.NewScanner(io.TeeReader(response.Body, &body))
+	lines.Split(s.split)
 	for lines.Buffer(nil, 1<<20); lines.Scan(); {
 		arrived(lines.Text())
 	}
@@ -259,7 +265,7 @@ func (s *scene) follow(text string, arrived func(line string)) {
 func (s *scene) direct(t turn) string {
 	twin := newModel(s.dialect)
 	twin.script, twin.deltas = []turn{t}, s.model.deltas
-	_, frames := twin.answer(s.request(), nil)
+	_, frames := twin.answer(s.path(), s.request(), nil)
 	return strings.Join(frames, "")
 }
 

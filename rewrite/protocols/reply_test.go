@@ -1,6 +1,7 @@
 package protocols
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -24,6 +25,8 @@ func samples(p rewrite.Protocol, n int) (body, stream string) {
 	var calls, events []string
 	add := func(format string, args ...any) { events = append(events, fmt.Sprintf(format, args...)) }
 	switch p {
+	default:
+		return kits[p].samples(n)
 	case chat.Protocol:
 		add(`{"id":"c","choices":[{"index":0,"delta":{"role":"assistant","content":"Hi","reasoning_details":[{"type":"reasoning.text","text":"Hm"}]}}]}`)
 		for i := range n {
@@ -72,7 +75,7 @@ type exchange struct {
 }
 
 func newExchange(t testing.TB, p rewrite.Protocol, streamed bool) *exchange {
-	request, err := endpointOf(p).ReadRequest([]byte(`{"tools":[{"name":"put"}],"messages":[],"input":"x"}`), roomy, nil)
+	request, err := endpointOf(p).ReadRequest([]byte(cmp.Or(kits[p].request, `{"tools":[{"name":"put"}],"messages":[],"input":"x"}`)), roomy, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -182,7 +185,7 @@ func TestGarbledReplies(t *testing.T) {
 			for range 1 + random.IntN(3) {
 				reply = garble(random, reply)
 			}
-			checkReply(t, p, reply, streamed, uint8(random.IntN(16)))
+			checkReply(t, p, framed(p, reply, streamed), streamed, uint8(random.IntN(16)))
 		}
 	}
 }
@@ -191,7 +194,7 @@ func fuzzReply(f *testing.F, p rewrite.Protocol) {
 	body, stream := samples(p, 2)
 	for choices := range uint8(16) {
 		f.Add(body, false, choices)
-		f.Add(stream, true, choices)
+		f.Add(framed(p, stream, true), true, choices)
 	}
 	f.Fuzz(func(t *testing.T, reply string, streamed bool, choices uint8) {
 		checkReply(t, p, reply, streamed, choices)
@@ -209,6 +212,7 @@ func BenchmarkSplice(b *testing.B) {
 	for _, p := range All {
 		for _, calls := range []int{400, 4000} {
 			_, stream := samples(p, calls)
+			stream = framed(p, stream, true)
 			b.Run(fmt.Sprint(p, "/", calls), func(b *testing.B) {
 				for b.Loop() {
 					x := newExchange(b, p, true)

@@ -13,16 +13,11 @@ import (
 
 	"toolsift/rewrite"
 	"toolsift/rewrite/chat"
-	"toolsift/rewrite/framing"
 	"toolsift/rewrite/messages"
 	"toolsift/rewrite/responses"
 )
 
 var roomy = rewrite.Limits{Depth: 512, Tools: 10_000}
-
-func endpointOf(p rewrite.Protocol) rewrite.Endpoint {
-	return rewrite.Endpoint{Protocol: p, Framing: framing.SSE{}}
-}
 
 func TestRoutes(t *testing.T) {
 	const vertex = "/v1/projects/p/locations/global/publishers/"
@@ -145,8 +140,7 @@ func BenchmarkHistory(b *testing.B) {
 	}
 	for _, p := range All {
 		for _, n := range []int{1000, 10_000} {
-			key := map[bool]string{false: "messages", true: "input"}[p == responses.Protocol]
-			body := fmt.Appendf(nil, `{"tools":[{"name":"a"}],%q:[%s{"role":"user","content":"Go."}]}`, key, strings.Repeat(steps[p], n))
+			body := fmt.Appendf(nil, `{"tools":[{"name":"a"}],%q:[%s{"role":"user","content":"Go."}]}`, p.HistoryKey(), strings.Repeat(steps[p]+kits[p].step, n))
 			b.Run(fmt.Sprint(p, "/", n), func(b *testing.B) {
 				for b.Loop() {
 					r, err := endpointOf(p).ReadRequest(body, roomy, nil)

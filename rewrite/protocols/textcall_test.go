@@ -25,6 +25,8 @@ func saying(p rewrite.Protocol, pieces ...string) (body, stream string) {
 	var before, after []string
 	var delta string
 	switch p {
+	default:
+		return kits[p].saying(pieces)
 	case chat.Protocol:
 		body = `{"choices":[{"index":0,"message":{"role":"assistant","content":` + text + `},"finish_reason":"stop"}]}`
 		before = []string{`{"id":"c","choices":[{"index":0,"delta":{"role":"assistant"}}]}`}
@@ -104,7 +106,7 @@ func TestTextCallsDoNotDependOnCutsOrProtocol(t *testing.T) {
 		}
 		for _, p := range All {
 			body, stream := saying(p, pieces...)
-			if whole, streamed := recovered(t, p, body, false), recovered(t, p, stream, true); !slices.Equal(whole, want) || !slices.Equal(streamed, want) {
+			if whole, streamed := recovered(t, p, body, false), recovered(t, p, framed(p, stream, true), true); !slices.Equal(whole, want) || !slices.Equal(streamed, want) {
 				t.Fatalf("%s, %q: got %q whole and %q streamed, want %q", p, pieces, whole, streamed, want)
 			}
 		}
@@ -127,7 +129,7 @@ func TestGarbledTextCalls(t *testing.T) {
 			reply = garble(random, reply)
 		}
 		x := newRecoveringExchange(t, p, streamed)
-		round, err := x.read(reply, rewrite.RoundOptions{})
+		round, err := x.read(framed(p, reply, streamed), rewrite.RoundOptions{})
 		if err != nil || len(round.Turns) == 0 {
 			continue
 		}
@@ -147,6 +149,7 @@ func BenchmarkPlainText(b *testing.B) {
 	pieces := slices.Repeat(strings.SplitAfter("The list a[0] is short, and so is this line of text.\n", " "), 100)
 	for _, p := range All {
 		_, stream := saying(p, pieces...)
+		stream = framed(p, stream, true)
 		request := newExchange(b, p, true).request
 		for _, tools := range []*textcall.Tools{nil, anyTools} {
 			b.Run(fmt.Sprint(p, "/text_calls=", tools != nil), func(b *testing.B) {
