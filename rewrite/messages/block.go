@@ -2,103 +2,90 @@ package messages
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite"
+	"toolsift/rewrite/internal/blocks"
 	"toolsift/rewrite/internal/rawjson"
-	"toolsift/rewrite/internal/splice"
 	"toolsift/rewrite/internal/usual"
 )
 
-// block is a content block whose deltas are still arriving.
-type block struct {
-	index    int64  // the upstream's
-	start    string // its JSON in content_block_start
-	class    usual.PartClass
-	position int  // the client's index; -1 until it has one
-	withheld bool // the client never gets it
-	closed   bool
-	backlog  splice.Backlog
-
-	textKey         string // the member that text continues
-	text, signature strings.Builder
-	input           splice.Arguments
-	citations       []string
+var format = &blocks.Format{
+	Classify: classifyBlock, ReadCall: readToolUse, WriteCall: writeToolUse,
+	IsText: usual.IsTextPart, TextBlock: usual.TextPart,
+	IsReasoning: isThinking, ReadReasoning: usual.ReadReasoning,
+	IndexKey: "index", AddDelta: addDelta, Whole: whole,
+	Events: blockEvents, CallEvents: callEvents, StopEvent: stopEvent,
 }
 
-// waits reports whether the block is held back from the client.
-func (b *block) waits() bool { return b.position < 0 && !b.withheld }
+func isThinking(block gjson.Result) bool {
+	kind := block.Get("type").Str
+	return kind == "thinking" || kind == "redacted_thinking"
+}
 
-// addDelta applies a delta, and returns the number of bytes that it freed.
-func (b *block) addDelta(delta gjson.Result) (freed int) {
+func addDelta(p *blocks.Partial, delta gjson.Result) (freed int) {
 	// A compaction delta has whole values, and no pieces. See accumulate_event in
 	// https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/lib/streaming/_beta_messages.py.
-	replaces := delta.Get("type").Str == "compaction_delta" && gjson.Get(b.start, "type").Str == "compaction"
+	replaces := delta.Get("type").Str == "compaction_delta" && gjson.Get(p.Start, "type").Str == "compaction"
 	for key, value := range delta.ForEach {
 		switch {
 		case key.Str == "type":
 		case replaces:
-			b.start = rawjson.Set(b.start, gjson.Escape(key.Str), value.Raw)
+			p.Start = rawjson.Set(p.Start, gjson.Escape(key.Str), value.Raw)
 		case key.Str == "text" || key.Str == "thinking":
-			b.textKey = key.Str
-			b.text.WriteString(value.Str)
+			p.TextKey = key.Str
+			p.Text.WriteString(value.Str)
 		case key.Str == "signature":
-			b.signature.WriteString(value.Str)
+			p.Signature.WriteString(value.Str)
 		case key.Str == "partial_json":
-			freed += b.input.Add(value.Str, false)
+			freed += p.Input.Add(value.Str, false)
 		case key.Str == "citation":
-			b.citations = append(b.citations, value.Raw)
+			p.Others = append(p.Others, value.Raw)
 		}
 	}
 	return freed
 }
 
-// payloadBytes returns the size of what a delta adds to its block.
-func payloadBytes(delta gjson.Result) (bytes int) {
-	for key, value := range delta.ForEach {
-		if key.Str != "type" {
-			bytes += len(value.Raw)
-		}
+func whole(p *blocks.Partial) string {
+	content := p.Start
+	if p.Text.Len() > 0 {
+		content = rawjson.SetString(content, p.TextKey, gjson.Get(content, p.TextKey).Str+p.Text.String())
 	}
-	return bytes
-}
-
-// whole returns b as if it had not been streamed.
-func (b *block) whole() string {
-	content := b.start
-	if b.text.Len() > 0 {
-		content = rawjson.SetString(content, b.textKey, gjson.Get(content, b.textKey).Str+b.text.String())
+	if p.Signature.Len() > 0 {
+		content = rawjson.SetString(content, "signature", p.Signature.String())
 	}
-	if b.signature.Len() > 0 {
-		content = rawjson.SetString(content, "signature", b.signature.String())
+	if p.Others != nil {
+		content = rawjson.Set(content, "citations", rawjson.Array(p.Others))
 	}
-	if b.citations != nil {
-		content = rawjson.Set(content, "citations", rawjson.Array(b.citations))
-	}
-	if input := b.input.Value(); rawjson.IsObject(input) && b.class != usual.UnknownPart {
+	if input := p.Input.Value(); rawjson.IsObject(input) && classifyBlock(gjson.Parse(p.Start)) != usual.UnknownPart {
 		content = rawjson.Set(content, "input", input)
 	}
 	return content
 }
 
-// joinsTo reports whether a client that joins the block's events gets this call.
-func (b *block) joinsTo(call rewrite.Call) bool {
-	if call.Unknown {
-		return true
+func blockEvents(f rewrite.Framing, index int, p *blocks.Partial) []rewrite.Event {
+	if p.TextKey != "text" || p.Others != nil {
+		return []rewrite.Event{startEvent(f, index, whole(p))}
 	}
-	started := readToolUse(gjson.Parse(b.start))
-	sameArguments := b.input.JoinTo(call.Arguments) || b.input.JoinTo("") && started.Arguments == call.Arguments
-	return sameArguments && started.ID == call.ID && started.Name == call.Name && started.Namespace == call.Namespace
+	return []rewrite.Event{startEvent(f, index, usual.TextPart("")), deltaEvent(f, index, "text_delta", "text", gjson.Get(whole(p), "text").Str)}
 }
 
-// frame returns one of b's events under the client's index.
-func (b *block) frame(e rewrite.Event) string {
-	if b.index == int64(b.position) {
-		return e.Raw
-	}
-	return e.With(rawjson.SetInt(e.Data, "index", b.position))
+func callEvents(f rewrite.Framing, index int, c rewrite.Call) []rewrite.Event {
+	start := rawjson.Set(writeToolUse(c), "input", "{}")
+	return []rewrite.Event{startEvent(f, index, start), deltaEvent(f, index, "input_json_delta", "partial_json", c.Arguments)}
+}
+
+func startEvent(f rewrite.Framing, index int, block string) rewrite.Event {
+	return blockEvent(f, "content_block_start", index, `,"content_block":`+block)
+}
+
+func deltaEvent(f rewrite.Framing, index int, kind, key, text string) rewrite.Event {
+	return blockEvent(f, "content_block_delta", index, `,"delta":{"type":"`+kind+`","`+key+`":`+rawjson.Quote(text)+`}`)
+}
+
+func stopEvent(f rewrite.Framing, index int) rewrite.Event {
+	return blockEvent(f, "content_block_stop", index, "")
 }
 
 // blockEvent returns an event of toolsift's own. fields is empty or starts with a comma.

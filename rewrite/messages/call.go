@@ -55,13 +55,8 @@ func writeToolUse(c rewrite.Call) string {
 	if !rawjson.IsObject(c.Arguments) {
 		c.Arguments = "{}"
 	}
-	return rawjson.Set(usual.WithName(rawjson.SetString(c.Wire, "id", c.ID), "toolset_name", c), "input", c.Arguments)
-}
-
-// newToolUse returns a block for a call that arrived in none.
-func newToolUse(c rewrite.Call) string {
-	c.Wire = `{"type":"tool_use"}`
-	return writeToolUse(c)
+	block := rawjson.SetString(rawjson.SetString(c.Wire, "type", "tool_use"), "id", c.ID)
+	return rawjson.Set(usual.WithName(block, "toolset_name", c), "input", c.Arguments)
 }
 
 // resultBlock returns the block that answers c.

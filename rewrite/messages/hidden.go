@@ -25,9 +25,7 @@ func hiddenEntries(t rewrite.HiddenTurn) []string {
 		results = append(results, usual.TextPart(cmp.Or(t.Remark, strings.Join(t.Results, "\n\n"))))
 	}
 	answer := `{"role":"user","content":` + rawjson.Array(results) + `}`
-	// The API sends blank text blocks, and refuses to take them back:
-	// https://github.com/home-assistant/core/issues/175637.
-	blocks := slices.DeleteFunc(withoutDeclined(contentOf(t.Turn)), isBlankText)
+	blocks := slices.DeleteFunc(withoutDeclined(format.Content(t.Turn)), format.IsBlank)
 	if len(blocks) == 0 {
 		return []string{answer}
 	}
@@ -55,7 +53,7 @@ func withoutDeclined(blocks []string) []string {
 	var kept []string
 	for _, block := range blocks[:fallback] {
 		class := classifyBlock(gjson.Parse(block))
-		if class == usual.PlainPart && !isThinking(block) || class == usual.HostedCall && answered[gjson.Get(block, "id").Str] {
+		if class == usual.PlainPart && !isThinking(gjson.Parse(block)) || class == usual.HostedCall && answered[gjson.Get(block, "id").Str] {
 			kept = append(kept, block)
 		}
 	}

@@ -80,12 +80,6 @@ type codec struct {
 	marksHistory bool // The history has a cache breakpoint.
 }
 
-// reply is the reply to one request.
-type reply struct {
-	*rewrite.Draft
-	request *codec
-}
-
 // These are the interfaces that are asked for at run time.
 var (
 	_ rewrite.VersionOmitter = protocol{}

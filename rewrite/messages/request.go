@@ -86,11 +86,6 @@ func readEntry(message gjson.Result, filter rewrite.ChangeFilter) entry {
 	return e
 }
 
-func isThinking(block string) bool {
-	kind := gjson.Get(block, "type").Str
-	return kind == "thinking" || kind == "redacted_thinking"
-}
-
 func define(d *rewrite.Definition) string {
 	return `{` + d.Fields + `,"input_schema":` + d.Schema + `}`
 }
@@ -119,7 +114,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 		list := body.Get("messages")
 		continueHiddenTurns(body, e.Hidden)
 		history := rawjson.Extend(list.Raw, usual.HiddenEntries(r.HiddenTurns(e.Hidden, nil), e, hiddenEntries, r.insertion)...)
-		body.Set("messages", e.WithUpstreamIDs(withStoredCalls(e.WithoutReasoning(history, withoutThinking), e)))
+		body.Set("messages", e.WithUpstreamIDs(withStoredCalls(e.WithoutReasoning(history, format.WithoutReasoning), e)))
 	}
 	if filter, needed := r.ForbiddenFilter(e); needed {
 		changes := changeFilter{filter}
@@ -159,17 +154,4 @@ func withStoredCalls(list string, e rewrite.Edit) string {
 		return rawjson.Set(list, "0.content", rawjson.Prepend(content.Raw, results...))
 	}
 	return rawjson.Set(list, "0.content", rawjson.Array(append(results, usual.TextPart(content.Str))))
-}
-
-// withoutThinking returns nothing for a message that holds nothing else.
-func withoutThinking(message gjson.Result) string {
-	content := message.Get("content").Raw
-	kept := rawjson.Without(content, isThinking)
-	switch kept {
-	case content:
-		return message.Raw
-	case "[]":
-		return ""
-	}
-	return rawjson.Set(message.Raw, "content", kept)
 }

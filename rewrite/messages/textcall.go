@@ -2,21 +2,15 @@ package messages
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite"
+	"toolsift/rewrite/internal/blocks"
 	"toolsift/rewrite/internal/rawjson"
 	"toolsift/rewrite/internal/splice"
 	"toolsift/rewrite/internal/usual"
 )
-
-// endsMessage reports whether the model itself has ended its turn for this reason.
-func endsMessage(stop string) bool {
-	return stop == "end_turn" || stop == "stop_sequence" || stop == "tool_use"
-}
 
 // withToolUseStop returns a message, or its delta, with the stop reason of a call.
 func withToolUseStop(message string) string {
@@ -33,47 +27,15 @@ func (r *codec) MaxTextCalls() int {
 
 func (*codec) IsOpaque(key string, value gjson.Result) bool { return usual.IsOpaque(key, value) }
 
-// noteBlock takes a block of the reply. The model has read those that it did not write.
-func noteBlock(t *rewrite.TextCalls, block gjson.Result) {
-	if block.IsObject() && !usual.IsTextPart(block) && !isThinking(block.Raw) {
-		t.NoteRead(block.Raw)
-	}
-}
-
 func (*codec) RecoverBody(t *rewrite.TextCalls, body string) string {
-	content := gjson.Get(body, "content")
-	blocks := rawjson.Elements(content)
-	last := len(blocks) - 1
-	if last < 0 || !usual.IsTextPart(blocks[last]) || slices.ContainsFunc(blocks, isCallBlock) || !endsMessage(gjson.Get(body, "stop_reason").Str) {
-		return body
+	if content := format.RecoverCalls(t, gjson.Get(body, "content"), gjson.Get(body, "stop_reason").Str); content != "" {
+		return withToolUseStop(rawjson.Set(body, "content", content))
 	}
-	for _, block := range blocks {
-		noteBlock(t, block)
-	}
-	markup, calls := t.TakeWhole(0, usual.TextsOf(content))
-	if calls == nil {
-		return body
-	}
-	var edited []string
-	for _, block := range blocks[:last] {
-		edited = append(edited, block.Raw)
-	}
-	if text := strings.TrimSuffix(blocks[last].Get("text").Str, markup); text != "" {
-		edited = append(edited, rawjson.SetString(blocks[last].Raw, "text", text))
-	}
-	for _, call := range calls {
-		edited = append(edited, newToolUse(call))
-	}
-	return withToolUseStop(rawjson.Set(body, "content", rawjson.Array(edited)))
+	return body
 }
 
 func (*codec) LastThought(t *rewrite.Turn) string {
-	for _, block := range slices.Backward(t.Parts) {
-		if !usual.IsTextPart(gjson.Parse(block)) {
-			return gjson.Get(block, "thinking").Str
-		}
-	}
-	return ""
+	return format.LastBesideText(t).Get("thinking").Str
 }
 
 // textFilter recovers the calls in the text of a Messages stream.
@@ -119,7 +81,7 @@ func (f *textFilter) readStart(out []rewrite.Event, e rewrite.Event) []rewrite.E
 	case isCallBlock(block):
 		return append(f.hold.GiveUp(out), e)
 	case !usual.IsTextPart(block):
-		noteBlock(f.calls, block)
+		format.NoteRead(f.calls, block)
 		return append(out, e)
 	case text != "":
 		return f.readText(out, splice.HeldEvent{Event: e, Path: "content_block.text"}, text)
@@ -140,7 +102,7 @@ func (f *textFilter) readText(out []rewrite.Event, e splice.HeldEvent, text stri
 
 // end takes the event that says why the message has ended.
 func (f *textFilter) end(out []rewrite.Event, e rewrite.Event, stop string) []rewrite.Event {
-	if !endsMessage(stop) {
+	if !blocks.EndsTurn(stop) {
 		return append(f.hold.GiveUp(out), e)
 	}
 	_, calls := f.hold.Take(0)
@@ -151,20 +113,8 @@ func (f *textFilter) end(out []rewrite.Event, e rewrite.Event, stop string) []re
 	if f.hold.Events[0].Event == f.start && !f.hold.HasText() {
 		f.hold.Events = nil
 	}
-	out = f.hold.Flush(out)
-	next := int(gjson.Get(f.start.Data, "index").Int()) + 1
-	for i, call := range calls {
-		out = append(out, toolUseEvents(e.Framing, next+i, call)...)
-	}
+	out = format.AppendCalls(f.hold.Flush(out), e.Framing, int(gjson.Get(f.start.Data, "index").Int())+1, calls)
 	return append(out, e.WithData(rawjson.Set(e.Data, "delta", withToolUseStop(gjson.Get(e.Data, "delta").Raw))))
-}
-
-func toolUseEvents(f rewrite.Framing, index int, call rewrite.Call) []rewrite.Event {
-	return []rewrite.Event{
-		blockEvent(f, "content_block_start", index, `,"content_block":`+newToolUse(rewrite.Call{ID: call.ID, Name: call.Name})),
-		blockEvent(f, "content_block_delta", index, `,"delta":{"type":"input_json_delta","partial_json":`+rawjson.Quote(call.Arguments)+`}`),
-		blockEvent(f, "content_block_stop", index, ""),
-	}
 }
 
 func (f *textFilter) Flush(out []rewrite.Event) []rewrite.Event { return f.hold.GiveUp(out) }
