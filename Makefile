@@ -4,7 +4,7 @@ PIP ?= python3 -m pip --disable-pip-version-check
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
-SHIPPED := $(wildcard LICENSE README.md CHANGELOG.md config.example.yaml docs examples)
+SHIPPED := $(wildcard LICENSE README.md CHANGELOG.md CONTRIBUTING.md config.example.yaml docs examples)
 MODULES := . test/system
 
 .PHONY: build test lint dist

@@ -135,7 +135,7 @@ policy:
   unchecked_routes: []
 
 trace:
-  # A JSON Lines file of routing decisions, for `toolsift report`: docs/feedback.md.
+  # A JSON Lines file of routing decisions, for `toolsift report`: docs/evaluation.md.
   file: ""
   # true also stores users' text and tool definitions, which keyword suggestions and exported cases need.
   text: false
