@@ -28,11 +28,10 @@ func (SSE) Events(stream io.Reader, limit int) func() (rewrite.Event, error) {
 
 // Frame leaves out the name of an event that has none.
 func (SSE) Frame(name, data string) string {
-	data = "data: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\n"
-	if name == "" {
-		return data
+	if name != "" {
+		name = "event: " + name + "\n"
 	}
-	return "event: " + name + "\n" + data
+	return name + "data: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\n"
 }
 
 // KeepAlive returns a comment.

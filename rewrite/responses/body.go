@@ -125,7 +125,8 @@ func (r *reply) body(turns []*rewrite.Turn) string {
 	}
 	id := gjson.Get(body, "id").Str
 	r.NoteStored(t, id, id)
-	return r.lastResponse(body, t)
+	body = r.lastResponse(body, t)
+	return r.withClientFields(body, gjson.Parse(body))
 }
 
 // carriedItems returns the items of a replaced turn that the client still
@@ -161,16 +162,16 @@ func (r *reply) lastResponse(response string, t *rewrite.Turn) string {
 	if t.Cut && !t.WasCut {
 		response = rawjson.Set(rawjson.SetString(response, "status", "incomplete"), "incomplete_details", `{"reason":"max_output_tokens"}`)
 	}
-	return usual.WithUsage(r.Draft, r.withClientFields(response))
+	return usual.WithUsage(r.Draft, response)
 }
 
-// withClientFields makes a response object echo the client's request in place
-// of the one that the upstream got.
-func (r *reply) withClientFields(response string) string {
-	for _, key := range r.Source.Edited {
-		if gjson.Get(response, key).Exists() {
-			response = rawjson.Set(response, key, cmp.Or(r.request.Body.Get(key).Raw, "null"))
+// withClientFields makes a response object in doc echo the client's request in place of
+// the one that the upstream got. That brings all the tools back, so it is the last edit.
+func (r *reply) withClientFields(doc string, response gjson.Result) string {
+	return rawjson.MapMembers(doc, response, func(key, value string) string {
+		if !slices.Contains(r.Source.Edited, key) {
+			return value
 		}
-	}
-	return response
+		return cmp.Or(r.request.Body.Get(key).Raw, "null")
+	})
 }

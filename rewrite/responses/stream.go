@@ -44,17 +44,16 @@ func (r *codec) NewSplicer(d *rewrite.Draft) rewrite.Splicer {
 }
 
 func (s *splicer) Begin() string {
-	var frames strings.Builder
 	for _, it := range s.items {
 		if it.position >= 0 && !it.done { // an error broke it off
-			frames.WriteString(s.out.itemFrame(it, newEvent("response.output_item.done", `,"item":`+it.json)))
+			s.out.writeItem(it, newEvent("response.output_item.done", `,"item":`+it.json))
 		}
 	}
 	if s.turn != nil {
-		frames.WriteString(s.release(s.turn.WithCalls(nil)))
+		s.release(s.turn.WithCalls(nil))
 	}
 	s.out.opening, s.again, s.roundState = nil, true, roundState{}
-	return frames.String()
+	return s.out.take()
 }
 
 func (s *splicer) Read(e rewrite.Event) (string, bool, error) {
@@ -64,7 +63,8 @@ func (s *splicer) Read(e rewrite.Event) (string, bool, error) {
 	}
 	switch kind {
 	case "response.created", "response.queued", "response.in_progress":
-		return s.readOpening(e), false, nil
+		s.readOpening(e)
+		return s.out.take(), false, nil
 	case "response.failed":
 		// Another try may cure a rate limit, an overload or a rejected call. Any other failure is the reply.
 		if failure := rewrite.ReplyError(data.Get("response").Raw); failure.Status != http.StatusBadGateway || failure.Complaint().Rejection != "" {
@@ -77,22 +77,23 @@ func (s *splicer) Read(e rewrite.Event) (string, bool, error) {
 		return "", true, nil
 	}
 	if index, ok := s.indexOf(kind, data); ok {
-		frames, err := s.readItem(e, kind, index, data)
-		return frames, false, err
+		err = s.readItem(e, kind, index, data)
+	} else {
+		s.out.open()
+		s.out.write(e)
 	}
-	return s.out.open() + s.out.frame(e), false, nil
+	return s.out.take(), false, err
 }
 
-func (s *splicer) readOpening(e rewrite.Event) string {
+func (s *splicer) readOpening(e rewrite.Event) {
 	// The client needs a background response's id at once, to cancel or resume it.
-	opened := s.out.response != "" || s.out.resumable
+	opened := s.out.first != "" || s.out.resumable
 	if !opened && len(s.out.opening) < maxOpeningEvents {
 		s.out.opening = append(s.out.opening, e)
 	}
 	if opened && !s.again && len(s.items) == 0 {
-		return s.out.lifecycle(e)
+		s.out.lifecycle(e)
 	}
-	return ""
 }
 
 // indexOf returns the index of the item that an event is about, if any. An id
@@ -134,17 +135,18 @@ func (s *splicer) endsUnaddedMessage(kind string, index int64, data gjson.Result
 	return (ofPart || ofItem) && isReasoning(it.json) && !it.hasID(rawjson.FirstOf(data, "item_id", "item.id").Str)
 }
 
-func (s *splicer) readItem(e rewrite.Event, kind string, index int64, data gjson.Result) (string, error) {
+func (s *splicer) readItem(e rewrite.Event, kind string, index int64, data gjson.Result) error {
 	if s.endsUnaddedMessage(kind, index, data) {
-		return "", nil
+		return nil
 	}
 	json := data.Get("item")
 	it, err := s.itemFor(kind, index, json)
 	switch {
 	case err != nil || it.withheld:
-		return "", err
+		return err
 	case it.position >= 0:
-		return s.out.itemFrame(it, e), nil
+		s.out.writeItem(it, e)
+		return nil
 	}
 	it.backlog.Add(e)
 	held := len(data.Get("delta").Str)
@@ -153,11 +155,12 @@ func (s *splicer) readItem(e rewrite.Event, kind string, index int64, data gjson
 	}
 	// Reasoning is shown only once it has a delta.
 	if !s.holding && (!json.Exists() || !isReasoning(it.json)) {
-		return s.showWaiting(), nil
+		s.showWaiting()
+		return nil
 	}
 	// A finished call repeats its deltas, which have been counted.
 	held += max(len(json.Raw)-len(it.arguments.Current()), 0)
-	return "", s.Budget.Hold(held)
+	return s.Budget.Hold(held)
 }
 
 // itemFor returns the item that an event is about. json is the form of it that
@@ -209,14 +212,12 @@ func (s *splicer) itemAt(index int64) *item {
 }
 
 // showWaiting gives the client the items so far, none of which is a call.
-func (s *splicer) showWaiting() string {
-	var frames strings.Builder
+func (s *splicer) showWaiting() {
 	for _, it := range s.items {
 		if it.waits() {
-			frames.WriteString(s.out.show(it))
+			s.out.show(it)
 		}
 	}
-	return frames.String()
 }
 
 func (s *splicer) HasOutput() bool {
@@ -259,9 +260,8 @@ func (s *splicer) completeItems(output []gjson.Result) {
 	}
 }
 
-// release returns the items that wait, with those calls that t still has.
-func (s *splicer) release(t *rewrite.Turn) string {
-	var frames strings.Builder
+// release shows the items that wait, with those calls that t still has.
+func (s *splicer) release(t *rewrite.Turn) {
 	dropped := droppedItems(t)
 	for slot, it := range s.items {
 		// Signed reasoning of the first round leads whatever replaces its calls.
@@ -277,34 +277,33 @@ func (s *splicer) release(t *rewrite.Turn) string {
 		if call, kept := t.CallAt(slot); kept {
 			it.rewrite(call)
 		}
-		frames.WriteString(s.out.show(it))
+		s.out.show(it)
 	}
-	return frames.String()
 }
 
 func (s *splicer) Heartbeat() string { return s.out.heartbeat() }
 
 func (s *splicer) Finish(turns []*rewrite.Turn) string {
 	t := turns[0]
-	shown := []string{s.release(t), s.out.open()}
+	s.release(t)
+	s.out.open()
 	for _, call := range t.Added() {
-		shown = append(shown, s.out.show(&item{json: newCallItem(call), backlog: splice.Backlog{Discarded: true}}))
+		s.out.show(&item{json: newCallItem(call), backlog: splice.Backlog{Discarded: true}})
 	}
-	frames := strings.Join(shown, "")
 	if t.Note != "" {
-		frames += s.out.show(&item{json: s.noteItem(t), backlog: splice.Backlog{Discarded: true}})
+		s.out.show(&item{json: s.noteItem(t), backlog: splice.Backlog{Discarded: true}})
 	}
 	response := t.Round.Body
 	if s.again || t.Rewritten(writeCallItem) || s.contradicts(response, t) {
 		response = rawjson.Set(response, "output", s.out.shownItems())
 	}
-	s.NoteStored(t, gjson.Get(s.out.response, "id").Str, gjson.Get(response, "id").Str)
-	response = s.out.withOpeningID(s.lastResponse(response, t))
+	s.NoteStored(t, s.out.openingID(), gjson.Get(response, "id").Str)
 	e := s.terminal
 	if t.Cut && !t.WasCut {
 		e = newEvent("response.incomplete", "")
 	}
-	return frames + s.out.frameWith(e, rawjson.Set(e.Data, "response", response))
+	s.out.end(e, s.lastResponse(response, t))
+	return s.out.take()
 }
 
 // contradicts reports whether response has other calls than were streamed. Some
@@ -320,27 +319,28 @@ func (s *splicer) contradicts(response string, t *rewrite.Turn) bool {
 // says so in each way that some client needs: Python reads the nested error,
 // the specification has it flat, and Codex waits for response.failed.
 func (s *splicer) Fail(e *rewrite.Error) string {
-	frames := s.out.open()
+	s.out.open()
 	detail := `"code":` + rawjson.Quote(e.Code) + `,"message":` + rawjson.Quote(e.Message)
 	switch {
 	case e.Event.Name == "error":
-		frames += s.out.frame(e.Event)
+		s.out.write(e.Event)
 	case e.Event.Raw != "" || e.Sequel.Raw == "":
-		frames += s.out.frame(newEvent("error", `,`+detail+`,"param":null,"error":`+usual.OpenAIError(e)))
+		s.out.write(newEvent("error", `,`+detail+`,"param":null,"error":`+usual.OpenAIError(e)))
 	}
 	failed := e.Sequel
 	if failed.Raw == "" {
 		if s.WouldRetry(e) {
 			detail = `"code":"invalid_prompt","message":` + rawjson.Quote(e.Code+": "+e.Message)
 		}
-		response := rawjson.SetString(cmp.Or(s.out.response, `{"object":"response"}`), "status", "failed")
+		response := rawjson.SetString(cmp.Or(gjson.Get(s.out.first, "response").Raw, `{"object":"response"}`), "status", "failed")
 		failed = newEvent("response.failed", `,"response":`+rawjson.Set(response, "error", `{`+detail+`}`))
 	}
-	response := s.out.withOpeningID(s.withClientFields(gjson.Get(failed.Data, "response").Raw))
+	response := gjson.Get(failed.Data, "response").Raw
 	if len(s.out.output) > 0 || rawjson.HasElements(gjson.Get(response, "output")) || failed.Raw == "" {
 		response = rawjson.Set(response, "output", s.out.shownItems())
 	}
-	return frames + s.out.frameWith(failed, rawjson.Set(failed.Data, "response", response))
+	s.out.end(failed, response)
+	return s.out.take()
 }
 
 // IsSequel knows response.failed, from which alone Codex learns what went wrong:

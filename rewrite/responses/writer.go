@@ -16,10 +16,11 @@ import (
 // https://github.com/BerriAI/litellm/issues/40118.
 type writer struct {
 	framing rewrite.Framing
-	// echo makes a response object echo the client's own request.
-	echo     func(response string) string
+	// echo makes a response object in doc echo the client's own request.
+	echo     func(doc string, response gjson.Result) string
+	frames   []string        // that are written, and not yet taken
 	opening  []rewrite.Event // that wait for something to show
-	response string          // as the client first saw it; empty until then
+	first    string          // the data of the client's first event with a response object; empty until then
 	sequence int             // of the next event
 	output   []*item         // that the client has
 	// resumable is set if the client may ask for the stream again from any event, so
@@ -28,61 +29,72 @@ type writer struct {
 	skip      int
 }
 
-// open returns the opening events, if the client still lacks them.
-func (w *writer) open() string {
-	var frames strings.Builder
+// take returns the frames that were written since it was last called.
+func (w *writer) take() string {
+	frames := strings.Join(w.frames, "")
+	w.frames = nil
+	return frames
+}
+
+// open writes the opening events, if the client still lacks them.
+func (w *writer) open() {
 	for _, e := range w.opening {
-		frames.WriteString(w.lifecycle(e))
+		w.lifecycle(e)
 	}
 	w.opening = nil
-	return frames.String()
 }
 
-// lifecycle returns an event that holds the response object.
-func (w *writer) lifecycle(e rewrite.Event) string {
-	response := w.echo(cmp.Or(gjson.Get(e.Data, "response").Raw, "{}"))
-	w.response = cmp.Or(w.response, response)
-	return w.frameWith(e, rawjson.Set(e.Data, "response", response))
+// lifecycle writes an event that holds the response object.
+func (w *writer) lifecycle(e rewrite.Event) {
+	data := w.writeResponse(e, cmp.Or(gjson.Get(e.Data, "response").Raw, "{}"))
+	w.first = cmp.Or(w.first, data)
 }
 
-// show gives an item its place, and returns its events so far.
-func (w *writer) show(it *item) string {
-	var frames strings.Builder
-	frames.WriteString(w.open())
+// writeResponse writes e around another response object, and returns its data.
+func (w *writer) writeResponse(e rewrite.Event, response string) string {
+	data := w.numbered(e, rawjson.Set(e.Data, "response", response))
+	data = w.echo(data, gjson.Get(data, "response"))
+	w.writeNumbered(e, data)
+	return data
+}
+
+// show gives an item its place, and writes its events so far.
+func (w *writer) show(it *item) {
+	w.open()
 	it.position = len(w.output)
 	w.output = append(w.output, it)
 	if it.backlog.Discarded {
 		it.backlog.Events = itemEvents(it.json)
 	}
 	for _, e := range it.backlog.Events {
-		frames.WriteString(w.itemFrame(it, e))
+		w.writeItem(it, e)
 	}
 	it.backlog = splice.Backlog{}
-	return frames.String()
 }
 
-func (w *writer) itemFrame(it *item, e rewrite.Event) string {
-	return w.frameWith(e, rawjson.SetInt(e.Data, "output_index", it.position))
+func (w *writer) writeItem(it *item, e rewrite.Event) {
+	w.writeNumbered(e, w.numbered(e, rawjson.SetInt(e.Data, "output_index", it.position)))
 }
 
-// frame returns e as the client's next event.
-func (w *writer) frame(e rewrite.Event) string { return w.frameWith(e, e.Data) }
+// write makes e the client's next event.
+func (w *writer) write(e rewrite.Event) { w.writeNumbered(e, w.numbered(e, e.Data)) }
 
-// frameWith is like frame, with other data. An event that the upstream did not
-// number stays so.
-func (w *writer) frameWith(e rewrite.Event, data string) string {
-	sequence := w.sequence
-	w.sequence++
-	if sequence < w.skip {
-		return ""
+// numbered returns data with the number of the next event, unless the upstream did not number e.
+func (w *writer) numbered(e rewrite.Event, data string) string {
+	if e.Raw != "" && !gjson.Get(data, "sequence_number").Exists() {
+		return data
 	}
-	if e.Raw == "" {
-		return w.framing.Frame(e.Name, rawjson.SetInt(data, "sequence_number", sequence))
+	return rawjson.SetInt(data, "sequence_number", w.sequence)
+}
+
+func (w *writer) writeNumbered(e rewrite.Event, data string) {
+	switch w.sequence++; {
+	case w.sequence <= w.skip:
+	case e.Raw == "":
+		w.frames = append(w.frames, w.framing.Frame(e.Name, data))
+	default:
+		w.frames = append(w.frames, e.With(data))
 	}
-	if gjson.Get(data, "sequence_number").Exists() {
-		data = rawjson.SetInt(data, "sequence_number", sequence)
-	}
-	return e.With(data)
 }
 
 // shownItems returns the output that the client has, as a JSON array.
@@ -94,21 +106,24 @@ func (w *writer) shownItems() string {
 	return rawjson.Array(items)
 }
 
-// withOpeningID returns response under the id with which the stream opened,
-// since SDKs refuse an id that changes.
-func (w *writer) withOpeningID(response string) string {
-	if id := gjson.Get(w.response, "id").Str; id != "" {
-		return rawjson.SetString(response, "id", id)
+// openingID returns the id with which the stream opened, or "".
+func (w *writer) openingID() string { return gjson.Get(w.first, "response.id").Str }
+
+// end writes the last event. Its response keeps the opening id, since SDKs refuse one that changes.
+func (w *writer) end(e rewrite.Event, response string) {
+	if id := w.openingID(); id != "" {
+		response = rawjson.SetString(response, "id", id)
 	}
-	return response
+	w.writeResponse(e, response)
 }
 
 // heartbeat is an event where it can be, since Codex does not count a comment
 // as a sign of life: https://github.com/Menci/Floway/issues/498.
 func (w *writer) heartbeat() string {
-	frames := w.open()
-	if w.response == "" || w.resumable {
+	w.open()
+	if w.first == "" || w.resumable {
 		return w.framing.KeepAlive()
 	}
-	return frames + w.frame(newEvent("keepalive", ""))
+	w.write(newEvent("keepalive", ""))
+	return w.take()
 }

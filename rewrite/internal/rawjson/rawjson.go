@@ -136,6 +136,22 @@ func SetString(doc, path, text string) string {
 	return Set(doc, path, Quote(text))
 }
 
+// MapMembers returns doc with each member of object, which was found in doc, replaced by what
+// edit makes of it. It copies doc once at most, and scans no value that edit returns.
+func MapMembers(doc string, object gjson.Result, edit func(key, value string) string) string {
+	if !object.IsObject() {
+		return doc
+	}
+	var pieces Pieces
+	copied := 0
+	for key, value := range object.ForEach {
+		if edited := edit(key.Str, value.Raw); edited != value.Raw {
+			pieces, copied = append(pieces, doc[copied:value.Index], edited), value.Index+len(value.Raw)
+		}
+	}
+	return append(pieces, doc[copied:]).String()
+}
+
 // Remove returns doc without the values at paths.
 func Remove(doc string, paths ...string) string {
 	for _, path := range paths {
