@@ -35,8 +35,13 @@ func (w *response) send(whole *exchange.Response) {
 // stream answers with a body that fasthttp reads after the handler has returned.
 // An error from body breaks the connection. length is -1 if it is unknown.
 func (w *response) stream(status int, header http.Header, body io.ReadCloser, length int) {
+	w.setStream(status, header, &streamedBody{body, w.ended}, length)
+}
+
+// setStream is like stream, for a body whose Close calls ended.
+func (w *response) setStream(status int, header http.Header, body io.ReadCloser, length int) {
 	w.setHead(status, header)
-	w.fast.Response.SetBodyStream(&streamedBody{body, w.ended}, length)
+	w.fast.Response.SetBodyStream(body, length)
 	w.outlivesHandler = true
 }
 

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
@@ -12,17 +13,16 @@ import (
 // the handler has returned, so run gets a goroutine of its own, and runStreamed
 // returns as soon as the reply has its head.
 func (r *request) runStreamed(run func(context.Context, exchange.Transport) *exchange.Response, transport exchange.Transport) {
-	reader, writer := io.Pipe()
 	hasHead := make(chan struct{})
-	finished := make(chan struct{})
+	body := &eventBody{request: r, lent: make(chan io.Writer, 1), finished: make(chan struct{})}
 	transport.OpenStream = func(status int, header http.Header) io.Writer {
-		r.response.stream(status, header, &eventBody{reader, r.cancel, finished}, -1)
+		r.response.setStream(status, header, body, -1)
 		close(hasHead)
-		return writer
+		body.client = <-body.lent
+		return body
 	}
 	go func() {
-		defer close(finished)
-		defer writer.Close()
+		defer close(body.finished)
 		if whole := run(r.ctx, transport); whole != nil {
 			r.response.send(whole)
 			close(hasHead)
@@ -31,18 +31,44 @@ func (r *request) runStreamed(run func(context.Context, exchange.Transport) *exc
 	<-hasHead
 }
 
-// eventBody is fasthttp's end of a streamed reply.
+// eventBody is the body of a streamed reply. fasthttp lends it the client's connection,
+// so that the exchange writes each frame itself, and wakes no other goroutine.
 type eventBody struct {
-	*io.PipeReader
-	cancel   context.CancelCauseFunc
-	finished <-chan struct{}
+	request *request
+	// lent passes client on. It is closed without a value if fasthttp sends no body.
+	lent     chan io.Writer
+	client   io.Writer
+	finished chan struct{}
 }
 
-// Close is called when the stream has ended, or when the client takes no more of
-// it. It returns once the exchange has finished.
-func (b *eventBody) Close() error {
-	b.cancel(errClientLeft)
-	err := b.PipeReader.Close()
+// Write sends frames to the client. If that takes no more, the request is cancelled.
+func (b *eventBody) Write(frames []byte) (n int, err error) {
+	err = io.ErrClosedPipe
+	if b.client != nil {
+		n, err = b.client.Write(frames)
+	}
+	if err != nil {
+		b.request.cancel(errClientLeft)
+	}
+	return n, err
+}
+
+// SupportsBodyWriteTo has fasthttp call WriteTo, and never Read.
+func (*eventBody) SupportsBodyWriteTo() bool { return true }
+
+func (*eventBody) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// WriteTo returns once the exchange has finished. fasthttp notes a failed write itself.
+func (b *eventBody) WriteTo(client io.Writer) (int64, error) {
+	b.lent <- client
 	<-b.finished
-	return err
+	return 0, nil
+}
+
+// Close ends the request, once the exchange has finished.
+func (b *eventBody) Close() error {
+	close(b.lent)
+	<-b.finished
+	b.request.response.ended()
+	return nil
 }
