@@ -91,7 +91,7 @@ func (u *Upstream) Close() { u.transport.CloseIdleConnections() }
 func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, text rewrite.Pieces) (*http.Response, error) {
 	request := &http.Request{
 		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(text.Len()),
-		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(newReader(text)), nil },
+		GetBody: func() (io.ReadCloser, error) { return newBody(text), nil },
 	}
 	request.Body, _ = request.GetBody()
 	return u.roundTrip(u.newWatchdog(ctx), request)

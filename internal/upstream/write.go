@@ -5,41 +5,29 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync"
 	"time"
+	"unsafe"
 
 	"toolsift/rewrite"
 )
 
-// newReader returns a reader of a text. A short one is joined, because net/http sends
+// newBody returns a reader of a text. A short one is joined, because net/http sends
 // the headers in the same write only if it knows that the reader will not block.
-func newReader(text rewrite.Pieces) io.Reader {
+func newBody(text rewrite.Pieces) io.ReadCloser {
 	if text.Len() <= writeBytes {
-		return strings.NewReader(text.String())
+		return io.NopCloser(strings.NewReader(text.String()))
 	}
-	return &piecesReader{rest: text}
+	pieces := make(net.Buffers, len(text))
+	for i, piece := range text {
+		pieces[i] = unsafe.Slice(unsafe.StringData(piece), len(piece)) // net.Buffers only reads them.
+	}
+	return &longBody{pieces}
 }
 
-// piecesReader fills each buffer from as many pieces as it takes. With
-// io.MultiReader, every comma between two would be a write of its own.
-type piecesReader struct {
-	piece string
-	rest  []string
-}
+// longBody is a text that is still in its pieces.
+type longBody struct{ net.Buffers }
 
-func (r *piecesReader) Read(p []byte) (n int, err error) {
-	for {
-		copied := copy(p[n:], r.piece)
-		r.piece, n = r.piece[copied:], n+copied
-		switch {
-		case r.piece != "":
-			return n, nil
-		case len(r.rest) == 0:
-			return n, io.EOF
-		}
-		r.piece, r.rest = r.rest[0], r.rest[1:]
-	}
-}
+func (*longBody) Close() error { return nil }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
@@ -49,14 +37,15 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return conn, err
 }
 
-// bulkConn sends a long body in large writes. Without TLS, net/http hands it what does not
-// fit the first write, and a TCPConn would make a system call for every 32 KiB of that.
+// bulkConn lets the kernel gather a long body from its pieces. Without TLS, net/http hands
+// it that body, of which a TCPConn would copy and write 32 KiB at a time.
 type bulkConn struct{ *net.TCPConn }
 
-var bulkBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
-
 func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
-	buffer := bulkBuffers.Get().(*[256 << 10]byte)
-	defer bulkBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.TCPConn}, r, buffer[:])
+	if limited, ok := r.(*io.LimitedReader); ok {
+		if body, ok := limited.R.(*longBody); ok { // Its limit is its length.
+			return body.WriteTo(c.TCPConn)
+		}
+	}
+	return c.TCPConn.ReadFrom(r)
 }
