@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"toolsift/internal/model/money"
 	"toolsift/internal/text/glob"
 )
@@ -49,22 +51,7 @@ func (l LateTools) On(protocol string) bool { return glob.Match(string(l), proto
 // Lookup returns the spec of a model. Each field comes from the first rule that
 // matches and states it, or else from the name and the list of prices.
 func Lookup(model string, rules []Rule) Spec {
-	name := parseModelName(model)
-	t := Spec{
-		Size:           sizeOfName(model),
-		CacheReadPrice: 0.1, CacheWritePrice: 1.25, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
-		LateTools: name.lateTools(),
-	}
-	t.CacheTerms, t.CacheWriteHourPrice = name.cacheTerms()
-	if list, ok := money.Listed(model); ok {
-		t.Price = money.Price{Model: list.Model, PerMillion: list.Input, Currency: money.Dollars}
-		t.CacheReadPrice = list.CacheRead / list.Input
-		t.CacheWritePrice = list.CacheWrite / list.Input
-		t.OutputPrice, t.Surcharge = list.Output/list.Input, list.Surcharge
-	} else if sibling, ok := money.Sibling(model); ok {
-		t.CacheReadPrice = sibling.CacheRead / sibling.Input
-		t.CacheWritePrice = sibling.CacheWrite / sibling.Input
-	}
+	t := specOfName(model)
 	listed := t.Price.Model
 	for _, m := range slices.Backward(rules) {
 		if glob.Match(m.Match, model) {
@@ -89,6 +76,38 @@ func Lookup(model string, rules []Rule) Spec {
 				}
 			}
 		}
+	}
+	return t
+}
+
+// namedSpecs has the specs of the names in use, since reading a name takes several regular expressions.
+var namedSpecs, _ = lru.New[string, Spec](256) // Only a size of zero is refused.
+
+// specOfName returns what a model's name and the list of prices say of it.
+func specOfName(model string) Spec {
+	const longestKept = 256
+	if known, ok := namedSpecs.Get(model); ok {
+		return known
+	}
+	model = strings.Clone(model)
+	name := parseModelName(model)
+	t := Spec{
+		Size:           sizeOfName(model),
+		CacheReadPrice: 0.1, CacheWritePrice: 1.25, OutputPrice: 4, SignedReasoning: name.signsReasoning(),
+		LateTools: name.lateTools(),
+	}
+	t.CacheTerms, t.CacheWriteHourPrice = name.cacheTerms()
+	if list, ok := money.Listed(model); ok {
+		t.Price = money.Price{Model: list.Model, PerMillion: list.Input, Currency: money.Dollars}
+		t.CacheReadPrice = list.CacheRead / list.Input
+		t.CacheWritePrice = list.CacheWrite / list.Input
+		t.OutputPrice, t.Surcharge = list.Output/list.Input, list.Surcharge
+	} else if sibling, ok := money.Sibling(model); ok {
+		t.CacheReadPrice = sibling.CacheRead / sibling.Input
+		t.CacheWritePrice = sibling.CacheWrite / sibling.Input
+	}
+	if len(model) <= longestKept {
+		namedSpecs.Add(model, t)
 	}
 	return t
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -13,6 +14,9 @@ import (
 // maxLinkBytes bounds the text that is kept of one request, so that it does not
 // displace many other chains.
 const maxLinkBytes = 1 << 20
+
+// minSharedBytes is the length from which a text is cheaper to look up than to copy.
+const minSharedBytes = 1 << 10
 
 // History is a request's conversation, as far as it is known.
 type History struct {
@@ -80,6 +84,8 @@ type link struct {
 	messages []rewrite.Message
 	inline   []rewrite.Tool
 	bytes    int
+	// shared keeps its long texts known, so that a request which repeats them copies none again.
+	shared []unique.Handle[string]
 }
 
 // continuesReply reports whether the stored reply says all that planning needs.
@@ -173,10 +179,15 @@ func newLink(r *rewrite.Request, reply rewrite.Message) link {
 	var l link
 	keep := func(text string) string {
 		l.bytes += len(text) + 32
-		if l.bytes > maxLinkBytes {
+		switch {
+		case l.bytes > maxLinkBytes:
 			return "" // The link will not be kept.
+		case len(text) < minSharedBytes:
+			return strings.Clone(text)
 		}
-		return strings.Clone(text)
+		shared := unique.Make(text)
+		l.shared = append(l.shared, shared)
+		return shared.Value()
 	}
 	l.previous = keep(r.Previous)
 	for _, message := range append(slices.Clip(r.Messages[r.Instructions:]), reply) {

@@ -35,7 +35,7 @@ func (r *codec) insertion(tools []int, _ rewrite.Edit) string {
 func (r *codec) insertLateTools(body *rawjson.Object, e *rewrite.Edit) {
 	history, atEnd := usual.InsertLateTools(r.Request, r.History, e, r.insertion)
 	if atEnd {
-		extendBreakpoint(history, r.breakpoints() < maxBreakpoints)
+		r.extendBreakpoint(history)
 	}
 	if history != nil {
 		body.SetArray("messages", history)
@@ -49,11 +49,8 @@ const maxBreakpoints = 4
 // breakpoints returns an upper bound on the number of the client's cache breakpoints.
 func (r *codec) breakpoints() int {
 	count := 0
-	for key, value := range r.Body.All {
-		if key == "cache_control" {
-			count++
-		}
-		count += strings.Count(value, `"cache_control"`)
+	for _, piece := range r.Body.Pieces() { // No key is cut in two.
+		count += strings.Count(piece, `"cache_control"`)
 	}
 	return count
 }
@@ -62,7 +59,7 @@ func (r *codec) breakpoints() int {
 // cover the insertion that follows them, which would otherwise be billed now and
 // again by the next request. The client's own stays if there is a spare one,
 // because the cache looks back only 20 blocks from each.
-func extendBreakpoint(messages []string, spare bool) {
+func (r *codec) extendBreakpoint(messages []string) {
 	insertion := len(messages) - 1
 	for i := insertion - 1; i >= 0; i-- {
 		// A message that the next turn clears is in no cache key, so nothing behind it can be cached.
@@ -72,7 +69,7 @@ func extendBreakpoint(messages []string, spare bool) {
 		path := lastBlock(messages[i]) + ".cache_control"
 		if breakpoint := gjson.Get(messages[i], path); breakpoint.IsObject() {
 			messages[insertion] = rawjson.Set(messages[insertion], lastBlock(messages[insertion])+".cache_control", breakpoint.Raw)
-			if !spare {
+			if r.breakpoints() >= maxBreakpoints {
 				messages[i] = rawjson.Remove(messages[i], path)
 			}
 			return
