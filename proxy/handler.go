@@ -22,7 +22,7 @@ import (
 	"toolsift/rewrite/protocols"
 )
 
-// handler takes each request from its beginning to its end.
+// handler takes each request from its beginning to its end, by one version of the settings.
 type handler struct {
 	settings config.Config
 	logger   *slog.Logger
@@ -35,10 +35,10 @@ type handler struct {
 	budget    *body.Budget
 	monitor   *monitor
 	observers []func(*telemetry.Request)
-	// shadows queues the requests that wait to be analyzed in shadow mode.
-	shadows chan *request
+	// shadows queues the analysis of the requests that shadow mode has captured.
+	shadows chan func()
 	// open counts the requests that have begun and are not yet logged or queued.
-	open sync.WaitGroup
+	open *sync.WaitGroup
 }
 
 // handle serves one request. A streamed reply outlives the call.

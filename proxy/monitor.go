@@ -23,6 +23,7 @@ type monitor struct {
 	status   *status.Board
 	inFlight atomic.Int64
 	draining atomic.Bool
+	reloads  atomic.Pointer[telemetry.Reloads]
 }
 
 func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, exchanges *exchange.Service, budget *body.Budget, store *state.Store) *monitor {
@@ -35,7 +36,18 @@ func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.St
 		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
 		InFlightBytes:    func() float64 { return float64(budget.Used()) },
 	})
+	m.reloads.Store(&telemetry.Reloads{})
+	m.metrics.ShowReloads(m.readReloads)
 	return m
+}
+
+func (m *monitor) readReloads() telemetry.Reloads { return *m.reloads.Load() }
+
+// noteReload changes what is shown of reloads. Its calls must not overlap.
+func (m *monitor) noteReload(change func(*telemetry.Reloads)) {
+	reloads := m.readReloads()
+	change(&reloads)
+	m.reloads.Store(&reloads)
 }
 
 // count adds a finished request to the metrics and the status page.

@@ -67,6 +67,12 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	for _, option := range options {
 		option(&settings)
 	}
+	return startWith(t, settings, nil)
+}
+
+// startWith runs the proxy until the test ends. reloader may be nil.
+func startWith(t testing.TB, settings config.Config, reloader *config.Reloader) *rig {
+	t.Helper()
 	r := &rig{t: t, log: &logBuffer{}, client: &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true}}}
 	logger := telemetry.NewLogger(r.log, slog.LevelInfo)
 	catalogs := catalogtest.Open(t, settings, logger)
@@ -74,7 +80,7 @@ func startAt(t testing.TB, upstream string, options ...option) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := proxy.Server{Settings: settings, Catalogs: catalogs, Logger: logger, State: store}
+	server := proxy.Server{Settings: settings, Reloader: reloader, Catalogs: catalogs, Logger: logger, State: store}
 	traffic, admin := listen(t), listen(t)
 	r.url, r.admin = "http://"+traffic.Addr().String(), "http://"+admin.Addr().String()
 

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -34,8 +35,12 @@ var errStopping = &rewrite.Error{
 // Server is the proxy. Its fields take internal types, so only this module can make one.
 type Server struct {
 	Settings config.Config
+	// Reloader, if set, follows the file that Settings came from.
+	Reloader *config.Reloader
 	Catalogs *catalog.Store
 	Logger   *slog.Logger
+	// LogLevel, if set, is the level of Logger, which then follows the settings.
+	LogLevel *slog.LevelVar
 	// State keeps what is learnt. If it is nil, that is kept in memory.
 	State *state.Store
 	// Observers are called with the record of each request, after its reply has
@@ -77,29 +82,33 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 		budget:    budget,
 		monitor:   monitor,
 		observers: s.Observers,
-		shadows:   make(chan *request, shadowQueue),
+		shadows:   make(chan func(), shadowQueue),
+		open:      &sync.WaitGroup{},
 	}
+	handlers := &handlers{logLevel: s.LogLevel}
+	handlers.latest.Store(h)
 
 	clients := newListener(traffic, settings.Limits.UpstreamSilence)
-	trafficServer := newHTTPServer(h.handle, logger)
+	trafficServer := newHTTPServer(handlers.handle, logger)
 	adminServer := newHTTPServer(monitor.adminHandler(), logger)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return trafficServer.Serve(clients) })
 	group.Go(func() error { return adminServer.Serve(admin) })
 	group.Go(func() error { h.analyzeShadows(); return nil })
-	group.Go(func() error { catalogs.Watch(ctx); return nil })
+	group.Go(func() error { handlers.watch(ctx, s.Reloader); return nil })
 	logger.Info("listening", "listen", traffic.Addr().String(), "admin_listen", admin.Addr().String(), "upstream", upstreams.String(), "mode", settings.Mode)
 
 	<-ctx.Done()
 	monitor.draining.Store(true)
-	logger.Info("draining", "requests", monitor.inFlight.Load(), "limit", settings.Limits.Drain.String())
-	deadline := time.AfterFunc(settings.Limits.Drain, func() {
+	drain := handlers.latest.Load().settings.Limits.Drain
+	logger.Info("draining", "requests", monitor.inFlight.Load(), "limit", drain.String())
+	deadline := time.AfterFunc(drain, func() {
 		cutOff(errStopping)
 		// A request that was cut off has a moment to tell its client why.
 		clients.closeWithin(time.Second)
 	})
 	defer deadline.Stop()
-	shutDown(trafficServer, clients, settings.Limits.Drain+time.Minute)
+	shutDown(trafficServer, clients, drain+time.Minute)
 	h.open.Wait() // fasthttp does not wait for tunnels.
 	close(h.shadows)
 	shutDown(adminServer, admin, time.Second)

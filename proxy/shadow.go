@@ -99,7 +99,7 @@ func (s *shadow) captureReply(reply *http.Response) {
 	}{io.TeeReader(reply.Body, &s.reply), reply.Body}
 }
 
-// queueShadow hands a captured request to analyzeShadows, which then counts and
+// queueShadow hands a captured request to finishShadow, which then counts and
 // logs it. It reports false if there is nothing to analyze, or no room in the queue.
 func (h *handler) queueShadow(r *request) bool {
 	if r.shadow == nil || r.response.status != http.StatusOK {
@@ -110,7 +110,7 @@ func (h *handler) queueShadow(r *request) bool {
 		return false
 	}
 	select {
-	case h.shadows <- r:
+	case h.shadows <- func() { h.finishShadow(r) }:
 		return true
 	default:
 		r.record.NotAnalyzed = telemetry.QueueFull
@@ -121,15 +121,19 @@ func (h *handler) queueShadow(r *request) bool {
 // analyzeShadows analyzes the queued requests, in the order that their replies
 // ended, until the queue is closed.
 func (h *handler) analyzeShadows() {
-	for r := range h.shadows {
-		r.ctx = h.lifetime
-		if err := h.analyzeShadow(r); err != nil {
-			exchange.Failure{Outcome: r.record.Outcome, Err: h.unreadable(r, err)}.Note(&r.record)
-			r.record.NotAnalyzed = telemetry.Unreadable
-		}
-		h.release(r)
-		h.report(r)
+	for analyze := range h.shadows {
+		analyze()
 	}
+}
+
+func (h *handler) finishShadow(r *request) {
+	r.ctx = h.lifetime
+	if err := h.analyzeShadow(r); err != nil {
+		exchange.Failure{Outcome: r.record.Outcome, Err: h.unreadable(r, err)}.Note(&r.record)
+		r.record.NotAnalyzed = telemetry.Unreadable
+	}
+	h.release(r)
+	h.report(r)
 }
 
 // analyzeShadow records what toolsift would have done with a request.

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -53,11 +54,11 @@ type Cascade struct {
 type Router struct {
 	options   Options
 	thesaurus *terms.Thesaurus
-	entries   entries
+	entries   *entries
 	indexes   intern.Table[xxh3.Uint128, index]
 	matches   *cache[*match]
 	model     *model
-	serial    atomic.Uint64 // This is the last id that was given to an index or a space.
+	serial    *atomic.Uint64 // This is the last id that was given to an index or a space.
 }
 
 // NewRouter starts loading the embedder, if any, and returns at once.
@@ -67,9 +68,23 @@ func NewRouter(options Options) *Router {
 	return &Router{
 		options:   options,
 		thesaurus: terms.NewThesaurus(options.Synonyms),
+		entries:   &entries{},
+		serial:    &atomic.Uint64{},
 		matches:   newCache[*match](options.CacheBytes - vectorBytes),
 		model:     startModel(&options, vectorBytes),
 	}
+}
+
+// With returns a router that picks by the TopK, TokenBudget, Cascade and Synonyms
+// of options. It shares r's embedder and vectors, so closing either closes both.
+func (r *Router) With(options Options) *Router {
+	own := r.options
+	if own.TopK == options.TopK && own.TokenBudget == options.TokenBudget &&
+		reflect.DeepEqual(own.Cascade, options.Cascade) && reflect.DeepEqual(own.Synonyms, options.Synonyms) {
+		return r
+	}
+	own.TopK, own.TokenBudget, own.Cascade, own.Synonyms = options.TopK, options.TokenBudget, options.Cascade, options.Synonyms
+	return &Router{options: own, thesaurus: terms.NewThesaurus(own.Synonyms), entries: r.entries, matches: r.matches, model: r.model, serial: r.serial}
 }
 
 // Pending counts the model load and the tool embeddings that are outstanding.

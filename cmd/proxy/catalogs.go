@@ -19,7 +19,10 @@ import (
 // openCatalogs reads the skills, starts to load the embedding model, and joins
 // them in a store that the caller must close.
 func openCatalogs(cmd *cobra.Command, settings config.Config) (*catalog.Store, error) {
-	logger := newLogger(cmd, settings)
+	return openCatalogsWith(cmd, settings, newLogger(cmd, settings))
+}
+
+func openCatalogsWith(cmd *cobra.Command, settings config.Config, logger *slog.Logger) (*catalog.Store, error) {
 	registry, err := skills.Open(settings.Skills, settings.Tools, logger)
 	if err != nil {
 		return nil, err

@@ -42,20 +42,27 @@ forward them: to --upstream, or else to where each variable pointed before. It n
 const freePort = "127.0.0.1:0"
 
 func run(cmd *cobra.Command, args []string) error {
-	settings, err := loadProxySettings(cmd)
+	logPath := cmd.Flag("log").Value.String()
+	var routes []launch.Route
+	reloader, err := openProxySettings(cmd, func(settings *config.Config) error {
+		settings.Listen, settings.AdminListen = freePort, cmd.Flag("admin-listen").Value.String()
+		if logPath == "" {
+			settings.LogLevel = "warn"
+		}
+		found, err := launch.Routes(settings, os.Getenv)
+		if routes == nil { // Upstreams do not reload.
+			routes = found
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	routes, err := launch.Routes(&settings, os.Getenv)
-	if err != nil {
-		return err
-	}
-	settings.Listen = freePort
-	settings.AdminListen = cmd.Flag("admin-listen").Value.String()
+	settings := reloader.Settings()
 
 	// The terminal is the command's, so nothing is logged there while it runs.
 	terminal := cmd.ErrOrStderr()
-	log, err := openRunLog(cmd.Flag("log").Value.String(), &settings)
+	log, err := openRunLog(logPath)
 	if err != nil {
 		return err
 	}
@@ -68,6 +75,7 @@ func run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer server.close()
+	server.proxy.Reloader = reloader
 
 	for _, route := range routes {
 		fmt.Fprintln(terminal, "toolsift:", route)
@@ -91,14 +99,12 @@ type runLog struct {
 	temporary bool
 }
 
-// openRunLog opens the file at path. Without a path it makes a temporary one, and
-// lowers the settings' logging to warnings.
-func openRunLog(path string, settings *config.Config) (runLog, error) {
+// openRunLog opens the file at path. Without a path it makes a temporary one.
+func openRunLog(path string) (runLog, error) {
 	if path != "" {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		return runLog{file: file}, err
 	}
-	settings.LogLevel = "warn"
 	file, err := os.CreateTemp("", "toolsift-*.log")
 	return runLog{file: file, temporary: true}, err
 }

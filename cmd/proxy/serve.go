@@ -10,7 +10,7 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the proxy",
-		Long:  "Run the proxy. A setting comes from a flag, else a TOOLSIFT_* variable, else the config file.",
+		Long:  "Run the proxy. A setting comes from a flag, else a TOOLSIFT_* variable, else the config file, which reloads when it changes.",
 		Example: "  toolsift serve --upstream https://api.openai.com/v1\n" +
 			"  toolsift serve --upstream openai=https://api.openai.com/v1 --upstream anthropic=https://api.anthropic.com",
 		Args: cobra.NoArgs,
@@ -24,17 +24,15 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(cmd *cobra.Command, _ []string) error {
-	settings, err := loadProxySettings(cmd)
+	reloader, err := openProxySettings(cmd, func(settings *config.Config) error { return settings.RequireUpstream() })
 	if err != nil {
 		return err
 	}
-	if err := settings.RequireUpstream(); err != nil {
-		return err
-	}
-	server, err := openServer(cmd, settings)
+	server, err := openServer(cmd, reloader.Settings())
 	if err != nil {
 		return err
 	}
 	defer server.close()
+	server.proxy.Reloader = reloader
 	return server.serve(cmd.Context())
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 
@@ -26,7 +27,9 @@ type server struct {
 // openServer listens, and opens what the proxy depends on. The observers get the
 // record of each request that has ended. The caller must close the server.
 func openServer(cmd *cobra.Command, settings config.Config, observers ...func(*telemetry.Request)) (_ *server, err error) {
-	s := &server{proxy: proxy.Server{Settings: settings, Logger: newLogger(cmd, settings)}}
+	level := &slog.LevelVar{}
+	level.Set(settings.Level())
+	s := &server{proxy: proxy.Server{Settings: settings, Logger: telemetry.NewLogger(cmd.ErrOrStderr(), level), LogLevel: level}}
 	defer func() {
 		if err != nil {
 			s.close()
@@ -39,7 +42,7 @@ func openServer(cmd *cobra.Command, settings config.Config, observers ...func(*t
 	if s.admin, err = s.listen("--admin-listen", settings.AdminListen); err != nil {
 		return nil, err
 	}
-	if s.proxy.Catalogs, err = openCatalogs(cmd, settings); err != nil {
+	if s.proxy.Catalogs, err = openCatalogsWith(cmd, settings, s.proxy.Logger); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, s.proxy.Catalogs.Close)

@@ -36,13 +36,18 @@ func addSettingFlag(cmd *cobra.Command, name, defaultValue, usage string) {
 
 // loadSettings returns the settings that the flags, the environment and the file give.
 func loadSettings(cmd *cobra.Command) (config.Config, error) {
+	return config.Load(cmd.Flag("config").Value.String(), os.Getenv, settingFlags(cmd))
+}
+
+// settingFlags returns the flags that were given and that outrank a setting.
+func settingFlags(cmd *cobra.Command) map[string]string {
 	given := map[string]string{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if _, ok := flag.Annotations[overridesSetting]; ok {
 			given[flag.Name] = flag.Value.String()
 		}
 	})
-	return config.Load(cmd.Flag("config").Value.String(), os.Getenv, given)
+	return given
 }
 
 // addProxyFlags adds the flags of every command that runs the proxy.
@@ -53,35 +58,34 @@ func addProxyFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArray("upstream", nil, "the LLM API's base `URL`; repeat it as NAME=URL to serve several, each under /NAME/")
 }
 
-// loadProxySettings is like loadSettings, for a command that runs the proxy. It
-// adds the upstreams that the flags give, and logs what looks like a mistake.
-func loadProxySettings(cmd *cobra.Command) (config.Config, error) {
-	settings, err := loadSettings(cmd)
-	if err != nil {
-		return config.Config{}, err
-	}
-	logger := newLogger(cmd, settings)
-	given := map[string]bool{}
-	for _, value := range cmd.Flag("upstream").Value.(pflag.SliceValue).GetSlice() {
-		name, err := settings.AddUpstream(launch.ExpandUpstream(value))
-		if err != nil {
-			return config.Config{}, fmt.Errorf("--upstream: %w", err)
+// openProxySettings reads the settings of a command that runs the proxy, and logs
+// what looks like a mistake. Each time that they are read, the flags add their
+// upstreams, and finish then has the last word.
+func openProxySettings(cmd *cobra.Command, finish func(*config.Config) error) (*config.Reloader, error) {
+	source := config.Source{Path: cmd.Flag("config").Value.String(), Getenv: os.Getenv, Flags: settingFlags(cmd)}
+	source.Finish = func(settings *config.Config) error {
+		logger := newLogger(cmd, *settings)
+		given := map[string]bool{}
+		for _, value := range cmd.Flag("upstream").Value.(pflag.SliceValue).GetSlice() {
+			name, err := settings.AddUpstream(launch.ExpandUpstream(value))
+			if err != nil {
+				return fmt.Errorf("--upstream: %w", err)
+			}
+			if given[name] {
+				logger.Warn("--upstream is given twice, and the last one wins; to serve several, give each a name of its own, as NAME=URL")
+			}
+			given[name] = true
 		}
-		if given[name] {
-			logger.Warn("--upstream is given twice, and the last one wins; to serve several, give each a name of its own, as NAME=URL")
+		for _, warning := range settings.Warnings(os.Environ()) {
+			logger.Warn(warning)
 		}
-		given[name] = true
+		return finish(settings)
 	}
-	for _, warning := range settings.Warnings(os.Environ()) {
-		logger.Warn(warning)
-	}
-	return settings, nil
+	return source.Open()
 }
 
 func newLogger(cmd *cobra.Command, settings config.Config) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(settings.LogLevel)) // config has checked it
-	return telemetry.NewLogger(cmd.ErrOrStderr(), level)
+	return telemetry.NewLogger(cmd.ErrOrStderr(), settings.Level())
 }
 
 // progressWriter returns where a progress bar may be drawn, or nil.

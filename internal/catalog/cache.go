@@ -37,7 +37,7 @@ func (id listID) hash() uint64 { return xxh3.HashString(id.raw) ^ xxh3.HashStrin
 // toolList holds the catalogs that tenants have of one list of tools.
 type toolList struct {
 	id       listID
-	catalogs map[*policy.Tenant]*Catalog
+	catalogs map[string]*Catalog // It is by name, since a tenant is another value after a reload.
 	lastUse  uint64
 }
 
@@ -82,13 +82,20 @@ func (l *toolList) catalogFor(tenant *policy.Tenant) *Catalog {
 	if l == nil {
 		return nil
 	}
-	if own, ok := l.catalogs[tenant]; ok {
+	if own, ok := l.catalogs[nameOf(tenant)]; ok {
 		return own
 	}
 	for _, other := range l.catalogs {
 		return other
 	}
 	return nil
+}
+
+func nameOf(tenant *policy.Tenant) string {
+	if tenant == nil {
+		return ""
+	}
+	return tenant.Name
 }
 
 // put adds a catalog. Its list stays until another comes, however large it is.
@@ -104,14 +111,14 @@ func (c *cache) put(catalog *Catalog) {
 	}
 	if list == nil {
 		c.clock++
-		list = &toolList{id, map[*policy.Tenant]*Catalog{}, c.clock}
+		list = &toolList{id, map[string]*Catalog{}, c.clock}
 		c.unproven.Add(key, list)
 	}
 	c.hold(catalog.parts())
-	if replaced, ok := list.catalogs[catalog.tenant]; ok {
+	if replaced, ok := list.catalogs[nameOf(catalog.tenant)]; ok {
 		c.release(replaced.parts())
 	}
-	list.catalogs[catalog.tenant] = catalog
+	list.catalogs[nameOf(catalog.tenant)] = catalog
 
 	for c.unproven.Len() > maxUnproven || c.free < 0 && c.unproven.Len()+c.reused.Len() > 1 {
 		c.evictOldest()

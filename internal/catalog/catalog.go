@@ -92,7 +92,7 @@ func (s *Store) buildWith(toolset *rewrite.Toolset, tenant *policy.Tenant, guess
 		Own:      map[string]agent.Reason{},
 		toolset:  toolset,
 		tenant:   tenant,
-		profiles: s.skills.Profiles(),
+		profiles: s.profiles,
 		declared: make([]Tool, 0, len(toolset.Tools)),
 		byName:   make(map[toolName]int, len(toolset.Tools)),
 		guidance: map[int]string{},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"toolsift/internal/policy"
+	"toolsift/internal/profile"
 	"toolsift/internal/skills"
 	"toolsift/internal/text/glob"
 	"toolsift/rewrite"
@@ -36,15 +37,22 @@ type Options struct {
 	CacheBytes int
 }
 
-// Store makes catalogs and keeps those in use. It is safe for concurrent use.
+// Store makes catalogs, by one version of the settings and the skills, and keeps
+// those in use. It is safe for concurrent use.
 type Store struct {
-	options Options
-	pinned  *glob.Index
-	skills  *skills.Registry
-	router  *routing.Router
-	owned   []io.Closer
-	cache   *cache
-	builds  singleflight.Group
+	options  Options
+	pinned   *glob.Index
+	profiles *profile.Set
+	router   *routing.Router
+	builds   singleflight.Group
+	*shared
+}
+
+// shared is what a Store has in common with those that succeed it.
+type shared struct {
+	skills *skills.Registry
+	owned  []io.Closer
+	cache  *cache
 
 	mu      sync.RWMutex
 	lengths []int // These are the lengths of the lists seen last, oldest first.
@@ -53,18 +61,31 @@ type Store struct {
 // NewStore returns an empty Store. When it is closed it closes router, and then
 // owned, which is what the router uses.
 func NewStore(options Options, registry *skills.Registry, router *routing.Router, owned ...io.Closer) *Store {
-	return &Store{options: options, pinned: glob.NewIndex(options.Pinned), skills: registry, router: router, owned: owned, cache: newCache(options.CacheBytes)}
+	return (&shared{skills: registry, owned: owned, cache: newCache(options.CacheBytes)}).newStore(options, router)
+}
+
+func (s *shared) newStore(options Options, router *routing.Router) *Store {
+	return &Store{options: options, pinned: glob.NewIndex(options.Pinned), profiles: s.skills.Profiles(), router: router, shared: s}
+}
+
+// With returns a Store for other settings and the latest skills. It makes each
+// catalog anew when that is next used, from the work that s has done on its tools.
+// s stays as it is, for the requests that have it, and closing either closes both.
+func (s *Store) With(options Options, rules []profile.Rule, ranking routing.Options) *Store {
+	s.skills.SetRules(rules)
+	return s.newStore(options, s.router.With(ranking))
 }
 
 func (s *Store) isPinned(namespace, name string) bool {
 	return glob.MatchTool(s.pinned.Narrow(s.options.Pinned, namespace, name), namespace, name)
 }
 
-// Watch reloads the skills as they change, until ctx is done.
-func (s *Store) Watch(ctx context.Context) { s.skills.Watch(ctx) }
+// WatchSkills reloads the skills as they change, until ctx is done, and calls reloaded
+// with the outcome. The new skills hold for the Store that With returns next.
+func (s *Store) WatchSkills(ctx context.Context, reloaded func(error)) { s.skills.Watch(ctx, reloaded) }
 
 // Restricts reports whether a policy applies to a tenant's requests.
-func (s *Store) Restricts(tenant *policy.Tenant) bool { return tenant.Restricts(s.skills.Profiles()) }
+func (s *Store) Restricts(tenant *policy.Tenant) bool { return tenant.Restricts(s.profiles) }
 
 // Unmatched names the restrictions that match none of the tools in use.
 func (s *Store) Unmatched() []string { return s.skills.Unmatched() }
@@ -95,8 +116,8 @@ func (s *Store) Of(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 		return known
 	}
 	// Requests that bring the same new list at once wait for one of them to index it.
-	shared, _, _ := s.builds.Do(toolset.Raw, func() (any, error) { return s.add(toolset, tenant), nil })
-	if c, ok := shared.(*Catalog); ok && c.tenant == tenant && c.toolset.Protocol == toolset.Protocol {
+	built, _, _ := s.builds.Do(toolset.Raw, func() (any, error) { return s.add(toolset, tenant), nil })
+	if c, ok := built.(*Catalog); ok && c.tenant == tenant && c.toolset.Protocol == toolset.Protocol {
 		return c
 	}
 	return s.add(toolset, tenant)
@@ -119,8 +140,8 @@ func (s *Store) add(toolset *rewrite.Toolset, tenant *policy.Tenant) *Catalog {
 	return c
 }
 
-// isCurrent reports whether c exists and was made with the present skills.
-func (s *Store) isCurrent(c *Catalog) bool { return c != nil && c.profiles == s.skills.Profiles() }
+// isCurrent reports whether c exists and was made by s.
+func (s *Store) isCurrent(c *Catalog) bool { return c != nil && c.profiles == s.profiles }
 
 // forTenant returns a copy of c that shares all its data, or nil if policy says otherwise of some tool for tenant.
 func (c *Catalog) forTenant(tenant *policy.Tenant) *Catalog {

@@ -1,8 +1,9 @@
 // Package config owns toolsift's settings: their defaults, and how a file,
-// the environment and flags are read into them.
+// the environment and flags are read into them, at the start and when the file changes.
 package config
 
 import (
+	"log/slog"
 	"time"
 
 	"toolsift/internal/model"
@@ -14,27 +15,34 @@ import (
 // Version is the version of the file format.
 const Version = 1
 
-// Config is every setting. config.example.yaml documents each one.
+// Config is every setting. config.example.yaml documents each one. A change of
+// the file applies to the next request, unless the setting has the tag reload:"restart".
 type Config struct {
 	Version     int               `yaml:"version"`
-	Upstream    string            `yaml:"upstream"`
-	Upstreams   map[string]string `yaml:"upstreams"`
-	Listen      string            `yaml:"listen"`
-	AdminListen string            `yaml:"admin_listen"`
-	Mode        string            `yaml:"mode" oneof:"enforce shadow"`
-	Skills      string            `yaml:"skills"`
-	State       string            `yaml:"state"`
+	Upstream    string            `yaml:"upstream" reload:"restart"`
+	Upstreams   map[string]string `yaml:"upstreams" reload:"restart"`
+	Listen      string            `yaml:"listen" reload:"restart"`
+	AdminListen string            `yaml:"admin_listen" reload:"restart"`
+	Mode        string            `yaml:"mode" reload:"restart" oneof:"enforce shadow"`
+	Skills      string            `yaml:"skills" reload:"restart"`
+	State       string            `yaml:"state" reload:"restart"`
 	LogLevel    string            `yaml:"log_level" oneof:"debug info warn error"`
 
 	Routing    Routing        `yaml:"routing"`
-	Embeddings Embeddings     `yaml:"embeddings"`
+	Embeddings Embeddings     `yaml:"embeddings" reload:"restart"`
 	Guard      Guard          `yaml:"guard"`
 	Replies    Replies        `yaml:"replies"`
 	Models     []model.Rule   `yaml:"models"`
 	Tools      []profile.Rule `yaml:"tools"`
 	Policy     policy.Config  `yaml:"policy"`
-	Trace      Trace          `yaml:"trace"`
+	Trace      Trace          `yaml:"trace" reload:"restart"`
 	Limits     Limits         `yaml:"limits"`
+}
+
+// Level returns LogLevel as slog takes it.
+func (c Config) Level() (level slog.Level) {
+	_ = level.UnmarshalText([]byte(c.LogLevel)) // The tag allows only slog's names.
+	return level
 }
 
 // Values of Config.Mode.
@@ -132,14 +140,14 @@ type Trace struct {
 // Limits bound what one request, or all of them together, may take.
 type Limits struct {
 	BodyBytes       Size          `yaml:"body_bytes" min:"1KiB" max:"1GiB"`
-	InFlightBytes   Size          `yaml:"in_flight_bytes" min:"1KiB" max:"1TiB"`
-	CacheBytes      Size          `yaml:"cache_bytes" min:"1MiB" max:"1TiB"`
+	InFlightBytes   Size          `yaml:"in_flight_bytes" reload:"restart" min:"1KiB" max:"1TiB"`
+	CacheBytes      Size          `yaml:"cache_bytes" reload:"restart" min:"1MiB" max:"1TiB"`
 	HeldBytes       Size          `yaml:"held_bytes" min:"1KiB" max:"1GiB"`
 	Tools           int           `yaml:"tools" min:"1" max:"1000000"`
-	JSONDepth       int           `yaml:"json_depth" min:"8" max:"10000"`
+	JSONDepth       int           `yaml:"json_depth" reload:"restart" min:"8" max:"10000"`
 	Repairs         int           `yaml:"repairs" min:"0" max:"10"`
 	Searches        int           `yaml:"searches" min:"0" max:"10"`
-	UpstreamSilence time.Duration `yaml:"upstream_silence" min:"1ms" max:"24h"`
+	UpstreamSilence time.Duration `yaml:"upstream_silence" reload:"restart" min:"1ms" max:"24h"`
 	Drain           time.Duration `yaml:"drain" min:"0s" max:"24h"`
 }
 

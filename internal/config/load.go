@@ -10,34 +10,76 @@ import (
 	"strings"
 
 	"toolsift/internal/text/strictyaml"
-	"toolsift/internal/text/textfile"
 )
 
-// Load returns the settings. Flags outrank TOOLSIFT_* variables, which outrank
-// the file, which outranks the defaults.
-//
-// With an empty path the file is the one that TOOLSIFT_CONFIG names, or none.
-// flags holds the flags that were given, by name: "admin-listen" sets
-// admin_listen, and "routing.top-k" sets routing.top_k. An error says where the
-// bad value was written.
+// Source says where settings come from. Flags outrank TOOLSIFT_* variables, which
+// outrank the file, which outranks the defaults.
+type Source struct {
+	// Path names the file. If it is empty, the file is the one that TOOLSIFT_CONFIG names, or none.
+	Path   string
+	Getenv func(string) string
+	// Flags holds the flags that were given, by name: "admin-listen" sets
+	// admin_listen, and "routing.top-k" sets routing.top_k.
+	Flags map[string]string
+	// Finish, if set, has the last word on the settings, each time that they are read.
+	Finish func(*Config) error
+}
+
+// Load returns the settings of a Source.
 func Load(path string, getenv func(string) string, flags map[string]string) (Config, error) {
-	l := loader{config: Default(), origins: map[string]string{}, folders: map[string]string{}}
-	if path = cmp.Or(path, getenv("TOOLSIFT_CONFIG")); path != "" {
-		if err := l.readFile(path); err != nil {
-			return Config{}, err
-		}
-	}
-	if err := l.readOverrides(getenv, flags); err != nil {
+	r, err := Source{Path: path, Getenv: getenv, Flags: flags}.Open()
+	if err != nil {
 		return Config{}, err
 	}
-	key, err := l.resolve(getenv)
+	return r.Settings(), nil
+}
+
+// Open reads the settings. An error says where the bad value was written.
+func (s Source) Open() (r *Reloader, err error) {
+	r = &Reloader{source: s}
+	if path := s.file(); path != "" {
+		if r.tried = readFile(path); r.tried.err != nil {
+			return nil, r.tried.err
+		}
+	}
+	if r.inForce, err = s.parse(r.tried.text); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s Source) file() string { return cmp.Or(s.Path, s.Getenv("TOOLSIFT_CONFIG")) }
+
+// version is one text of the file, and the settings that come of it.
+type version struct {
+	text     string
+	doc      *strictyaml.Document
+	settings Config
+}
+
+func (s Source) parse(text string) (version, error) {
+	doc, err := strictyaml.Parse(s.file(), text)
+	if err != nil {
+		return version{}, err
+	}
+	l := loader{config: Default(), origins: map[string]string{}, folders: map[string]string{}}
+	if err := l.readDocument(s.file(), doc); err != nil {
+		return version{}, err
+	}
+	if err := l.readOverrides(s.Getenv, s.Flags); err != nil {
+		return version{}, err
+	}
+	key, err := l.resolve(s.Getenv)
 	if err == nil {
 		key, err = l.config.check()
 	}
 	if err != nil {
-		return Config{}, fmt.Errorf("%s: %w", cmp.Or(l.origins[key], key), err)
+		return version{}, fmt.Errorf("%s: %w", cmp.Or(l.origins[key], key), err)
 	}
-	return l.config, nil
+	if s.Finish != nil {
+		err = s.Finish(&l.config)
+	}
+	return version{text, doc, l.config}, err
 }
 
 type loader struct {
@@ -46,15 +88,7 @@ type loader struct {
 	folders map[string]string // the folder of the file, for each key whose value is still the file's
 }
 
-func (l *loader) readFile(path string) error {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return err
-	}
-	doc, err := strictyaml.Parse(path, text)
-	if err != nil {
-		return err
-	}
+func (l *loader) readDocument(path string, doc *strictyaml.Document) error {
 	// The version comes first, as a newer file may well have unknown keys.
 	if v, _ := strconv.Atoi(doc.Scalar("version")); v > Version {
 		return fmt.Errorf("%s: version %d needs a newer toolsift; this one reads version %d", path, v, Version)
@@ -63,8 +97,8 @@ func (l *loader) readFile(path string) error {
 		return err
 	}
 	for _, key := range append(strictyaml.Keys(&l.config), "routing.synonyms") {
-		if position := doc.Position(key); position != path {
-			l.origins[key], l.folders[key] = position+": "+key, filepath.Dir(path)
+		if doc.Has(key) {
+			l.origins[key], l.folders[key] = doc.Position(key)+": "+key, filepath.Dir(path)
 		}
 	}
 	return nil

@@ -23,10 +23,11 @@ import (
 	"toolsift/rewrite"
 )
 
-// Service holds what all exchanges share. It is safe for concurrent use.
+// Service holds what the exchanges under one version of the settings share. It is safe for concurrent use.
 type Service struct {
 	settings  config.Config
 	logger    *slog.Logger
+	store     *state.Store
 	catalogs  *catalog.Store
 	histories *rewrite.HistoryCache
 	planner   *plan.Planner
@@ -44,19 +45,28 @@ func NewService(settings config.Config, catalogs *catalog.Store, store *state.St
 	if err != nil {
 		return nil, err
 	}
-	return &Service{
-		settings:  settings,
+	s := &Service{
+		store:     store,
 		logger:    logger,
-		catalogs:  catalogs,
 		histories: rewrite.NewHistoryCache(int64(settings.Limits.InFlightBytes) / 4),
-		planner:   plan.New(settings.PlanOptions(), store),
-		learner:   newLearner(settings.Routing.Learn, store),
 		callIDs:   newCallIDs(store),
-		guard:     guard.New(guard.Options{Strip: settings.Guard.Invented == config.Strip, MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
+		guard:     guard.New(guard.Options{MaxDepth: settings.Limits.JSONDepth, Logger: logger}),
 		sessions:  session.NewStore(store),
 		quirks:    upstream.NewQuirkStore(store),
 		trace:     tracer,
-	}, nil
+	}
+	return s.With(settings, catalogs), nil
+}
+
+// With returns a service for other settings, which shares all that s has learnt.
+// s stays as it is, for the exchanges that have it, and closing either closes both.
+func (s *Service) With(settings config.Config, catalogs *catalog.Store) *Service {
+	next := *s
+	next.settings, next.catalogs = settings, catalogs
+	next.planner = plan.New(settings.PlanOptions(), s.store)
+	next.learner = newLearner(settings.Routing.Learn, s.store)
+	next.guard = s.guard.Stripping(settings.Guard.Invented == config.Strip)
+	return &next
 }
 
 // Close releases what the service holds. No exchange may be running.

@@ -95,6 +95,13 @@ func New(options Options) *Guard {
 	}
 }
 
+// Stripping returns a Guard with another Options.Strip. It shares g's caches, so closing either closes both.
+func (g *Guard) Stripping(strip bool) *Guard {
+	other := *g
+	other.strip = strip
+	return &other
+}
+
 // Close releases the caches. No other method may be running.
 func (g *Guard) Close() {
 	g.schemas.compiled.Close()

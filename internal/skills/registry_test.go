@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"toolsift/internal/profile"
+	"toolsift/internal/text/watch"
 )
 
 type files map[string]string
@@ -63,7 +64,7 @@ func TestOpenFindsEverySkill(t *testing.T) {
 func TestWithoutAFolderTheRulesStillHold(t *testing.T) {
 	r, err := Open("", []profile.Rule{{Match: "*", Traits: profile.Traits{Risk: profile.Write}}}, quiet)
 	must(t, err)
-	r.Watch(t.Context())
+	r.Watch(t.Context(), nil)
 	if r.Profiles().For("", "a").Risk != profile.Write {
 		t.Error("the rule is lost")
 	}
@@ -120,7 +121,7 @@ func (l lines) Write(line []byte) (int, error) {
 // await gives up well before a poll, so only an event can satisfy it.
 func (l lines) await(t *testing.T, text string) {
 	t.Helper()
-	for deadline := time.After(pollInterval / 2); ; {
+	for deadline := time.After(watch.PollInterval / 2); ; {
 		select {
 		case line := <-l:
 			if strings.Contains(line, text) {
@@ -132,14 +133,14 @@ func (l lines) await(t *testing.T, text string) {
 	}
 }
 
-func watch(t *testing.T, dir string) (*Registry, lines) {
+func watched(t *testing.T, dir string) (*Registry, lines) {
 	t.Helper()
 	log := make(lines, 100)
 	r, err := Open(dir, nil, slog.New(slog.NewTextHandler(log, nil)))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var watching sync.WaitGroup
-	watching.Go(func() { r.Watch(ctx) })
+	watching.Go(func() { r.Watch(ctx, func(error) {}) })
 	t.Cleanup(func() { cancel(); watching.Wait() })
 	return r, log
 }
@@ -147,7 +148,7 @@ func watch(t *testing.T, dir string) (*Registry, lines) {
 func TestEditsReloadAndABadOneKeepsTheLastGoodVersion(t *testing.T) {
 	t.Parallel()
 	dir := files{"a/SKILL.md": front()}.write(t, t.TempDir())
-	r, log := watch(t, dir)
+	r, log := watched(t, dir)
 	first := r.Profiles()
 
 	files{"new/b/SKILL.md": front()}.write(t, dir)
@@ -178,7 +179,7 @@ func TestASwappedLinkReloads(t *testing.T) {
 			}
 			publish("..1", "read_only")
 			must(t, os.Symlink(filepath.Join(tc.link, "a"), filepath.Join(dir, "a")))
-			r, log := watch(t, filepath.Join(dir, tc.root))
+			r, log := watched(t, filepath.Join(dir, tc.root))
 			publish("..2", "write")
 			must(t, os.RemoveAll(filepath.Join(dir, "..1")))
 			log.await(t, "version=2")
@@ -196,8 +197,7 @@ func TestAnEmptyFolderLiftsNoRestriction(t *testing.T) {
 	r, err := Open(dir, nil, quiet)
 	must(t, err)
 	must(t, os.RemoveAll(filepath.Join(dir, "a")))
-	r.reload(scan(dir))
-	if r.Profiles().For("", "a").Risk != profile.ConfirmRequired {
+	if r.load(scan(dir)) == nil || r.Profiles().For("", "a").Risk != profile.ConfirmRequired {
 		t.Error("the restriction is gone")
 	}
 }

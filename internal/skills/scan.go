@@ -2,11 +2,14 @@ package skills
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"toolsift/internal/text/textfile"
+	"toolsift/internal/text/watch"
 )
 
 const (
@@ -25,6 +28,7 @@ type source struct {
 
 // snapshot is a registry's files at one moment.
 type snapshot struct {
+	dir     string
 	sources []source
 	folders map[string]bool // It has the real path of each folder that was read.
 	errs    []error
@@ -34,13 +38,34 @@ type snapshot struct {
 // skipping hidden names. It resolves dir and a ConfigMap's ..data link once, so
 // that a swap in mid-scan cannot mix two versions.
 func scan(dir string) *snapshot {
-	s := &snapshot{folders: map[string]bool{}}
+	s := &snapshot{dir: dir, folders: map[string]bool{}}
 	root := dir
 	if data, err := filepath.EvalSymlinks(filepath.Join(dir, "..data")); err == nil {
 		root = data
 	}
 	s.note(s.readFolder(dir, root, false))
 	return s
+}
+
+// Equal reports whether the files were the same.
+func (s *snapshot) Equal(other *snapshot) bool {
+	return slices.Equal(s.sources, other.sources) &&
+		slices.EqualFunc(s.errs, other.errs, func(a, b error) bool { return a.Error() == b.Error() })
+}
+
+// Places has the folders that were read, and the root: a ConfigMap's ..data link is
+// swapped in it, and it may itself be swapped.
+func (s *snapshot) Places() watch.Places {
+	root, _ := filepath.Abs(s.dir) // Without a working folder there is nothing to read either.
+	return watch.Places{Names: []string{root}, Folders: append(slices.Sorted(maps.Keys(s.folders)), root)}
+}
+
+func (s *snapshot) hasAll(files []string) bool {
+	has := map[string]bool{}
+	for _, src := range s.sources {
+		has[src.file], has[src.schemaFile] = true, true
+	}
+	return !slices.ContainsFunc(files, func(file string) bool { return !has[file] })
 }
 
 func (s *snapshot) note(err error) {

@@ -17,7 +17,7 @@ func IsTerminal(w io.Writer) bool {
 }
 
 // NewLogger returns a logger that writes JSON lines, or text on a terminal.
-func NewLogger(w io.Writer, level slog.Level) *slog.Logger {
+func NewLogger(w io.Writer, level slog.Leveler) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if IsTerminal(w) {
 		return slog.New(slog.NewTextHandler(w, options))

@@ -21,13 +21,14 @@ import (
 // Document is one parsed YAML file.
 type Document struct {
 	file  string
+	text  string
 	root  *yaml.Node
 	lines map[string]int
 }
 
 // Parse reads the syntax of text. Errors call it file.
 func Parse(file, text string) (*Document, error) {
-	d := &Document{file: file, root: &yaml.Node{Kind: yaml.MappingNode}, lines: map[string]int{}}
+	d := &Document{file: file, text: text, root: &yaml.Node{Kind: yaml.MappingNode}, lines: map[string]int{}}
 	text = strings.ReplaceAll(text, "\u00a0", " ") // as text copied from a web page has
 	stream := yaml.NewDecoder(strings.NewReader(text))
 	for found := false; ; {
@@ -61,10 +62,8 @@ func syntaxHint(err error) string {
 
 // Scalar returns the value of a top-level key, or "".
 func (d *Document) Scalar(key string) string {
-	for i := 0; i+1 < len(d.root.Content); i += 2 {
-		if fold(d.root.Content[i].Value) == key {
-			return strings.TrimSpace(d.root.Content[i+1].Value)
-		}
+	if i := indexOfKey(d.root, key); i >= 0 {
+		return strings.TrimSpace(d.root.Content[i+1].Value)
 	}
 	return ""
 }
@@ -132,6 +131,9 @@ func entriesOf(node *yaml.Node, path []string) (entries []Entry) {
 func (d *Document) Decode(target any) error {
 	return d.decode(d.root, field{value: reflect.ValueOf(target).Elem()})
 }
+
+// Has reports whether Decode has read a dotted key.
+func (d *Document) Has(key string) bool { return d.lines[key] > 0 }
 
 // Position returns "file:line" for a dotted key that Decode has read, and the
 // file alone for any other.
