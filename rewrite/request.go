@@ -24,6 +24,9 @@ type Request struct {
 	Model     string
 	Stream    bool
 	MaxOutput int // the client's limit on output tokens; 0 if it sets none
+	Window    int // the context window that it sets for the model, in tokens; 0 if it sets none
+	// Fingerprint is that of its Rounds, if only one kind of server speaks the protocol.
+	Fingerprint string
 
 	Toolset *Toolset // never nil
 	// Inline has the tools that are declared or withdrawn outside the tool list,

@@ -14,7 +14,7 @@ import (
 // openQuirks returns what is known of the request's model on its upstream.
 func (s *Service) openQuirks(r *request) *upstream.LearntQuirks {
 	quirks := s.quirks.Open(r.caller, r.upstream.Name, r.wire.Model, s.settings.Spec(r.wire.Model))
-	quirks.AssumeOllama(r.upstream)
+	quirks.Expect(r.upstream, r.wire)
 	return quirks
 }
 

@@ -25,6 +25,8 @@ const (
 	// Ollama cuts a prompt that is too long without an error, so its smallest
 	// default window holds until it has told its own: https://docs.ollama.com/context-length.
 	ollamaPort, ollamaWindow = "11434", 4096
+	// ollamaCloud runs each model with its whole window.
+	ollamaCloud = "ollama.com"
 )
 
 // Answer is what a reply shows of the server that wrote it.
@@ -119,15 +121,20 @@ func (u *Upstream) askWindow(ctx context.Context, route *windowRoute, model stri
 	return int(min(max(route.read(gjson.ParseBytes(doc), model), 0), maxWindow))
 }
 
-// AssumeOllama takes a server on Ollama's port for Ollama, and gives its model a window until it has been asked.
-func (l *LearntQuirks) AssumeOllama(u *Upstream) {
-	if u.base.Port() != ollamaPort {
+// Expect takes what a request and the upstream's address show ahead of any reply. The
+// request's own window holds over every other, and the server is then not asked. Ollama
+// is known by its port or its protocol, and its model has a window until it has been asked.
+func (l *LearntQuirks) Expect(u *Upstream, r *rewrite.Request) {
+	if r.Window > 0 {
+		l.configured.ContextWindow, l.told = r.Window, toldWindow{Window: r.Window, At: time.Now()}
+	}
+	if u.base.Port() != ollamaPort && r.Fingerprint != ollamaFingerprint {
 		return
 	}
 	if l.Needs.Backend == "" {
 		l.Recognise(model.Ollama)
 	}
-	if l.told.At.IsZero() && l.configured.ContextWindow == 0 {
+	if l.told.At.IsZero() && l.configured.ContextWindow == 0 && u.base.Hostname() != ollamaCloud {
 		l.told.Window = ollamaWindow
 	}
 }
