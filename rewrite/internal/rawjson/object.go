@@ -249,14 +249,25 @@ func (o *Object) All(yield func(key, value string) bool) {
 	}
 }
 
-// Repeated returns one of keys that two members have, or "".
+// Repeated returns one of keys that two members have, or "". Servers written in Go ignore a key's case, so it does too.
 func (o *Object) Repeated(keys []string) string {
-	for i, m := range o.members {
-		if slices.Contains(keys, m.key) && o.index(m.key) != i {
-			return m.key
+	for _, key := range keys {
+		same := func(m member) bool { return strings.EqualFold(m.key, key) }
+		if first := slices.IndexFunc(o.members, same); slices.ContainsFunc(o.members[first+1:], same) {
+			return key
 		}
 	}
 	return ""
+}
+
+// Spelling returns the key of the first member that has this one in any case, or else key itself.
+func (o *Object) Spelling(key string) string {
+	for _, m := range o.members {
+		if strings.EqualFold(m.key, key) {
+			return m.key
+		}
+	}
+	return key
 }
 
 // Remove deletes every member that has one of the keys.
