@@ -105,7 +105,7 @@ func (v verdictOn) check(s *scene) {
 	s.script(calling(cmp.Or(v.name, "put"), v.args), calling("put", goodPut))
 	got := s.say("Store it.")
 	s.expectCalls("put", cmp.Or(v.delivered, goodPut))
-	s.expect(s.latest().definitions[0] == s.tools[0], "the schema became %s", s.latest().definitions[0])
+	s.expect(s.latest().definitions[0] == s.tools[0] || !s.has(references) && strings.Contains(v.schema, "$ref"), "the schema became %s", s.latest().definitions[0])
 	if v.delivered != "" {
 		s.expectRounds(1)
 		s.expect(!s.has(callIDs) || len(got.calls) > 0 && got.calls[0].id == "call_1_0", "the call has another id")

@@ -43,6 +43,7 @@ const (
 	toolChoice      feature = "a tool choice"
 	signedReasoning feature = "reasoning that is signed over the prompt"
 	heartbeats      feature = "heartbeats"
+	references      feature = "references in schemas"
 	serverEvents    feature = "server-sent events"
 )
 
