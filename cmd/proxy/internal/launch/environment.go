@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,8 +37,8 @@ func Routes(settings *config.Config, getenv func(string) string) ([]Route, error
 		routes = append(routes, more...)
 	}
 	if len(routes) == 0 {
-		return nil, fmt.Errorf("run: say which API the command calls. For a vendor's own, add %s. For any other, add %s, with the base URL that the command uses now",
-			flags(""), flags("=URL"))
+		return nil, errors.New("run: say which API the command calls. For a vendor's own, add --upstream openai, or anthropic, gemini or ollama in its place. " +
+			"For any other, add " + namedFlag + ", and URL is the base URL that the command uses now")
 	}
 	return routes, nil
 }
@@ -49,7 +50,7 @@ func nameUpstream(settings *config.Config, getenv func(string) string) error {
 	}
 	names := providersOf(settings.Upstream, getenv)
 	if len(names) == 0 {
-		return fmt.Errorf("run: the upstream's URL does not show whose requests and keys it should get; give it as %s", flags("=URL"))
+		return errors.New("run: the upstream's URL does not show whose requests and keys it should get; give it as " + namedFlag)
 	}
 	for _, name := range names {
 		if _, err := settings.AddUpstream(name + "=" + cmp.Or(settings.Upstreams[name], settings.Upstream)); err != nil {
@@ -60,24 +61,17 @@ func nameUpstream(settings *config.Config, getenv func(string) string) error {
 	return nil
 }
 
-// flags lists the --upstream flag of each provider.
-func flags(suffix string) string {
-	var list []string
-	for _, p := range providers {
-		list = append(list, "--upstream "+p.name+suffix)
-	}
-	return strings.Join(list, " or ")
-}
+const namedFlag = "--upstream openai=URL, where anthropic, gemini, vertex, bedrock or ollama may stand for openai"
 
 // routes returns the provider's routes, and adds their upstreams to the settings.
-// An upstream of the provider's name takes the place of its first variable, and of
-// the others that agree with that one. Every other variable keeps its own address.
+// An upstream of the provider's name takes the place of its first variable, of the others
+// that agree with that one, and of official ones that are unset. Every other variable keeps its own address.
 func (p provider) routes(settings *config.Config, getenv func(string) string) ([]Route, error) {
 	var routes []Route
-	given, official := settings.Upstreams[p.name], getenv(p.variables[0])
-	for i, variable := range p.variables {
-		baseURL := strings.TrimSpace(getenv(variable))
-		if given != "" && (i == 0 || baseURL != "" && sameURL(baseURL, official)) {
+	given, first := settings.Upstreams[p.name], baseURLIn(p.official[0], getenv)
+	for i, variable := range p.variables() {
+		baseURL := baseURLIn(variable, getenv)
+		if given != "" && (baseURL == "" && i < len(p.official) || baseURL != "" && sameURL(baseURL, first)) {
 			baseURL = given
 		}
 		if baseURL == "" {
@@ -87,7 +81,7 @@ func (p provider) routes(settings *config.Config, getenv func(string) string) ([
 		if same := slices.IndexFunc(routes, func(r Route) bool { return sameURL(r.BaseURL, baseURL) }); same >= 0 {
 			name = routes[same].Upstream
 		} else if len(routes) > 0 {
-			name = strings.ToLower(variable)
+			name = strings.TrimSuffix(strings.ToLower(variable), "_base_url")
 		}
 		if _, err := settings.AddUpstream(name + "=" + baseURL); err != nil {
 			return nil, fmt.Errorf("%s: %w", variable, err)
