@@ -1,10 +1,7 @@
-"""The server's side of Chat Completions, Responses and Messages.
-
-A protocol's `read` raises Refusal where the vendor answers 400, and its `write`
-returns a reply both ways: as a body and as the events of a stream.
-"""
+"""The server's side of Chat Completions, Responses and Messages."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
 from textwrap import wrap
@@ -34,7 +31,31 @@ def pair(calls: list[tuple[str, Call]], results: list[tuple[str, object]]) -> li
     return [(call, str(result)) for (_, call), (_, result) in zip(calls, results, strict=True)]
 
 
-class Chat:
+class Protocol(ABC):
+    """By default a request asks for a stream in its body, and gets server-sent events."""
+
+    stream_type = "text/event-stream"
+
+    @abstractmethod
+    def read(self, body: Json) -> Request:
+        """Raise Refusal where the vendor answers 400."""
+
+    @abstractmethod
+    def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
+        """Return a reply both ways: as a body and as the events of a stream."""
+
+    def streams(self, path: str, body: Json) -> bool:
+        return bool(body.get("stream"))
+
+    def frames(self, events: list[Json]) -> list[bytes]:
+        names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
+        return [f"{name}data: {json.dumps(event)}\n\n".encode() for name, event in zip(names, events, strict=True)]
+
+
+class Chat(Protocol):
+    def frames(self, events: list[Json]) -> list[bytes]:
+        return [*super().frames(events), b"data: [DONE]\n\n"]
+
     def read(self, body: Json) -> Request:
         messages = body["messages"]
         calls = [
@@ -68,7 +89,7 @@ class Chat:
         return head | {"object": "chat.completion", "choices": [end | {"message": message}], "usage": usage}, chunks
 
 
-class Responses:
+class Responses(Protocol):
     def __init__(self) -> None:
         self.histories: dict[str, list[Json]] = {}  # by response id
         self.items: dict[str, Json] = {}
@@ -156,7 +177,7 @@ class Responses:
         yield "output_item.done", {"item": item}
 
 
-class Messages:
+class Messages(Protocol):
     def read(self, body: Json) -> Request:
         blocks = [block for m in body["messages"] if isinstance(m["content"], list) for block in m["content"]]
         if any(block["type"] == "text" and not block["text"].strip() for block in blocks):

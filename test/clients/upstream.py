@@ -1,14 +1,15 @@
 """An LLM API on loopback, on which a scripted model answers in each protocol."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import urlsplit
 
-from protocols import Chat, Messages, Refusal, Responses
-from script import Json, Request, Turn
+from protocols import Chat, Messages, Protocol, Refusal, Responses
+from script import Request, Turn
 
 Model = Callable[[Request], Turn]
 
@@ -21,7 +22,8 @@ class Upstream(ThreadingHTTPServer):
         self.software = "scripted"  # This is the Server header of its replies.
         self.requests: list[Request] = []
         self.refusals: list[str] = []
-        self.protocols: dict[str, Chat | Responses | Messages] = {
+        # Each key is a regular expression for whole paths.
+        self.protocols: dict[str, Protocol] = {
             "/v1/chat/completions": Chat(),
             "/v1/responses": Responses(),
             "/v1/messages": Messages(),
@@ -47,31 +49,26 @@ class Handler(BaseHTTPRequestHandler):
         return self.server.software
 
     def do_POST(self) -> None:
-        protocol = self.server.protocols[urlsplit(self.path).path]
+        path = urlsplit(self.path).path
+        (protocol,) = (protocol for route, protocol in self.server.protocols.items() if re.fullmatch(route, path))
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
             request = protocol.read(body)
         except Refusal as refusal:
             self.server.refusals.append(str(refusal))
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": str(refusal)}}
-            self.reply(400, "application/json", [json.dumps(error)])
+            self.reply(400, "application/json", [json.dumps(error).encode()])
             return
         self.server.requests.append(request)
         whole, events = protocol.write(body, self.server.model(request))
-        if body.get("stream"):
-            end = ["data: [DONE]\n\n"] if isinstance(protocol, Chat) else []
-            self.reply(200, "text/event-stream", [frame(event) for event in events] + end)
+        if protocol.streams(path, body):
+            self.reply(200, protocol.stream_type, protocol.frames(events))
         else:
-            self.reply(200, "application/json", [json.dumps(whole)])
+            self.reply(200, "application/json", [json.dumps(whole).encode()])
 
-    def reply(self, status: int, content_type: str, parts: list[str]) -> None:
+    def reply(self, status: int, content_type: str, parts: list[bytes]) -> None:
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.end_headers()
         for part in parts:
-            self.wfile.write(part.encode())
-
-
-def frame(event: Json) -> str:
-    name = f"event: {event['type']}\n" if "type" in event else ""
-    return f"{name}data: {json.dumps(event)}\n\n"
+            self.wfile.write(part)
