@@ -7,6 +7,9 @@ version: 1
 upstream: ""
 # More upstreams, each served under /NAME/, as in {openai: "https://api.openai.com/v1", anthropic: "https://api.anthropic.com"}.
 upstreams: {}
+# Hosts of upstreams, or globs, to which toolsift signs requests with its own AWS credentials, as in ["bedrock-runtime.*.amazonaws.com"].
+# Whoever reaches `listen` can then use those credentials there. A request with a Bedrock API key needs no signing.
+aws_signing: []
 # Where the application connects. Widen it only if the application runs on another host.
 listen: 127.0.0.1:8484
 # Health, metrics and the status page. Use :8485 where probes come from outside, as in Kubernetes.

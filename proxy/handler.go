@@ -72,7 +72,7 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 	case r.fetchesReply():
 		h.fetch(r)
 	case h.mayPassUnread(r):
-		r.relayUnread()
+		h.relayUnread(r)
 	default:
 		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "route_forbidden", Message: fmt.Sprintf(
 			"a policy applies, and toolsift cannot check %s %.200q; to let it pass unchecked, add its path to policy.unchecked_routes", r.method, r.path)})

@@ -12,8 +12,16 @@ import (
 )
 
 // relayUnread sends the client's request upstream while its body is still
-// arriving, and passes the reply on.
-func (r *request) relayUnread() {
+// arriving, and passes the reply on. A body that must be signed has to arrive first.
+func (h *handler) relayUnread(r *request) {
+	if r.upstream.Signs(r.header) && r.body.whole() == nil {
+		data, err := r.memory.ReadAll(nil, r.body, r.body.length, h.settings.Limits.ReadBytes())
+		if err != nil {
+			r.refuse(h.unreadable(r, err))
+			return
+		}
+		r.body.unread(data)
+	}
 	target, err := r.upstreamURL()
 	if err != nil {
 		r.fail(exchange.UpstreamFailure(r.ctx, err))
@@ -27,6 +35,7 @@ func (r *request) relayUnread() {
 		r.body.unread(nil) // Only the upstream call keeps it now.
 		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 		outgoing.Body, _ = outgoing.GetBody()
+		outgoing.ContentLength = int64(len(data))
 	}
 	if upgrade := r.upgrade(); upgrade != "" {
 		outgoing.Header.Set("Connection", "Upgrade")

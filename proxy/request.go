@@ -100,7 +100,10 @@ func (r *request) route(upstreams upstream.Set) (err *rewrite.Error) {
 	if r.knownRoute {
 		r.noteEndpoint()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.upstream.CheckSignature(r.header, query)
 }
 
 func (r *request) noteEndpoint() {

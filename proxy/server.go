@@ -60,6 +60,9 @@ func (s *Server) Serve(ctx context.Context, traffic, admin net.Listener) error {
 		return err
 	}
 	defer upstreams.Close()
+	if err := upstreams.SignFor(ctx, settings.AWSSigning); err != nil {
+		return err
+	}
 	store := cmp.Or(s.State, state.Memory())
 	exchanges, err := exchange.NewService(settings, catalogs, store, logger)
 	if err != nil {

@@ -53,7 +53,7 @@ func (c *boundedCopy) admit(more int) bool {
 // bound to them, so it is served to its end as when it began.
 func (h *handler) serveShadow(r *request, callerErr error) {
 	if !r.mayHaveTools() {
-		r.relayUnread()
+		h.relayUnread(r)
 		return
 	}
 	limit := int(h.settings.Limits.BodyBytes)
@@ -77,7 +77,7 @@ func (h *handler) serveShadow(r *request, callerErr error) {
 		}
 		r.body.tee = &r.shadow.request
 	}
-	r.relayUnread()
+	h.relayUnread(r)
 }
 
 // isShaped reports whether a body continues a conversation that has late tools.

@@ -25,6 +25,7 @@ func (c Config) check() (key string, err error) {
 		{"version", failIf(c.Version != Version, "must be %d", Version)},
 		{"upstream", checkBaseURL(c.Upstream)},
 		{"upstreams", checkUpstreams(c.Upstreams)},
+		{"aws_signing", checkHosts(c.AWSSigning)},
 		{"listen", checkAddress(c.Listen)},
 		{"admin_listen", checkAddress(c.AdminListen)},
 		{"admin_listen", failIf(c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"), "is the same address as listen")},
@@ -71,6 +72,16 @@ func checkURL(text string) error {
 		return errors.New("must not hold a user, password or #fragment")
 	}
 	return nil
+}
+
+// checkHosts takes globs of hosts. It tells those who have written a URL or a boolean what is meant.
+func checkHosts(hosts []string) error {
+	for _, host := range hosts {
+		if strings.Contains(host, "/") || strings.EqualFold(host, "true") || strings.EqualFold(host, "false") {
+			return errors.New("must list the hosts of upstreams, as in [bedrock-runtime.us-east-1.amazonaws.com]")
+		}
+	}
+	return glob.Check(hosts...)
 }
 
 func checkAddress(text string) error {

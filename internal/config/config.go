@@ -21,6 +21,7 @@ type Config struct {
 	Version     int               `yaml:"version"`
 	Upstream    string            `yaml:"upstream" reload:"restart"`
 	Upstreams   map[string]string `yaml:"upstreams" reload:"restart"`
+	AWSSigning  []string          `yaml:"aws_signing" reload:"restart"`
 	Listen      string            `yaml:"listen" reload:"restart"`
 	AdminListen string            `yaml:"admin_listen" reload:"restart"`
 	Mode        string            `yaml:"mode" reload:"restart" oneof:"enforce shadow"`

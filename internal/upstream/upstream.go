@@ -25,6 +25,7 @@ type Upstream struct {
 	base      *url.URL
 	versioned bool // The base URL ends in a version, such as /v1.
 	transport *http.Transport
+	signer    *signer      // It is nil unless requests are signed.
 	copies    *body.Budget // It bounds the copies of relayed bodies.
 	silence   time.Duration
 	errSilent *rewrite.Error
@@ -112,7 +113,7 @@ func (u *Upstream) Do(ctx context.Context, request *http.Request) (*http.Respons
 }
 
 func (u *Upstream) roundTrip(watchdog *watchdog, request *http.Request) (*http.Response, error) {
-	response, err := u.transport.RoundTrip(request.WithContext(watchdog.ctx))
+	response, err := u.send(request.WithContext(watchdog.ctx))
 	watchdog.pause()
 	if err != nil {
 		defer watchdog.stop()
