@@ -34,13 +34,13 @@ func TestAWSFramesAreWrittenAsBedrockWritesThem(t *testing.T) {
 
 func TestBadAWSFramesAreErrors(t *testing.T) {
 	for stream, want := range map[string]string{
-		recordedFrame[:5]:                        "ended before",
-		recordedFrame[:len(recordedFrame)-1]:     "ended before",
+		recordedFrame[:5]:                           "ended before",
+		recordedFrame[:len(recordedFrame)-1]:        "ended before",
 		strings.Replace(recordedFrame, "a", "b", 1): "damaged",
-		"<html>Bad gateway</html>":               "damaged",
-		strings.Repeat("\x00", 16):               "damaged",
-		AWS{}.Frame("chunk", `{"bytes":"!"}`):    "damaged",
-		"\xff\xff\xff\xff\x00\x00\x00\x00":       rewrite.ErrEventTooLong.Error(),
+		"<html>Bad gateway</html>":                  "damaged",
+		strings.Repeat("\x00", 16):                  "damaged",
+		AWS{}.Frame("chunk", `{"bytes":"!"}`):       "damaged",
+		"\xff\xff\xff\xff\x00\x00\x00\x00":          rewrite.ErrEventTooLong.Error(),
 	} {
 		if events, err := readAWS(AWS{Chunks: true}, strings.NewReader(stream), 1<<20); len(events) > 0 || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: read %q, %v", stream, events, err)
