@@ -38,6 +38,7 @@ func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.St
 	})
 	m.reloads.Store(&telemetry.Reloads{})
 	m.metrics.ShowReloads(m.readReloads)
+	m.status.Reloads = m.readReloads
 	return m
 }
 

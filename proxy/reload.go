@@ -53,6 +53,7 @@ func (hs *handlers) configReloaded(reload config.Reload) {
 		return
 	}
 	hs.latest.Store(h.with(reload.Settings))
+	h.monitor.status.SetShadow(reload.Settings.Mode == config.Shadow)
 	if hs.logLevel != nil {
 		hs.logLevel.Set(reload.Settings.Level())
 	}

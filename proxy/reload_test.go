@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"toolsift/internal/config"
 )
 
@@ -122,8 +124,10 @@ func TestAReloadLosesNothing(t *testing.T) {
 			s.say(aboutWeather)
 			s.expect(!s.latest().has("get_weather"), "the denied tool was sent")
 			s.expect(s.rig.metric(`toolsift_reload_failing{source="config"}`) == 1, "no metric says so")
+			s.expectIn(s.rig.adminGet("/").body, "was not reloaded", "did you mean")
 			reload("listen: :1")
 			s.expectIn(s.rig.log.String(), `need a restart`, `["listen"]`)
+			s.expect(gjson.Get(s.rig.adminGet("/status.json").body, "reloads|@ugly").Raw == `{"need_restart":["listen"]}`, "the status is wrong")
 			s.expect(s.rig.metric(`toolsift_reload_failing{source="config"}`) == 0 && s.rig.metric("toolsift_settings_awaiting_restart") == 1, "the metrics are wrong")
 		},
 	}, chatDialect{})

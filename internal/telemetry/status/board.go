@@ -3,6 +3,7 @@
 package status
 
 import (
+	"sync/atomic"
 	"time"
 
 	"toolsift/internal/state"
@@ -16,21 +17,28 @@ type Board struct {
 	OpenShaped func() int
 	// Unmatched, if set, names the restrictions that match none of the tools in use.
 	Unmatched func() []string
+	// Reloads, if set, says what the config file and the skills have that is not in force.
+	Reloads func() telemetry.Reloads
 
-	shadow bool
+	shadow atomic.Bool // It says which mode's sums are shown.
 	table  *state.Table[history]
 }
 
 // New returns the Board that a store holds. In shadow mode it tells what enforcing
 // would do, and its sums are kept apart from those of enforcing.
 func New(shadow bool, store *state.Store) *Board {
-	return &Board{shadow: shadow, table: state.NewTable(store, state.Schema[history]{
+	b := &Board{table: state.NewTable(store, state.Schema[history]{
 		Name: "status", Version: 1, MaxAge: 400 * 24 * time.Hour, MaxBytes: 16 << 20, Size: (*history).bytes, Batched: true,
 	})}
+	b.SetShadow(shadow)
+	return b
 }
 
-func (b *Board) key() string {
-	if b.shadow {
+// SetShadow chooses the mode whose sums are shown.
+func (b *Board) SetShadow(shadow bool) { b.shadow.Store(shadow) }
+
+func modeName(shadow bool) string {
+	if shadow {
 		return "shadow"
 	}
 	return "enforce"
@@ -42,11 +50,11 @@ func (b *Board) Record(r *telemetry.Request) {
 		return // The request had no tools.
 	}
 	c := newChange(r, time.Now())
-	b.table.Update("", b.key(), func(h *history) { h.apply(c) })
+	b.table.Update("", modeName(b.shadow.Load()), func(h *history) { h.apply(c) })
 }
 
-// snapshot returns a copy of the sums as they are now.
-func (b *Board) snapshot() (h history) {
-	b.table.View("", b.key(), func(stored *history) { h = stored.clone() })
+// snapshot returns a copy of a mode's sums as they are now.
+func (b *Board) snapshot(shadow bool) (h history) {
+	b.table.View("", modeName(shadow), func(stored *history) { h = stored.clone() })
 	return h
 }

@@ -171,8 +171,7 @@ func TestALossIsShownAsOne(t *testing.T) {
 		b.Record(billed(4000, 1000))
 		wantText(t, b, "estimated −100% −2k of 2k", "per 2 minutes", "00:00: 1,000 tokens", "03:00: −3,000 tokens")
 
-		s := b.snapshot()
-		c := newChart(s.Timelines[""], s.Start, "")
+		c := newPage(b.status(), nil).Chart
 		if gain, loss := c.Bars[0], c.Bars[1]; gain.Loss || gain.Y != 0 || gain.Height != 25 || !loss.Loss || loss.Y != 25 || loss.Height != 75 {
 			t.Errorf("got %+v", c.Bars)
 		}
@@ -198,7 +197,7 @@ func TestATimelineLosesNothingAndItsChartStaysInThePlot(t *testing.T) {
 		if line.Sums != want {
 			t.Fatalf("after %v in buckets of %v: got %v, want %v", elapsed, line.Width, line.Sums, want)
 		}
-		for _, b := range newChart(line, time.Time{}, "").Bars {
+		for _, b := range newChart(savingsOverTime{Seconds: 1, Saved: line.Sums[:line.Used]}, time.Time{}).Bars {
 			if b.X < 0 || b.X+b.Width > 100 || b.Y < 0 || b.Height <= 0 || b.Y+b.Height > 100.001 {
 				t.Fatalf("outside the plot: %+v", b)
 			}

@@ -39,15 +39,15 @@ type percent float64
 func (p percent) String() string { return fmt.Sprintf("%.2f%%", float64(p)) }
 
 // newChart lays out a timeline of savings in a currency or, without one, in tokens.
-func newChart(t timeline, start time.Time, currency string) chart {
+func newChart(t savingsOverTime, start time.Time) chart {
+	sums, currency, width := t.Saved, t.Currency, time.Duration(t.Seconds)*time.Second
 	amount := func(value float64) string { return money.Format(value, currency) }
 	label, leastStep := amount, 1e-6
 	if currency == "" {
 		label, leastStep = compact, 1
 	}
-	sums := t.Sums[:t.Used]
 	low, high := min(slices.Min(sums), 0), max(slices.Max(sums), 0)
-	c := chart{Interval: span(t.Width), Unit: cmp.Or(currency, "ordinary input tokens")}
+	c := chart{Interval: span(width), Unit: cmp.Or(currency, "ordinary input tokens")}
 	c.Summary = fmt.Sprintf("Estimated net saving per %s, from %s to %s.", c.Interval, amount(slices.Min(sums)), amount(slices.Max(sums)))
 
 	step := roundStep(max((high-low)/4, leastStep))
@@ -60,7 +60,7 @@ func newChart(t timeline, start time.Time, currency string) chart {
 
 	slots := max(len(sums), minBars)
 	slot := 100 / percent(slots)
-	when := func(i int) string { return start.Add(time.Duration(i) * t.Width).UTC().Format(timeLayout(t.Width)) }
+	when := func(i int) string { return start.Add(time.Duration(i) * width).UTC().Format(timeLayout(width)) }
 	for i := 0; i < slots-slots/8; i += slots / 4 {
 		c.Times = append(c.Times, tick{At: percent(i) * slot, Label: when(i)})
 	}

@@ -13,16 +13,15 @@ type figure struct {
 }
 
 // figures tells what toolsift did or, in shadow mode, what it would have done.
-func (t totals) figures(shadow bool) []figure {
-	c := t.Counts
+func (c counts) figures(sums []cost, shadow bool) []figure {
 	if shadow {
-		return append(savings("Would save, estimated", t.Costs),
+		return append(savings("Would save, estimated", sums),
 			c.toolsSent("Would send"),
 			c.recall(),
 			figure{Label: "Would miss", Value: whole(c.Missed), Detail: "of those tools, and need a hidden round to find them"},
 			figure{Label: "Would catch", Value: whole(c.Invalid), Detail: "of " + counted(c.Calls, "call") + ", to mend, repair or reject"})
 	}
-	figures := append(savings("Net saving, estimated", t.Costs),
+	figures := append(savings("Net saving, estimated", sums),
 		c.toolsSent("Tools sent"),
 		c.recall(),
 		figure{Label: "Searches", Value: whole(c.Searches), Detail: "hidden rounds to find a tool that was held back"},
@@ -37,9 +36,9 @@ func (t totals) figures(shadow bool) []figure {
 }
 
 // savings returns a figure for each currency, and one for the models without a price.
-func savings(label string, costs money.Accounts) []figure {
+func savings(label string, sums []cost) []figure {
 	var figures []figure
-	for _, total := range costs.Totals() {
+	for _, total := range sums {
 		percentage := share(total.Saved(), total.Without)
 		f := figure{
 			Label: label, Value: money.Format(total.Saved(), total.Currency), Tone: tone(total.Saved()),

@@ -19,6 +19,8 @@ func whole(n int) string { return humanize.Comma(int64(n)) }
 // counted returns a number with its noun, as in "1,200 calls".
 func counted(n int, noun string) string { return whole(n) + " " + english.PluralWord(n, noun, "") }
 
+func moment(t time.Time) string { return t.UTC().Format(time.DateTime) }
+
 // compact returns a number in at most three digits, as in "−1.25M".
 func compact(value float64) string {
 	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", math.Round(value)), 64) // first, so that 999,900 becomes 1M

@@ -30,7 +30,12 @@ type history struct {
 }
 
 // toolCounts counts the requests that offered and missed a tool, and its calls.
-type toolCounts struct{ Offered, Called, Missed, Invalid int }
+type toolCounts struct {
+	Offered int `cbor:"Offered" json:"offered"`
+	Called  int `cbor:"Called" json:"called"`
+	Missed  int `cbor:"Missed" json:"missed"`
+	Invalid int `cbor:"Invalid" json:"invalid"`
+}
 
 func (a toolCounts) plus(b toolCounts) toolCounts {
 	return toolCounts{a.Offered + b.Offered, a.Called + b.Called, a.Missed + b.Missed, a.Invalid + b.Invalid}
@@ -38,7 +43,7 @@ func (a toolCounts) plus(b toolCounts) toolCounts {
 
 // toolRow is a tool with its counts.
 type toolRow struct {
-	Name string
+	Name string `json:"name"`
 	toolCounts
 }
 

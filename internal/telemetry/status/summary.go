@@ -41,7 +41,7 @@ func (s *Summary) Write(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "toolsift: %s, %s with tools\n", counted(s.requests, "request"), whole(s.totals.Counts.Requests))
 	if s.totals.Counts.Requests > 0 {
-		for _, f := range s.totals.figures(s.Shadow) {
+		for _, f := range s.totals.Counts.figures(newCosts(s.totals.Costs.Totals()), s.Shadow) {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Label, f.Value, f.Detail)
 		}
 	}

@@ -43,11 +43,8 @@ type heading struct {
 }
 
 // newTable sorts the tools as the query's sort and order say, or else by calls.
-func newTable(tools map[string]toolCounts, others toolCounts, query url.Values) table {
-	rows := make([]toolRow, 0, len(tools))
-	for name, counts := range tools {
-		rows = append(rows, toolRow{name, counts})
-	}
+func newTable(tools []toolRow, others toolCounts, query url.Values) table {
+	rows := slices.Clone(tools)
 	chosen := byCalls
 	if i := slices.IndexFunc(columns, func(c column) bool { return strings.EqualFold(c.title, query.Get("sort")) }); i >= 0 {
 		chosen = columns[i]

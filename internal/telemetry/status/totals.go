@@ -16,19 +16,29 @@ func (t *totals) add(c counts, cost money.Entry) {
 	t.Costs.Add(cost)
 }
 
-// counts are what can be counted of requests that had tools.
+// counts are what can be counted of requests that had tools. CBOR would store
+// a field under its name in JSON, so each has both.
 type counts struct {
 	// These count requests: all, those that sent every tool, those that ended in
 	// invalid_tool_call, and those in which the model lacked its earlier reasoning.
-	Requests, SentAll, Rejected, ReasoningLost int
+	Requests      int `cbor:"Requests" json:"requests"`
+	SentAll       int `cbor:"SentAll" json:"requests_sent_all"`
+	Rejected      int `cbor:"Rejected" json:"requests_rejected"`
+	ReasoningLost int `cbor:"ReasoningLost" json:"requests_lost_reasoning"`
 	// These count tool definitions.
-	Received, Sent int
+	Received int `cbor:"Received" json:"tools_received"`
+	Sent     int `cbor:"Sent" json:"tools_sent"`
 	// Needed counts the tools that each request called, and Missed those of them that its first round lacked.
-	Needed, Missed    int
-	Searches, Repairs int
+	Needed int `cbor:"Needed" json:"tools_called"`
+	Missed int `cbor:"Missed" json:"tools_missed"`
+	// These count hidden rounds.
+	Searches int `cbor:"Searches" json:"searches"`
+	Repairs  int `cbor:"Repairs" json:"repairs"`
 	// These count calls.
-	Calls, Invalid, Mended int
-	Degraded               degradedCounts
+	Calls    int            `cbor:"Calls" json:"calls"`
+	Invalid  int            `cbor:"Invalid" json:"calls_invalid"`
+	Mended   int            `cbor:"Mended" json:"calls_mended"`
+	Degraded degradedCounts `cbor:"Degraded" json:"degraded,omitempty"`
 }
 
 func countsOf(r *telemetry.Request) counts {
