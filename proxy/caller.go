@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -32,7 +33,8 @@ func (c caller) tenantName() string {
 // identify returns the sender of a request with these headers and this query. Which
 // key the upstream reads is not known, so a tenant's key counts whatever stands beside it.
 func identify(p *policy.Policy, header http.Header, query string) (caller, error) {
-	keys, others := usualKeys(header), otherKeys(header, query, p.Header())
+	parameters, _ := url.ParseQuery(query) // It returns those that are well-formed.
+	keys, others := usualKeys(header, parameters), otherKeys(header, parameters, p.Header())
 	keyless, err := p.Identify("", header.Get)
 	tenant := keyless
 	for _, key := range slices.Concat(keys, others) {

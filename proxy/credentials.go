@@ -11,6 +11,9 @@ import (
 // usualKeyHeaders are where the vendors' SDKs put a key.
 var usualKeyHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key"}
 
+// usualKeyParameter is where Google also takes one, in the query.
+const usualKeyParameter = "key"
+
 // A gateway may take its key under any name. To miss a key would let strangers
 // share what is learnt, and to take a request's id for one would let no caller
 // learn anything. So a value counts if its name says that it is a key, or if it
@@ -27,8 +30,8 @@ var (
 )
 
 // usualKeys returns the client's bare API keys, wherever its SDK puts them.
-func usualKeys(header http.Header) []string {
-	var keys []string
+func usualKeys(header http.Header, query url.Values) []string {
+	keys := slices.Clone(query[usualKeyParameter])
 	for _, name := range usualKeyHeaders {
 		for _, value := range header[name] {
 			keys = append(keys, withoutBearer(value))
@@ -39,7 +42,7 @@ func usualKeys(header http.Header) []string {
 
 // otherKeys returns, sorted, the keys in the other headers, in cookies and in the
 // query. It skips toolsift's own headers, of which tenantHeader is one.
-func otherKeys(header http.Header, query, tenantHeader string) []string {
+func otherKeys(header http.Header, query url.Values, tenantHeader string) []string {
 	var keys []string
 	add := func(name string, values []string) {
 		name = strings.ToLower(name)
@@ -55,9 +58,10 @@ func otherKeys(header http.Header, query, tenantHeader string) []string {
 			add(name, values)
 		}
 	}
-	parameters, _ := url.ParseQuery(query) // It returns those that are well-formed.
-	for name, values := range parameters {
-		add(name, values)
+	for name, values := range query {
+		if name != usualKeyParameter {
+			add(name, values)
+		}
 	}
 	// Load balancers set cookies that look like keys, so only a cookie's name counts.
 	for _, cookie := range (&http.Request{Header: header}).Cookies() {

@@ -30,7 +30,7 @@ type Complaint struct {
 	Definition bool
 	// Rejection is set if the upstream has itself rejected the model's call. It has the reason, and the call if that is given.
 	Rejection string
-	// Unrelated is set if the cause lies in a file or in the user's words, so that other tools would not help.
+	// Unrelated is set if the cause lies in a file, the user's words or the key, so that other tools would not help.
 	Unrelated bool
 }
 
@@ -57,15 +57,15 @@ var (
 		`|(?:prompt|input|request)(?: is)? too (?:long|large)|input tokens exceed|n_keep.{0,20}>= n_ctx|keep the first \d+ tokens` +
 		`|reduce the length of the (?:messages|prompt)|\binputs\W tokens \+|\binputs\W must have less than|range of input length` +
 		`|prompt (?:exceeds max|超长)`)
-	statedWindow = regexp.MustCompile(`(?i)"n_ctx":(\d+)|n_ctx[ :(]+(\d+)|tokens > ([\d,]+) maximum|tokens allowed \(([\d,]+)` +
+	statedWindow = regexp.MustCompile(`(?i)"n_ctx":(\d+)|n_ctx[ :(]+(\d+)|tokens > ([\d,]+) maximum|tokens allowed \(?([\d,]+)` +
 		`|(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)` +
 		`|tokens \+ \Wmax_new_tokens\W must be <= (\d+)|input length should be \[1, (\d+)`)
 	statedPrompt = regexp.MustCompile(`(?i)"n_prompt_tokens":(\d+)|too long: ([\d,]+) tokens|token count \(([\d,]+)` +
 		`|(?:resulted in|requested(?: about)?|request has|contains(?: at least)?) ([\d,]+) (?:input )?tokens`)
 
-	// These are a file that could not be fetched or read, and a content filter.
+	// These are a file that could not be fetched or read, a content filter, and the faults of a key or a region, to which Gemini gives the status 400.
 	unrelated = regexp.MustCompile(`(?i)download|invalid_image|(?:fetch|process|decod|invalid|unsupported)\w* (?:the )?(?:image|audio|pdf)` +
-		`|content[_ ](?:filter|policy|management)`)
+		`|content[_ ](?:filter|policy|management)|API key (?:not valid|expired)|location is not supported`)
 	// These cover Groq, Ollama, llama.cpp, LM Studio, vLLM, Bedrock and Gemini.
 	rejectedCall = regexp.MustCompile(`(?i)tool_use_failed|output_parse_failed|tool call validation|(?:parsing|to parse|to generate(?: a)?) tool call` +
 		`|XML syntax error|failed to parse input at pos|output that does not match the expected|tokens remaining in message header` +

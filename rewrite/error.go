@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -41,6 +42,12 @@ func (e *Error) IsFinal() bool {
 	return !e.FromUpstream() && e.Status == http.StatusUnprocessableEntity
 }
 
+// RetryDelay returns how long the error's body asks its client to wait, as Google's do in a RetryInfo.
+func (e *Error) RetryDelay() (time.Duration, bool) {
+	delay, err := time.ParseDuration(gjson.Get(e.Raw, "details.#.retryDelay|0").Str)
+	return delay, err == nil && delay >= 0
+}
+
 // Restate edits each text in which e can reach a client. edit must leave JSON valid.
 func (e *Error) Restate(edit func(string) string) {
 	for _, text := range []*string{&e.Message, &e.Raw, &e.Event.Raw, &e.Event.Data, &e.Sequel.Raw, &e.Sequel.Data} {
@@ -65,7 +72,7 @@ func ReadError(status int, body string) *Error {
 	// OpenRouter has its provider's words under metadata:
 	// https://openrouter.ai/docs/api-reference/errors.
 	e.Message = cmp.Or(rawjson.FirstOf(detail, "metadata.raw", "message", "error", "detail").String(), e.Message)
-	e.Code = cmp.Or(detail.Get("code").Str, detail.Get("type").Str, e.Code)
+	e.Code = cmp.Or(detail.Get("code").Str, detail.Get("type").Str, detail.Get("status").Str, e.Code)
 	e.Raw = detail.Get("@ugly").Raw
 	if !detail.Get("message").Exists() {
 		e.Raw = rawjson.SetString(e.Raw, "message", e.Message)

@@ -16,6 +16,12 @@ type HiddenTurn struct {
 	Remark string
 }
 
+// StandInText returns words for a turn that an upstream would refuse as it is: an empty
+// one, or one with reasoning that nothing follows.
+func (t HiddenTurn) StandInText() string {
+	return cmp.Or(t.Thought, strings.TrimSpace(t.Text), "I will call a tool.")
+}
+
 // HiddenTurns returns the turns that a codec appends to the history. takesText reports
 // whether the result of a call can hold text, and is nil if that of every call can.
 func (r *Request) HiddenTurns(hidden []Answer, takesText func(Call) bool) []HiddenTurn {

@@ -17,6 +17,9 @@ func (s *Toolset) Subset(e Edit, lead string) string {
 	if len(kept) == 0 {
 		return ""
 	}
+	if lead != "" && s.Nested {
+		joinFirstGroup(kept)
+	}
 	pieces := append(make([]string, 0, 2*len(kept)+2), "[")
 	for i, entry := range kept {
 		if i > 0 {
@@ -31,6 +34,19 @@ func (s *Toolset) Subset(e Edit, lead string) string {
 		}
 	}
 	return strings.Join(append(pieces, "]"), "")
+}
+
+// joinFirstGroup moves the first entry into the first group that is kept, or else into one like the list's first.
+func joinFirstGroup(kept []entry) {
+	lead := kept[0]
+	at := slices.IndexFunc(kept, func(e entry) bool { return e.group != 0 })
+	if at < 0 {
+		kept[0].group = 1
+		return
+	}
+	lead.group = kept[at].group
+	copy(kept, kept[1:at])
+	kept[at-1] = lead
 }
 
 // entry is a tool on its way into a subset.

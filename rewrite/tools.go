@@ -39,6 +39,11 @@ type Tool struct {
 	searches     bool // it is the provider's tool search
 }
 
+// BuiltinTool returns a tool that the provider defines.
+func BuiltinTool(name, definition string) Tool {
+	return Tool{Name: name, Definition: definition, DescribedAt: "description", Fixed: true, Opaque: true, builtin: true}
+}
+
 // defers reports whether the tool is part of the protocol's own scheme for loading tools late.
 func (t *Tool) defers() bool { return t.deferred || t.searches }
 
@@ -54,6 +59,8 @@ type Toolset struct {
 	Families map[string]string
 	// ClientSearches is set if the list has the search by which a client loads tools itself.
 	ClientSearches bool
+	// Nested is set if a function can stand only in a group, so that the search tool must join one.
+	Nested bool
 
 	groups []group
 	marked bool // some tool is a cache breakpoint

@@ -34,6 +34,11 @@ func (b *backoff) next(err error) (time.Duration, bool) {
 		return 0, false
 	}
 	delay := firstWait << b.retries
+	if e, ok := errors.AsType[*rewrite.Error](err); ok {
+		if asked, ok := e.RetryDelay(); ok {
+			delay = min(asked, 2*maxTotalWait)
+		}
+	}
 	if refusal, ok := errors.AsType[*refusal](err); ok {
 		if refusal.header.Get("X-Should-Retry") == "false" {
 			return 0, false

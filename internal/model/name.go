@@ -11,7 +11,7 @@ import (
 // modelName is what the name of a model says of it. Providers add prefixes and
 // suffixes, vary the punctuation, and put the family before or after the version.
 type modelName struct {
-	vendor  string // "claude", "gpt" or empty
+	vendor  string // "claude", "gpt", "gemini" or empty
 	rest    string // what follows that word
 	version []int
 }
@@ -25,6 +25,7 @@ var versions = []struct {
 }{
 	{"claude", regexp.MustCompile(`^[-_. ]?(?:[a-z]+[-_. ]?)?` + versionPattern)},
 	{"gpt", regexp.MustCompile(`^[-_. ]?` + versionPattern)},
+	{"gemini", regexp.MustCompile(`^[-_. ]?` + versionPattern)},
 }
 
 // versionPattern captures the major version, and the minor one. That comes with no dot
@@ -62,6 +63,7 @@ func (m modelName) isGPT(since ...int) bool {
 // cacheTerms returns what the vendor says of the model's prompt cache.
 // https://platform.claude.com/docs/en/build-with-claude/prompt-caching
 // https://developers.openai.com/api/docs/guides/prompt-caching
+// https://ai.google.dev/gemini-api/docs/caching
 func (m modelName) cacheTerms() (terms CacheTerms, longWritePrice float64) {
 	if m.isGPT(5, 6) {
 		return CacheTerms{MinTokens: 1024, TTL: 30 * time.Minute, LongTTL: 12 * time.Hour}, 2.5
@@ -69,6 +71,9 @@ func (m modelName) cacheTerms() (terms CacheTerms, longWritePrice float64) {
 	terms = CacheTerms{MinTokens: 1024, TTL: 5 * time.Minute, LongTTL: time.Hour}
 	if m.isClaude("", 5, 5) || m.isClaude("opus", 5) || m.isClaude("fable", 5) || m.isClaude("mythos", 5) {
 		terms.MinTokens = 512
+	}
+	if m.vendor == "gemini" {
+		terms.MinTokens = 2048 // Some versions need twice that.
 	}
 	return terms, 2
 }

@@ -10,7 +10,9 @@ import (
 )
 
 var (
-	endsInVersion  = regexp.MustCompile(`/v\d+[a-z\d]*$`)
+	endsInVersion = regexp.MustCompile(`/v\d+[a-z\d]*$`)
+	// ownVersion matches a path that Google's SDKs begin with a version other than /v1.
+	ownVersion     = regexp.MustCompile(`^(?:/upload|/download)?/v\d+(?:alpha|beta)\d*/`)
 	errInvalidPath = &rewrite.Error{Status: http.StatusBadRequest, Code: "invalid_path", Message: "the request's path is malformed or ambiguous"}
 )
 
@@ -39,6 +41,8 @@ func (u *Upstream) path(client string, omitsVersion bool) string {
 	case base != "" && under(rest, base) && (!omitsVersion || u.versioned || under(rest, base+"/v1")):
 		// The client has kept the path of its old base URL.
 		return rest
+	case ownVersion.MatchString(rest):
+		return endsInVersion.ReplaceAllString(base, "") + rest
 	case u.versioned || under(rest, "/openai") || under(rest, "/anthropic"):
 		return base + rest
 	case omitsVersion:

@@ -29,37 +29,32 @@ func RoleNamed(name string) rewrite.Role {
 
 // ReadContent reads a string, or the text of a list of parts.
 func ReadContent(role rewrite.Role, content gjson.Result) rewrite.Message {
-	m := rewrite.Message{Role: role, Text: content.Str}
 	if !content.IsArray() {
-		return m
+		return rewrite.Message{Role: role, Text: content.Str}
 	}
 	var texts []string
+	opaque := false
 	for _, part := range content.ForEach {
 		switch part.Get("type").Str {
 		case "text", "input_text", "output_text":
 			texts = append(texts, part.Get("text").Str)
 		case "image", "image_url", "input_image", "input_audio", "file", "input_file", "document", "video_url":
-			m.Opaque = true
+			opaque = true
 		}
 	}
-	m.Text = strings.Join(texts, "\n")
-	if role == rewrite.User {
-		m.Breaks = breaksOf(texts)
-	}
+	m := TextMessage(role, texts)
+	m.Opaque = opaque
 	return m
 }
 
-// breaksOf returns where each text after the first begins, once they are joined by newlines.
-func breaksOf(texts []string) []int {
-	var breaks []int
-	offset := 0
-	for i, text := range texts {
-		if i > 0 {
-			breaks = append(breaks, offset)
-		}
-		offset += len(text) + len("\n")
+// TextMessage returns a message that has each of the texts on a line of its own.
+func TextMessage(role rewrite.Role, texts []string) rewrite.Message {
+	m := rewrite.Message{Role: role, Text: strings.Join(texts, "\n")}
+	for i, offset := 1, 0; role == rewrite.User && i < len(texts); i++ {
+		offset += len(texts[i-1]) + len("\n")
+		m.Breaks = append(m.Breaks, offset)
 	}
-	return breaks
+	return m
 }
 
 // TextPart returns the part that holds text.

@@ -1,9 +1,6 @@
 package usual
 
 import (
-	"cmp"
-	"strings"
-
 	"toolsift/rewrite"
 	"toolsift/rewrite/internal/rawjson"
 )
@@ -57,9 +54,7 @@ func HiddenEntries(turns []rewrite.HiddenTurn, e rewrite.Edit, write func(rewrit
 	var entries []string
 	for i, turn := range turns {
 		if turn.Doubt == rewrite.OnlyThought || turn.Doubt == rewrite.Unparsed {
-			// Upstreams refuse an empty turn, and reasoning that nothing follows, so words stand in for those.
-			said := cmp.Or(turn.Thought, strings.TrimSpace(turn.Text), "I will call a tool.")
-			entries = append(entries, `{"role":"assistant","content":`+rawjson.Quote(said)+`}`, UserMessage(turn.Remark))
+			entries = append(entries, `{"role":"assistant","content":`+rawjson.Quote(turn.StandInText())+`}`, UserMessage(turn.Remark))
 		} else {
 			entries = append(entries, write(turn)...)
 		}
