@@ -49,7 +49,8 @@ func TestUnreadRoutesUnderAPolicy(t *testing.T) {
 	}
 	for _, route := range []string{
 		"POST /v1/batches", "POST /v1/messages/batches", "GET /v1/messages/batches/b1/results", "POST /invocations", "POST /api/chat",
-		"POST /v1beta/models/gemini:generateContent", "POST /model/files/invoke", "POST /serving-endpoints/embeddings/invocations",
+		"POST /v1beta/models/gemini:batchGenerateContent", "POST /v1beta/cachedContents", "POST /v1internal:generateContent",
+		"GET /v1beta/batches/b1", "POST /model/files/invoke", "POST /serving-endpoints/embeddings/invocations",
 		"POST /v1/threads/t1/runs", "GET /v1/threads/t1/runs/r1", "GET /v1/chat/completions/c1", "GET /v1/chat/completions",
 		"PUT /v1/chat/completions", "GET /v1/conversations/c1/items", "GET /v1/responses/r1/input_items", "POST /v9/new_api",
 		"POST /v1/fine_tuning/../batches",

@@ -45,6 +45,8 @@ type Turn struct {
 	Note string
 	// Doubt is set if the model should be asked whether it meant a call.
 	Doubt Doubt
+	// Rejection is what the upstream has said of a call that it left out as Unparsed.
+	Rejection string
 	// CallsComplete is set if the upstream vouches that no call was cut off. Otherwise
 	// the last one may be, if output ended at a limit, even though its arguments parse.
 	CallsComplete bool

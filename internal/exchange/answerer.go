@@ -66,6 +66,22 @@ func (a *answerer) answer(ctx context.Context, turn *rewrite.Turn, verdicts revi
 	return results
 }
 
+// question answers a turn that has no calls. If the upstream has rejected one, the model is told
+// why, and gets the tools that those words name, since an upstream rejects the call of a tool that it lacks.
+func (a *answerer) question(turn *rewrite.Turn, question string) rewrite.Answer {
+	if words := fmt.Sprintf("%.2000s", turn.Rejection); words != "" {
+		var named []int
+		for i, tool := range a.catalog.Tools {
+			if strings.Contains(words, tool.Name) {
+				named = append(named, i)
+			}
+		}
+		a.plan.Add(named)
+		question += " The server said: " + words
+	}
+	return rewrite.Answer{Turn: turn, Results: []string{question}}
+}
+
 // load adds the tools that a model has said it lacks, as if it had searched for them.
 func (a *answerer) load(lacked []int, lastSearch bool) {
 	a.plan.Add(lacked)

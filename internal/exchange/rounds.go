@@ -3,7 +3,6 @@ package exchange
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"toolsift/internal/config"
@@ -178,7 +177,7 @@ func (r *rounds) prepareRepair(ctx context.Context, c *choice, turn *rewrite.Tur
 		if turn.Doubt != rewrite.Quoted {
 			turn.Unsay() // Only a quotation remains a part of the answer.
 		}
-		c.hidden = append(c.hidden, rewrite.Answer{Turn: turn, Results: []string{found.question}})
+		c.hidden = append(c.hidden, r.answerer.question(turn, found.question))
 	}
 	r.plan.EndPostponedSearch()
 }
@@ -202,8 +201,8 @@ func (r *rounds) ask(ctx context.Context, c *choice, purpose telemetry.Purpose) 
 		}
 		c.repairs++
 		r.record.Repairs++
-		remark := fmt.Sprintf("%s The server said: %.2000s", questions[rewrite.Unparsed], cause)
-		told = append(slices.Clip(c.hidden), rewrite.Answer{Turn: &rewrite.Turn{Doubt: rewrite.Unparsed}, Results: []string{remark}})
+		rejected := &rewrite.Turn{Doubt: rewrite.Unparsed, Rejection: cause}
+		told = append(slices.Clip(c.hidden), r.answerer.question(rejected, questions[rewrite.Unparsed]))
 		purpose = telemetry.RepairRound
 	}
 }

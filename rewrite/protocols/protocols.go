@@ -10,6 +10,7 @@ import (
 
 	"toolsift/rewrite"
 	"toolsift/rewrite/chat"
+	"toolsift/rewrite/gemini"
 	"toolsift/rewrite/messages"
 	"toolsift/rewrite/responses"
 )
@@ -19,6 +20,7 @@ var All = []rewrite.Protocol{
 	chat.Protocol,
 	responses.Protocol,
 	messages.Protocol,
+	gemini.Protocol,
 }
 
 // Fallback is the protocol in whose shape errors are written on a route that has none.

@@ -102,7 +102,7 @@ func (x *exchange) deliver(turns []*rewrite.Turn) string {
 func signatures(turns []*rewrite.Turn) (calls []string) {
 	for _, turn := range turns {
 		for _, c := range turn.Calls {
-			calls = append(calls, fmt.Sprintf("%q", strings.ToValidUTF8(c.Namespace+"."+c.Name+" "+c.Arguments, "\ufffd")))
+			calls = append(calls, fmt.Sprintf("%q", strings.ToValidUTF8(c.Namespace+"."+c.Name+" "+strings.ReplaceAll(c.Arguments, "\n", ""), "\ufffd")))
 		}
 	}
 	return calls

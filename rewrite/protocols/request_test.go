@@ -30,8 +30,9 @@ func TestRoutes(t *testing.T) {
 		vertex + "anthropic/models/count-tokens:rawPredict":             "messages, no reply",
 		vertex + "mistralai/models/codestral-2:rawPredict":              "chat codestral-2",
 		vertex + "meta/models/llama:rawPredict":                         "",
-		vertex + "google/models/gemini-3:streamGenerateContent":         "",
-		"/model/us.anthropic.claude-opus-5-5/converse-stream":           "", "/model/arn:aws:bedrock:x/y/invoke": "",
+		vertex + "google/models/gemini-3:streamGenerateContent":         "gemini gemini-3",
+		"/v1beta/models/gemini-2.5-pro:countTokens":                     "gemini, no reply", "/v1beta/models/m:batchGenerateContent": "", "/v1internal:generateContent": "",
+		"/model/us.anthropic.claude-opus-5-5/converse-stream": "", "/model/arn:aws:bedrock:x/y/invoke": "",
 		"/v1/threads/thread_1/runs": "", "/api/chat": "", "/v1/embeddings": "",
 	} {
 		got := ""

@@ -21,7 +21,7 @@ var toolFreeRoutes = map[string]*regexp.Regexp{
 			`|/uploads/[^/]+/(?:parts|complete|cancel)$` +
 			`|/vector_stores/[^/]+/(?:search|file_batches)$` +
 			`|/conversations/[^/]+/items$` +
-			`|:(?:embedcontent|batchembedcontents|counttokens)$`),
+			`|:(?:embedcontent|batchembedcontents)$`),
 }
 
 // CarriesNoTools reports whether a request that is not for an Endpoint is known to
