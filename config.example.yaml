@@ -16,6 +16,8 @@ listen: 127.0.0.1:8484
 admin_listen: 127.0.0.1:8485
 # shadow changes no byte and records what enforce would have done: try it first on live traffic.
 mode: enforce
+# The share of new conversations, from 0 to 1, that get every tool, so that the saving is measured. They cost what they would without toolsift.
+control_share: 0
 # A folder of skills, to teach toolsift what tool descriptions leave out: docs/skills.md.
 skills: ""
 # Where what was learnt is kept: a folder, a valkey:// or redis:// URL for replicas to share, or memory.

@@ -14,6 +14,7 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/telemetry/control"
 	"toolsift/internal/telemetry/status"
 )
 
@@ -21,17 +22,20 @@ import (
 type monitor struct {
 	metrics  *telemetry.Metrics
 	status   *status.Board
+	study    *control.Study
 	inFlight atomic.Int64
 	draining atomic.Bool
 	reloads  atomic.Pointer[telemetry.Reloads]
 }
 
 func newMonitor(settings config.Config, upstreams []string, catalogs *catalog.Store, exchanges *exchange.Service, budget *body.Budget, store *state.Store) *monitor {
-	m := &monitor{status: status.New(settings.Mode == config.Shadow, store)}
+	m := &monitor{status: status.New(settings.Mode == config.Shadow, store), study: control.NewStudy(store)}
 	m.status.OpenShaped, m.status.Unmatched = exchanges.OpenShaped, catalogs.Unmatched
+	m.status.Comparison = m.study.Comparison
 	m.metrics = telemetry.NewMetrics(upstreams, telemetry.Gauges{
 		IndexPending:     func() float64 { return float64(catalogs.Pending()) },
 		OpenShaped:       func() float64 { return float64(exchanges.OpenShaped()) },
+		Comparison:       m.study.Comparison,
 		StateErr:         store.Err,
 		InFlightRequests: func() float64 { return float64(m.inFlight.Load()) },
 		InFlightBytes:    func() float64 { return float64(budget.Used()) },
@@ -55,6 +59,9 @@ func (m *monitor) noteReload(change func(*telemetry.Reloads)) {
 func (m *monitor) count(record *telemetry.Request) {
 	m.metrics.Record(record)
 	m.status.Record(record)
+	if record.Group != nil {
+		m.study.Add(*record.Group)
+	}
 }
 
 // adminHandler serves the probes, the metrics and the status page. Neither

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"toolsift/rewrite/internal/rawjson"
 	"toolsift/rewrite/textcall"
@@ -31,6 +32,8 @@ type ReplyOptions struct {
 	MayContinue bool
 	// SkipEvents is how many events the client already has of a stream that it resumes.
 	SkipEvents int
+	// TimesOutput makes a stream note its FirstOutput.
+	TimesOutput bool
 }
 
 // RoundOptions says what a round is the answer to.
@@ -53,10 +56,11 @@ type Reply struct {
 	request *Request
 	draft   Draft
 
-	mu      sync.Mutex // orders Heartbeat with the rest
-	client  io.Writer
-	splicer Splicer // nil until a round is streamed
-	ended   bool
+	mu          sync.Mutex // orders Heartbeat with the rest
+	client      io.Writer
+	splicer     Splicer // nil until a round is streamed
+	ended       bool
+	firstOutput time.Time
 }
 
 // Thread is what a later request needs in order to continue from a reply that
@@ -189,6 +193,9 @@ func (r *Reply) splice(e Event) (last bool, err error) {
 			return e.Raw
 		}
 		frames, last, err = r.splicer.Read(e)
+		if r.draft.Options.TimesOutput && r.firstOutput.IsZero() && frames != "" && r.splicer.HasOutput() {
+			r.firstOutput = time.Now()
+		}
 		return frames
 	})
 	if writeErr != nil {
@@ -199,6 +206,9 @@ func (r *Reply) splice(e Event) (last bool, err error) {
 
 // Streamed reports whether the reply is a stream.
 func (r *Reply) Streamed() bool { return r.splicer != nil }
+
+// FirstOutput returns when a stream first passed on text or reasoning, or the zero time.
+func (r *Reply) FirstOutput() time.Time { return r.firstOutput }
 
 // Heartbeat tells the client of a stream that it is still alive.
 func (r *Reply) Heartbeat() error {

@@ -82,7 +82,7 @@ func (f *compareFlags) compare(cmd *cobra.Command, dir string, settings config.C
 func trialSettings(settings config.Config, target llm.Target) config.Config {
 	settings.Upstream, settings.Upstreams = target.BaseURL, nil
 	settings.Listen, settings.AdminListen = freePort, freePort
-	settings.Mode = config.Enforce
+	settings.Mode, settings.ControlShare = config.Enforce, 0
 	settings.State = "memory"
 	settings.Trace.File = ""
 	settings.LogLevel = "error" // The report tells of failed requests.

@@ -28,6 +28,8 @@ type Config struct {
 	Skills      string            `yaml:"skills" reload:"restart"`
 	State       string            `yaml:"state" reload:"restart"`
 	LogLevel    string            `yaml:"log_level" oneof:"debug info warn error"`
+	// ControlShare is the chance that a new conversation gets every tool, for comparison.
+	ControlShare float64 `yaml:"control_share" min:"0" max:"1"`
 
 	Routing    Routing        `yaml:"routing"`
 	Embeddings Embeddings     `yaml:"embeddings" reload:"restart"`

@@ -22,6 +22,9 @@ func (c Config) Warnings(environ []string) []string {
 			warnings = append(warnings, "an upstream looks like a list, and is used as one URL; for several, repeat --upstream NAME=URL")
 		}
 	}
+	if c.Mode == Shadow && c.ControlShare > 0 {
+		warnings = append(warnings, "control_share has no effect in shadow mode, where every conversation has every tool")
+	}
 	known := []string{"TOOLSIFT_CONFIG"}
 	for _, key := range strictyaml.Keys(&c) {
 		known = append(known, variable(key))

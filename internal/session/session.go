@@ -12,6 +12,7 @@
 package session
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 
@@ -39,6 +40,7 @@ type Conversation struct {
 	Tools          Tools
 	// Listing is the id under which the order of its tools and its search tool are saved, or 0.
 	Listing uint64
+	Group   Group `cbor:",omitzero"`
 }
 
 // Tools is the planner's record of a conversation. It knows a tool by its
@@ -87,6 +89,7 @@ type Store struct {
 	orphans   *state.Table[[]string]     // by upstream
 	claims    *state.Table[claim]        // by a hash of a proof
 	census    *state.Table[census]       // under one key
+	openings  *state.Table[bool]         // by a hash of the words that have opened a conversation with a Group
 
 	// These two hold text, so they are kept in memory whatever the store.
 	links *state.Table[link]   // by the id of the reply
@@ -106,6 +109,7 @@ func NewStore(store *state.Store) *Store {
 		orphans:   newTable(store, "orphans", 1<<20, func(ids *[]string) int { return 80 * len(*ids) }),
 		claims:    newTable(store, "claims", 4<<20, (*claim).bytes),
 		census:    newCensusTable(store),
+		openings:  newTable(store, "openings", 8<<20, func(*bool) int { return 1 }),
 		links:     newTable(memory, "links", 16<<20, func(l *link) int { return l.bytes }),
 		notes:     newTable(memory, "notes", 1<<20, func(note *string) int { return len(*note) }),
 
@@ -158,6 +162,7 @@ type Session struct {
 	saved     Reply        // what Save was given
 	reply     *storedReply // the one that the request continues, if it is known
 	hashes    historyHashes
+	lot       uint64 // what Assign has drawn, or 0
 }
 
 // Open returns the session of a request, with its History.
@@ -181,6 +186,7 @@ func (s *Session) Resume(now time.Time, accept func(Conversation) bool) {
 			s.Previous, s.Continues = step, true
 			break
 		}
+		s.Previous.Group = cmp.Or(s.Previous.Group, step.Group) // It outlasts a change of agent.
 	}
 	s.Conversation = s.Previous
 	s.Conversation.At, s.Conversation.HistoryBytes = now, s.Outline.Bytes

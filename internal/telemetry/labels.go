@@ -7,7 +7,7 @@ var (
 	skips    = []string{"too_large", "queue_full", "unreadable"}
 	reasons  = []string{
 		"ranked", "working_set", "kept", "grown", "no_match", "late_tools", "all_cheaper", "small_catalog", "signed_reasoning",
-		"cut_to_fit", "upstream_refused", "routing_off", "history_unseen", "client_search", "search_name_taken", "routing_failed",
+		"cut_to_fit", "upstream_refused", "routing_off", "history_unseen", "client_search", "search_name_taken", "routing_failed", "control",
 	}
 	recoveries = []string{
 		"too_many_tools", "description_too_long", "missing_tool", "usage_refused", "signed_reasoning", "reasoning_dropped",

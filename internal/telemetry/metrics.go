@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"toolsift/internal/telemetry/control"
+
 	"toolsift/rewrite/protocols"
 )
 
@@ -36,6 +38,7 @@ type requestMetrics struct {
 type Gauges struct {
 	IndexPending, InFlightRequests, InFlightBytes, OpenShaped func() float64
 	StateErr                                                  func() error
+	Comparison                                                func() *control.Comparison
 }
 
 // NewMetrics returns metrics in a registry of their own, for the upstreams of these
@@ -58,6 +61,8 @@ func NewMetrics(upstreams []string, gauges Gauges) *Metrics {
 		}
 		return 0
 	})
+
+	prefixed.MustRegister(comparisonCollector(gauges.Comparison))
 
 	m := &Metrics{registry: registry, byUpstream: map[string]*requestMetrics{}}
 	m.money = factory.NewCounterVec(prometheus.CounterOpts{
@@ -184,7 +189,7 @@ func (m *requestMetrics) record(r *Request) {
 	}
 	for _, call := range r.Calls {
 		add(m.calls, call.verdict(), 1)
-		if call.Tool != "" && !call.Repeat {
+		if call.Tool != "" && !call.Repeat && !r.InControl() {
 			add(m.firstTries, map[bool]string{false: "hit", true: "miss"}[call.Missed], 1)
 		}
 		for _, fault := range call.Faults {

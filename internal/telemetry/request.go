@@ -9,6 +9,7 @@ import (
 	"toolsift/internal/model/money"
 	"toolsift/internal/plan"
 	"toolsift/internal/plan/ledger"
+	"toolsift/internal/telemetry/control"
 	"toolsift/rewrite"
 	"toolsift/routing"
 )
@@ -106,6 +107,8 @@ type Request struct {
 	InvalidHistory int
 	Bill           ledger.Bill
 	Price          money.Price
+	// Group is nil unless the request counts in the comparison with the control group.
+	Group *control.Step
 }
 
 // Cost returns what the request cost with and without toolsift.

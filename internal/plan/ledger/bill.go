@@ -13,6 +13,9 @@ type Bill struct {
 	// With and Without are the request with toolsift and without it. One is as
 	// billed and the other an estimate: Without, or in shadow mode With.
 	With, Without Charge
+	// A request of the control group estimates nothing, so it has ControlCost in their place.
+	// ColdCost is the part of that which it paid for the group's small share of the cache.
+	ControlCost, ColdCost float64
 }
 
 // Charge is what a request takes.

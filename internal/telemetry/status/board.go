@@ -8,6 +8,7 @@ import (
 
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
+	"toolsift/internal/telemetry/control"
 )
 
 // Board sums requests in the state store, and serves the page. The sums survive a
@@ -17,6 +18,8 @@ type Board struct {
 	OpenShaped func() int
 	// Unmatched, if set, names the restrictions that match none of the tools in use.
 	Unmatched func() []string
+	// Comparison, if set, compares the control group with the routed conversations.
+	Comparison func() *control.Comparison
 	// Reloads, if set, says what the config file and the skills have that is not in force.
 	Reloads func() telemetry.Reloads
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolsift/internal/model/money"
+	"toolsift/internal/telemetry/control"
 )
 
 const noticeLifetime = time.Hour
@@ -26,6 +27,8 @@ type status struct {
 	Timeline   *savingsOverTime `json:"timeline"`
 	Tools      []toolRow        `json:"tools"`
 	OtherTools toolCounts       `json:"other_tools"`
+	// Control is nil until a conversation has joined either group, and in shadow mode.
+	Control *control.Comparison `json:"control"`
 
 	Notices []string `json:"notices"`
 	// Shaped counts the open conversations that have late tools.
@@ -75,6 +78,9 @@ func (b *Board) status() status {
 	}
 	if b.Unmatched != nil {
 		s.Unmatched = append(s.Unmatched, b.Unmatched()...)
+	}
+	if b.Comparison != nil && !shadow {
+		s.Control = b.Comparison()
 	}
 	if b.Reloads != nil {
 		r := b.Reloads()

@@ -54,7 +54,7 @@ func countsOf(r *telemetry.Request) counts {
 		c.Degraded = degradedCounts{r.Degraded: 1}
 	}
 	for _, call := range r.Calls {
-		first := call.Tool != "" && !call.Repeat
+		first := call.Tool != "" && !call.Repeat && !r.InControl()
 		c.Needed += count(first)
 		c.Missed += count(first && call.Missed)
 		c.Invalid += count(len(call.Faults) > 0)

@@ -7,6 +7,7 @@ import (
 
 	"toolsift/internal/catalog/agent"
 	"toolsift/internal/model/money"
+	"toolsift/internal/telemetry/control"
 	"toolsift/routing"
 )
 
@@ -61,6 +62,9 @@ type Record struct {
 	CostWithout float64 `json:"cost_without"`
 	// Price turns those costs into money. It is absent if the model had no price.
 	Price money.Price `json:"price,omitzero"`
+	// Group is absent unless the request counts in the comparison with the control group.
+	// A request of that group has its cost only there.
+	Group *control.Step `json:"group,omitempty"`
 
 	// Messages is the conversation, oldest first. Only a trace with text keeps
 	// it, and then only the latest words of the user and the assistant.

@@ -11,6 +11,7 @@ import (
 	"toolsift/cmd/proxy/internal/explain"
 	"toolsift/internal/catalog"
 	"toolsift/internal/model/money"
+	"toolsift/internal/telemetry/control"
 	"toolsift/internal/telemetry/trace"
 	"toolsift/routing"
 )
@@ -35,10 +36,14 @@ type Report struct {
 	Tools       []*Tool                     `json:"tools"`    // The most missed come first, and then the most called.
 	NeverCalled []string                    `json:"never_called"`
 	Suggestions Suggestions                 `json:"suggestions"`
+	// Control compares the control group with the routed conversations. The savings,
+	// the calls and the tools above leave that group out.
+	Control *control.Comparison `json:"control,omitempty"`
 
 	tools     map[string]*Tool
 	catalogs  map[*trace.Catalog]*catalogUse
 	questions questions
+	groups    control.Tally
 }
 
 // Savings compares the cost of requests with and without toolsift. One of the
@@ -100,6 +105,13 @@ func (r *Report) add(record trace.Record) {
 	}
 	if record.Time.After(r.To) {
 		r.To = record.Time
+	}
+	if step := record.Group; step != nil {
+		step.Currency = printable(step.Currency)
+		r.groups.Add(*step)
+		if step.Control {
+			return
+		}
 	}
 	s := entry(r.Savings, record.Mode)
 	s.Requests++
@@ -180,6 +192,7 @@ func (r *Report) addRepairs(repairs []trace.Repair) {
 }
 
 func (r *Report) finish() {
+	r.Control = r.groups.Comparison()
 	for _, s := range r.Savings {
 		s.ByModel = s.accounts.Entries()
 	}

@@ -31,6 +31,9 @@ func (r *Report) Text() string {
 	} else {
 		r.writeTotals(&b)
 		r.writeCosts(&b)
+		if r.Control != nil {
+			b.WriteString("\n" + r.Control.Text(printable))
+		}
 		r.writeTools(&b)
 		r.writeAdvice(&b)
 	}
