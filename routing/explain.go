@@ -52,6 +52,22 @@ func (r reason) String() string {
 	}[r]
 }
 
+// Why says whether a tool was picked, and why. name gives the name of any tool.
+// The zero Ranking says nothing.
+func (r Ranking) Why(tool int, name func(tool int) string) (picked bool, why string) {
+	if tool >= len(r.reasons) {
+		return false, ""
+	}
+	switch reason, cause := r.reasons[tool], r.causes[tool]; {
+	case r.Evidence == NoMatch:
+		return reason.picked(), "nothing matches the request"
+	case (reason == ranked || reason == minimum) && cause.gain > r.Candidate(tool).Likelihood/3:
+		return true, cause.describe(name)
+	default:
+		return reason.picked(), reason.String()
+	}
+}
+
 // Explanation is a Ranking that can account for each tool.
 type Explanation struct {
 	Ranking
@@ -89,15 +105,10 @@ func (e *Explanation) Scores(tool int) Candidate { return e.decision.candidate(t
 
 // Verdict accounts for any tool of the catalog.
 func (e *Explanation) Verdict(tool int) Verdict {
-	c, why := e.decision.catalog, e.decision.reasons[tool]
+	c := e.decision.catalog
 	own := c.entries[tool]
-	v := Verdict{Candidate: e.Scores(tool), Picked: why.picked(), Reason: why.String(), Terms: e.wordsIn(own.keywords)}
-	if cause := e.decision.causes[tool]; (why == ranked || why == minimum) && cause.gain > v.Likelihood/3 {
-		v.Reason = cause.describe(c)
-	}
-	if e.Evidence == NoMatch {
-		v.Reason = "nothing matches the request"
-	}
+	v := Verdict{Candidate: e.Scores(tool), Terms: e.wordsIn(own.keywords)}
+	v.Picked, v.Reason = e.Why(tool, func(other int) string { return c.entries[other].name })
 	for i, term := range e.terms {
 		if !own.keywords.Has(term) && slices.ContainsFunc(c.router.thesaurus.At(e.terms[i:]), own.keywords.Has) {
 			v.Synonyms = appendNew(v.Synonyms, e.words[i])

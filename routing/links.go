@@ -33,8 +33,8 @@ const (
 	calledForSimilar
 )
 
-func (c cause) describe(catalog *index) string {
-	other := catalog.entries[c.tool].name
+func (c cause) describe(name func(tool int) string) string {
+	other := name(c.tool)
 	switch c.kind {
 	case yieldsInput:
 		if c.parameter == "" {

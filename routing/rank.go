@@ -35,12 +35,10 @@ type decision struct {
 	text       string    // This is the text of the latest user message.
 	likelihood []float32 // It has an element for each entry.
 	called     []bool    // It has an element for each tool.
-	reasons    []reason  // It has an element for each tool.
 	lastCalled []int     // The latest comes first.
 	mentioned  []int     // The last reply or tool results ask for these.
 	spared     []int     // The conversation names these, so no other member of their family stands for them.
-	causes     map[int]cause
-	hasContext bool // Something besides the words of the latest user message points to a tool.
+	hasContext bool      // Something besides the words of the latest user message points to a tool.
 	// experience grows from 0 towards 1 with what has been learnt from the caller.
 	experience float32
 	// bestUnaided is the highest likelihood by the conversation's words alone. The bar for
@@ -75,11 +73,11 @@ func (c *Catalog) decide(ctx context.Context, conversation []Message) *decision 
 // conversation's messages.
 func (c *Catalog) weigh(ctx context.Context, s *space, conversation []Message) *decision {
 	d := &decision{
+		Ranking:    Ranking{reasons: make([]reason, len(c.sizes))},
 		catalog:    c.index,
 		latest:     &match{wordless: true},
 		likelihood: make([]float32, len(c.entries)),
 		called:     make([]bool, len(c.sizes)),
-		reasons:    make([]reason, len(c.sizes)),
 	}
 	if len(c.sizes) == 0 {
 		d.Evidence = NoMatch

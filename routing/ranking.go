@@ -1,5 +1,10 @@
 package routing
 
+import (
+	"fmt"
+	"unsafe"
+)
+
 // Role is who wrote a message.
 type Role uint8
 
@@ -39,6 +44,25 @@ type Ranking struct {
 	Correction bool
 	// Degraded says why the conversation was ranked with less than the router is set up to use.
 	Degraded Degradation
+
+	reasons []reason // It has an element for each tool.
+	causes  map[int]cause
+}
+
+// Candidate returns a tool's scores, which are zero unless it is among the Candidates.
+func (r Ranking) Candidate(tool int) Candidate {
+	for _, c := range r.Candidates {
+		if c.Tool == tool {
+			return c
+		}
+	}
+	return Candidate{Tool: tool}
+}
+
+// Bytes is about the memory that the ranking keeps alive. None of that is a catalog's or a conversation's.
+func (r Ranking) Bytes() int {
+	const perCause = 96
+	return int(unsafe.Sizeof(Candidate{}))*cap(r.Candidates) + 8*cap(r.Picked) + cap(r.reasons) + perCause*len(r.causes)
 }
 
 // Degradation is a reason why keywords had to rank a message alone.
@@ -70,6 +94,17 @@ type Candidate struct {
 type Score struct {
 	Value float32
 	Rank  int // It counts from 1, and is 0 if the tool is not among the layer's candidates.
+}
+
+// String returns the value and the rank, as in "1.25 #3", or "-" for no score.
+func (s Score) String() string {
+	switch {
+	case s.Value == 0:
+		return "-"
+	case s.Rank == 0:
+		return fmt.Sprintf("%.2f", s.Value)
+	}
+	return fmt.Sprintf("%.2f #%d", s.Value, s.Rank)
 }
 
 // Evidence is how well a conversation shows which tools it needs.

@@ -51,6 +51,7 @@ type Catalog struct {
 	guidance   map[int]string // by position in toolset
 	names      func() *guard.Names
 	keys       func() toolKeys
+	roster     func() *Roster
 	searchTool func() *SearchTool
 	filterable func() *Catalog
 	orderID    func() uint64
@@ -107,6 +108,7 @@ func (s *Store) buildWith(toolset *rewrite.Toolset, tenant *policy.Tenant, guess
 	c.addWorkflows(workflows)
 	c.names = sync.OnceValue(c.newNames)
 	c.keys = sync.OnceValue(c.newKeys)
+	c.roster = sync.OnceValue(c.newRoster)
 	c.orderID = sync.OnceValue(func() uint64 { return c.idOfOrder(nil) })
 	c.views = &views{}
 	c.searchTool = func() *SearchTool { return nil }

@@ -154,7 +154,7 @@ func (r *Report) add(s step, choice explain.Choice) {
 				Picks: len(e.Picked), Embedded: embedded, Unmatched: e.Evidence == routing.NoMatch,
 			}.Layer())
 			r.LostBy[layer]++
-			r.Misses = append(r.Misses, Miss{s.id, c.Name(tool.Position), layer, choice.Why(v), v.Keyword.Rank, v.Embedding.Rank})
+			r.Misses = append(r.Misses, Miss{s.id, c.Name(tool.Position), layer, choice.Why(tool.Position), v.Keyword.Rank, v.Embedding.Rank})
 		}
 	}
 }

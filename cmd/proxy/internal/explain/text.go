@@ -2,7 +2,6 @@ package explain
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -73,39 +72,22 @@ func (c Choice) writeTable(out io.Writer, all bool) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\tTOOL\tLIKELIHOOD\tKEYWORDS\tEMBEDDING\tWHY\tMATCHED")
 	dropped, hidden := 0, 0
-	for _, s := range c.standings() {
+	for _, s := range c.account().Standings(c.Explanation.Scores) {
 		mark := "+"
-		if !c.InNextRound(s.Tool) {
+		if !s.Sent {
 			mark, dropped = "-", dropped+1
 			if !all && !nearTop(s.Keyword) && !nearTop(s.Embedding) && (dropped > runnersUp || s.Likelihood == 0) {
 				hidden++
 				continue
 			}
 		}
-		v := c.Explanation.Verdict(s.Tool)
-		fmt.Fprintf(table, "%s\t%s\t%.3f\t%s\t%s\t%s\t%s\n", mark, Printable(c.catalog.Name(s.Tool)),
-			s.Likelihood, score(s.Keyword), score(s.Embedding), c.Why(v), matched(v))
+		fmt.Fprintf(table, "%s\t%s\t%.3f\t%s\t%s\t%s\t%s\n", mark, Printable(s.Name),
+			s.Likelihood, s.Keyword, s.Embedding, Printable(s.Why), matched(c.Explanation.Verdict(s.Tool)))
 	}
 	_ = table.Flush() // out is a buffer
 	if hidden > 0 {
 		fmt.Fprintf(out, "\n%d more tools were dropped; --all lists them.\n", hidden)
 	}
-}
-
-// standings returns every tool's scores: the sent first, then by likelihood.
-func (c Choice) standings() []routing.Candidate {
-	var sent, dropped []routing.Candidate
-	for tool := range c.catalog.Tools {
-		if s := c.Explanation.Scores(tool); c.InNextRound(tool) {
-			sent = append(sent, s)
-		} else {
-			dropped = append(dropped, s)
-		}
-	}
-	for _, list := range [][]routing.Candidate{sent, dropped} {
-		slices.SortStableFunc(list, func(a, b routing.Candidate) int { return cmp.Compare(b.Likelihood, a.Likelihood) })
-	}
-	return append(sent, dropped...)
 }
 
 // Account says in one line how a tool scored, and why it is sent or not. Its
@@ -118,43 +100,21 @@ func (c Choice) Account(tool int) string {
 		return fmt.Sprintf("every tool is (%s)", c.Reason)
 	}
 	v := c.Explanation.Verdict(tool)
-	scores := fmt.Sprintf("likelihood %.3f, keywords %s, embedding %s", v.Likelihood, score(v.Keyword), score(v.Embedding))
-	return strings.TrimSuffix(scores+"; "+c.Why(v)+"; "+matched(v), "; ")
+	scores := fmt.Sprintf("likelihood %.3f, keywords %s, embedding %s", v.Likelihood, v.Keyword, v.Embedding)
+	return strings.TrimSuffix(scores+"; "+c.Why(tool)+"; "+matched(v), "; ")
 }
 
 // Why says why a tool is sent or not.
-func (c Choice) Why(v routing.Verdict) string {
-	has := func(named []string, conversation []routing.Message) bool {
-		return slices.Contains(c.catalog.Required(named, conversation), v.Tool)
-	}
-	switch {
-	case v.Picked == c.InNextRound(v.Tool):
-		return v.Reason
-	case v.Picked:
-		return fmt.Sprintf("picked, but left out by the planner (%s)", c.Reason)
-	case c.catalog.Own[c.catalog.Name(v.Tool)] != "":
-		return "the application's own"
-	case has(nil, nil):
-		return "pinned"
-	case has(nil, c.catalog.Conversation(c.request.Messages)):
-		return "already called"
-	case has(c.request.Named, nil):
-		return "named by the request"
-	}
-	return fmt.Sprintf("added by the planner (%s)", c.Reason)
+func (c Choice) Why(tool int) string { return c.account().Why(tool) }
+
+// account is the plan's, with a ranking also if the plan has needed none.
+func (c Choice) account() plan.Account {
+	account := c.Plan.Account()
+	account.Ranking = c.Explanation.Ranking
+	return account
 }
 
 func nearTop(s routing.Score) bool { return s.Rank > 0 && s.Rank <= runnersUp }
-
-func score(s routing.Score) string {
-	switch {
-	case s.Value == 0:
-		return "-"
-	case s.Rank == 0:
-		return fmt.Sprintf("%.2f", s.Value)
-	}
-	return fmt.Sprintf("%.2f #%d", s.Value, s.Rank)
-}
 
 func matched(v routing.Verdict) string {
 	var parts []string
