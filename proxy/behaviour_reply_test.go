@@ -131,7 +131,7 @@ var replying = behaviours{
 				s.holdUntil("three heartbeats", func() bool { return beats.Load() >= from+3 })
 			}
 		}
-		s.script(turn{before: slow, calls: []call{{name: "get_weather", args: invented}}}, turn{before: slow, calls: []call{{name: "get_weather", args: paris}}})
+		s.script(turn{text: "Looking.", before: slow, calls: []call{{name: "get_weather", args: invented}}}, turn{before: slow, calls: []call{{name: "get_weather", args: paris}}})
 		s.follow(aboutWeather, func(line string) {
 			if strings.Contains(line, s.heartbeat()) {
 				beats.Add(1)

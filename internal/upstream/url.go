@@ -11,8 +11,8 @@ import (
 
 var (
 	endsInVersion = regexp.MustCompile(`/v\d+[a-z\d]*$`)
-	// ownVersion matches a path that Google's SDKs begin with a version other than /v1.
-	ownVersion     = regexp.MustCompile(`^(?:/upload|/download)?/v\d+(?:alpha|beta)\d*/`)
+	// ownVersion matches a path that Google's SDKs begin with a version other than /v1, or that Ollama's begin with none.
+	ownVersion     = regexp.MustCompile(`^(?:(?:/upload|/download)?/v\d+(?:alpha|beta)\d*|/api)/`)
 	errInvalidPath = &rewrite.Error{Status: http.StatusBadRequest, Code: "invalid_path", Message: "the request's path is malformed or ambiguous"}
 )
 

@@ -42,7 +42,7 @@ func (f NDJSON) Events(stream io.Reader, limit int) func() (rewrite.Event, error
 }
 
 // oneLine changes no value, since JSON has line breaks only between its tokens.
-var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+var oneLine = strings.NewReplacer("\n", "", "\r", "")
 
 // Frame puts data on one line.
 func (NDJSON) Frame(_, data string) string { return oneLine.Replace(data) + "\n" }

@@ -46,7 +46,7 @@ func FuzzNDJSON(f *testing.F) {
 				t.Fatalf("got %q and %v, want %q and %v", got, err, want, wantErr)
 			}
 		}
-		if frame := (NDJSON{}).Frame("", stream); strings.IndexAny(frame, "\r\n") != len(stream) {
+		if frame := (NDJSON{}).Frame("", stream); strings.IndexAny(frame, "\r\n") != len(frame)-1 {
 			t.Errorf("the frame %q is not one line", frame)
 		}
 	})
