@@ -28,6 +28,8 @@ type historyHashes struct {
 	exact, spoken uint64
 	// earlier holds the hashes under which a previous step may be stored, oldest first.
 	earlier []uint64
+	// replies counts the messages of the model.
+	replies int
 }
 
 // Salt returns the seed for any hash of the caller's text that is stored. It
@@ -45,6 +47,7 @@ func hashHistory(messages []rewrite.Message, salt uint64) historyHashes {
 			// Many conversations open with the same words. The model's reply
 			// tells them apart, if the client gives it back as it was.
 			h.earlier = append(h.earlier, h.exact, extend(h.spoken, digest))
+			h.replies++
 		}
 		if m.Mark != 0 {
 			// Without ids, conversations that differ only in their system prompts may get the same reply.
@@ -102,6 +105,17 @@ func (s *Session) earlierSteps(yield func(Conversation) bool) {
 	hashes := slices.Clone(s.hashes.earlier[max(len(s.hashes.earlier)-maxHashes, 0):])
 	slices.Reverse(hashes)
 	likely := min(likelyHashes, len(hashes))
+	// A step that is in memory spares a read of the store. After the first reply, though, any
+	// hash but the latest may lead to another conversation that opened with the same words.
+	trusted := likely
+	if s.hashes.replies == 1 {
+		trusted = 1
+	}
+	for _, hash := range hashes[:trusted] {
+		if step, ok := s.store.steps.Peek(s.owner.caller, s.stepKey(hash)); ok && !yield(step) {
+			return
+		}
+	}
 	for _, batch := range [][]uint64{hashes[:likely], hashes[likely:]} {
 		for _, step := range s.stepsAt(batch) {
 			if !yield(step) {

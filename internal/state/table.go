@@ -77,6 +77,15 @@ func (t *Table[V]) Get(caller, key string) (value V, found bool) {
 	return value, found
 }
 
+// Peek is like Get, but never asks the backend. So it finds only what is in
+// memory, and nothing while other processes may have a newer value.
+func (t *Table[V]) Peek(caller, key string) (value V, found bool) {
+	if !t.syncer.writesThrough() {
+		found = t.view(t.cache.get(id{hash(caller), hash(key)}), func(v *V) { value = *v })
+	}
+	return value, found
+}
+
 // GetAll returns the values of those keys that have one, with one read of the
 // backend for all. If the backend does not answer it returns the values that are
 // in memory, and an error to say that the others are unknown rather than absent.
