@@ -24,13 +24,12 @@ type requestBody struct {
 	left   func()    // It is called if the client hangs up.
 	tee    io.Writer // If it is set, it gets a copy of what is read.
 
-	mu           sync.Mutex
-	source       io.Reader
-	ahead        []byte // It was read and given back, and comes before the rest of source.
-	read         int
-	stopWatching func()
-	allRead      atomic.Bool
-	finished     atomic.Bool
+	mu       sync.Mutex
+	source   io.Reader
+	ahead    []byte // It was read and given back, and comes before the rest of source.
+	read     int
+	allRead  atomic.Bool
+	finished atomic.Bool
 }
 
 func newRequestBody(fast *fasthttp.RequestCtx, conn *clientConn, left func()) *requestBody {
@@ -98,7 +97,7 @@ func (b *requestBody) whole() []byte {
 
 func (b *requestBody) reachEnd() {
 	b.allRead.Store(true)
-	b.stopWatching = b.conn.watch(b.left)
+	b.conn.watch(b.left)
 }
 
 // Close does nothing, since net/http calls it long before the reply has ended.
@@ -106,16 +105,13 @@ func (b *requestBody) Close() error { return nil }
 
 func (b *requestBody) complete() bool { return b.allRead.Load() }
 
-// finish gives the connection back to fasthttp.
+// finish gives the body's stream back to fasthttp.
 func (b *requestBody) finish() {
 	b.finished.Store(true)
 	if !b.complete() {
 		b.conn.interruptRead()
 	}
-	b.mu.Lock()
+	b.mu.Lock() // This waits for a read that is under way.
 	defer b.mu.Unlock()
-	if b.stopWatching != nil {
-		b.stopWatching()
-		b.stopWatching = nil
-	}
+	b.source = nil
 }

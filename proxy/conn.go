@@ -53,6 +53,8 @@ type clientConn struct {
 	unread atomic.Bool
 	// hijacked is set once the connection has become a tunnel.
 	hijacked atomic.Bool
+	// endWatch ends the watch for the client's leaving. It is nil while there is none.
+	endWatch func()
 	// pending is the work that afterResponse has put off.
 	pending func()
 }
@@ -70,12 +72,14 @@ func (c *clientConn) afterResponse(work func()) {
 // connChanged is fasthttp's ConnState hook.
 func connChanged(conn net.Conn, state fasthttp.ConnState) {
 	c, ok := conn.(*clientConn)
-	if !ok || c.pending == nil || state == fasthttp.StateActive {
+	if !ok || state == fasthttp.StateActive || c.hijacked.Load() {
 		return
 	}
-	work := c.pending
-	c.pending = nil
-	work()
+	c.stopWatching()
+	if work := c.pending; work != nil {
+		c.pending = nil
+		work()
+	}
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
@@ -108,9 +112,9 @@ func (c *clientConn) Close() error {
 // watchDelay spares the requests that are answered at once a goroutine.
 const watchDelay = 2 * time.Millisecond
 
-// watch calls left if the client hangs up. Nothing else may read from c until
-// stop has returned.
-func (c *clientConn) watch(left func()) (stop func()) {
+// watch calls left if the client hangs up. Nothing else may read from c until the
+// reply has been sent, or stopWatching has returned.
+func (c *clientConn) watch(left func()) {
 	_ = c.SetReadDeadline(time.Time{})
 	done := make(chan struct{})
 	timer := time.AfterFunc(watchDelay, func() {
@@ -122,12 +126,19 @@ func (c *clientConn) watch(left func()) (stop func()) {
 			left()
 		}
 	})
-	return func() {
+	c.endWatch = func() {
 		if !timer.Stop() {
 			c.interruptRead()
 			<-done
 			_ = c.SetReadDeadline(time.Time{})
 		}
+	}
+}
+
+func (c *clientConn) stopWatching() {
+	if c.endWatch != nil {
+		c.endWatch()
+		c.endWatch = nil
 	}
 }
 

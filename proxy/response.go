@@ -52,6 +52,7 @@ func (w *response) flushHead() { w.fast.Response.ImmediateHeaderFlush = true }
 // If ctx ends before fasthttp hands the connection over, serve is never called.
 func (w *response) hijack(ctx context.Context, serve func(net.Conn)) {
 	w.requestBody.finish()
+	w.conn.stopWatching()
 	w.conn.hijacked.Store(true)
 	w.status = http.StatusSwitchingProtocols
 	w.outlivesHandler = true
