@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/zeebo/xxh3"
@@ -25,6 +26,8 @@ type cache struct {
 	users            map[any]int // It counts the catalogs that hold each piece of memory.
 	free             int
 	clock            uint64
+
+	latest atomic.Pointer[toolList] // It is the list that was used last.
 }
 
 // listID tells tool lists apart. Two protocols may read the same bytes as different tools.
@@ -37,6 +40,7 @@ func (id listID) hash() uint64 { return xxh3.HashString(id.raw) ^ xxh3.HashStrin
 // toolList holds the catalogs that tenants have of one list of tools.
 type toolList struct {
 	id       listID
+	key      uint64              // It is the hash of id.
 	catalogs map[string]*Catalog // It is by name, since a tenant is another value after a reload.
 	lastUse  uint64
 }
@@ -51,7 +55,12 @@ func newCache(bytes int) *cache {
 
 // get returns tenant's catalog of a list, or else another tenant's, or nil.
 func (c *cache) get(id listID, tenant *policy.Tenant) *Catalog {
-	key := id.hash()
+	var key uint64
+	if latest := c.latest.Load(); latest != nil && latest.id == id {
+		id, key = latest.id, latest.key // Its bytes are neither hashed nor compared again.
+	} else {
+		key = id.hash()
+	}
 	c.mu.Lock()
 	found := c.use(key).catalogFor(tenant)
 	c.mu.Unlock()
@@ -75,6 +84,7 @@ func (c *cache) use(key uint64) *toolList {
 	}
 	c.clock++
 	list.lastUse = c.clock
+	c.latest.Store(list)
 	return list
 }
 
@@ -111,7 +121,7 @@ func (c *cache) put(catalog *Catalog) {
 	}
 	if list == nil {
 		c.clock++
-		list = &toolList{id, map[string]*Catalog{}, c.clock}
+		list = &toolList{id, key, map[string]*Catalog{}, c.clock}
 		c.unproven.Add(key, list)
 	}
 	c.hold(catalog.parts())

@@ -93,7 +93,8 @@ func (l *toolLists) accepts(s toolSet) bool {
 // allows reports whether s keeps to the operator's ceilings too.
 func (l *toolLists) allows(s toolSet) bool {
 	picks := s.without(l.kept)
-	return l.accepts(s) && picks.count <= l.budget.maxPicks && l.definitionBytes(picks) <= l.budget.maxPickBytes
+	// The few tools that are no picks are quicker to sum than a whole catalog.
+	return l.accepts(s) && picks.count <= l.budget.maxPicks && l.definitionBytes(s)-l.definitionBytes(s.without(picks)) <= l.budget.maxPickBytes
 }
 
 // fits reports whether toolsift may choose s.

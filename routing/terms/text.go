@@ -109,14 +109,28 @@ func ScriptsOf(text string) Scripts {
 // in backticks, and those with an inner underscore, hyphen, dot or capital.
 func Identifiers(text string) []string {
 	var found []string
-	outside := func(r rune) bool {
-		return r >= utf8.RuneSelf || classOf(r) == separator && !strings.ContainsRune("_-.`", r)
-	}
-	for field := range strings.FieldsFuncSeq(text, outside) {
-		word := strings.Trim(field, "_-.`")
-		if word != "" && (field[0] == '`' || strings.ContainsAny(word, "_-.") || hump(word) < len(word)) {
+	for end := 0; end < len(text); end++ {
+		start, plain := end, true
+		for ; end < len(text) && inIdentifier[text[end]]; end++ {
+			plain = plain && (end == start || text[end] >= 'a') // Most words are ruled out by this.
+		}
+		if end == start || plain && text[start] != '`' {
+			continue
+		}
+		word := strings.Trim(text[start:end], identifierMarks)
+		if word != "" && (text[start] == '`' || strings.ContainsAny(word, "_-.") || hump(word) < len(word)) {
 			found = append(found, word)
 		}
 	}
 	return found
 }
+
+// identifierMarks may stand in or around a name, beside ASCII's letters and digits.
+const identifierMarks = "_-.`"
+
+var inIdentifier = func() (table [256]bool) {
+	for r := range rune(utf8.RuneSelf) {
+		table[r] = classOf(r) != separator || strings.ContainsRune(identifierMarks, r)
+	}
+	return table
+}()
