@@ -44,7 +44,7 @@ var meanings = indexWords(map[meaning]string{
 	reading:      "cat content contents display displays open opens read reader reads return returns show shows view viewer views",
 	writing:      "create creates overwrite overwrites save saves store stores write writer writes",
 	editing:      "change changes edit editor edits modifications modifies modify patch replace replacement replacements replaces",
-	searching:    "find searchTool finds glob grep list lists look lookup ls matching ripgrep search searches",
+	searching:    "find finder finds glob grep list lists look lookup ls matching ripgrep search searches",
 	loading:      "activate activates discover discovers fetch fetches load loads",
 	transferring: "delegate delegates escalate escalates hand handoff handover hands transfer transfers",
 	ending:       "complete completed completion done end ends final finish finished finishes structured submit submits terminate terminates",

@@ -106,6 +106,7 @@ func TestToolsAreKnownByWhatTheyDo(t *testing.T) {
 		{tool("wrap_up", "Call this when the task is done."), agent.EndsRun},
 		{tool("transfer_to_billing", "Handoff to the Billing agent."), agent.HandsOver},
 		{tool("ToolSearch", "Loads more tools.", "query"), agent.ToolSearch},
+		{tool("tool_finder", "Loads more tools.", "query"), agent.ToolSearch},
 		{tool("summon", "Fetches the schemas of deferred tools.", "query"), agent.ToolSearch},
 
 		{tool("tool_search", "Search the shop for garden tools.", "query"), ""},
