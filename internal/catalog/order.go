@@ -7,6 +7,17 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+// Listed returns the place in the client's tool list of each of Tools.
+func (c *Catalog) Listed() []int {
+	listed := make([]int, len(c.Tools))
+	for i := range c.declared {
+		if position := c.declared[i].Position; position >= 0 {
+			listed[position] = i
+		}
+	}
+	return listed
+}
+
 // ListedKeys returns a key for each place of the client's list, in an order. A nil order is the client's.
 func (c *Catalog) ListedKeys(order []int) []uint64 {
 	keys := make([]uint64, len(c.declared))

@@ -58,7 +58,7 @@ func (c *Catalog) SearchToolWithin(maxDescription int) *SearchTool {
 	}
 	description := searchToolDescription[:min(len(searchToolDescription), maxDescription)]
 	description += c.Ranker.Index((maxDescription - len(description)) / routing.BytesPerToken)
-	searchTool := defineSearchTool(whole.Name, description)
+	searchTool := DefineSearchTool(whole.Name, description)
 	whole.shortened.Store(&shortSearchTool{maxDescription, searchTool})
 	return searchTool
 }
@@ -70,10 +70,11 @@ func (c *Catalog) newSearchTool(maxTokens int) *SearchTool {
 		name = "find_tools_" + strconv.Itoa(n)
 	}
 	budget := min(maxTokens, max(minIndexTokens, int(indexShare*float64(c.Bytes)/routing.BytesPerToken))+c.Ranker.LabelTokens())
-	return defineSearchTool(name, searchToolDescription+c.Ranker.Index(budget))
+	return DefineSearchTool(name, searchToolDescription+c.Ranker.Index(budget))
 }
 
-func defineSearchTool(name, description string) *SearchTool {
+// DefineSearchTool returns the SearchTool with this name and description.
+func DefineSearchTool(name, description string) *SearchTool {
 	return &SearchTool{
 		Name:        name,
 		Definition:  rewrite.Define(name, description, SearchToolSchema),

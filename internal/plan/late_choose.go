@@ -17,6 +17,35 @@ type lateChooser struct {
 	wantedChance, calledChance map[int]float64
 }
 
+// chooseLate notes in l the tools that a step wants and, if it opens, those to
+// open with, as the operator's options ask.
+func (p *Planner) chooseLate(l *Layout, s *step, app *application, opens bool) {
+	var opening toolSet
+	switch {
+	case s.ranking.Evidence == routing.NoMatch && p.options.AllOnNoMatch:
+		l.wanted, opening = s.lists.all().list(), s.lists.all()
+	case !p.options.Enabled:
+		l.wanted, opening = s.ranking.Picked, s.picked()
+	default:
+		c := newLateChooser(s, app)
+		l.wanted = c.wanted()
+		if opens {
+			opening = c.opening(l.wanted)
+		}
+	}
+	if !opens {
+		return
+	}
+	// Some tool must be in view from the start, and it is usually the search tool.
+	if !l.takesTools || l.Preamble.SearchTool == nil {
+		opening = opening.with(l.wanted, s.likeliest(1))
+	}
+	if !s.lists.fits(opening) {
+		opening = s.lists.trim(opening, slices.Concat(s.required, l.wanted))
+	}
+	l.opening = opening
+}
+
 func newLateChooser(s *step, app *application) *lateChooser {
 	c := &lateChooser{chooser: newChooser(s, app)}
 	called, wanted := c.usage.forecast(s.relevance())

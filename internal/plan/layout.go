@@ -122,7 +122,7 @@ func (l *Layout) openingBytes() int {
 // IsLate reports whether a tool is missing from the opening.
 func (l *Layout) IsLate(tool int) bool { return !l.opening.has(tool) }
 
-// Tools returns the layout in the spec of the client's tool list.
+// Tools returns the layout in terms of the client's tool list.
 func (l *Layout) Tools() *rewrite.LateTools {
 	c := l.lists.catalog
 	listed := c.Listed()

@@ -39,7 +39,7 @@ func (p *Plan) listing() listing {
 		if earlier, ok := s.Session.Listing(id); ok {
 			l.order, orderID = s.Catalog.OrderLike(earlier.Listed)
 			if p.layout == nil && s.mayKeepIndex(earlier) {
-				l.search = catalog.RestoreSearchTool(earlier.FinderName, earlier.FinderDescription)
+				l.search = catalog.DefineSearchTool(earlier.FinderName, earlier.FinderDescription)
 			}
 		}
 	}

@@ -65,7 +65,7 @@ func New(options Options, store *state.Store) *Planner {
 type Request struct {
 	Session *session.Session
 	Model   string
-	// Spec are the model's prices and limits, whether configured or learnt.
+	// Spec has the model's prices and limits, whether configured or learnt.
 	Spec    model.Spec
 	Catalog *catalog.Catalog
 	// Named tools must be sent.
@@ -219,4 +219,11 @@ func (p *Planner) viewApplication(s *step, read func(*application)) {
 	if !p.applications.View(s.Session.Scope.Caller, applicationKey(s.Request, s.application), read) {
 		read(&application{})
 	}
+}
+
+// IsFamiliar reports whether the planner has a record of the request's caller,
+// upstream, model and tools.
+func (p *Plan) IsFamiliar() bool {
+	s := p.step
+	return p.planner.applications.View(s.Session.Scope.Caller, applicationKey(s.Request, s.application), func(*application) {})
 }

@@ -60,7 +60,7 @@ func earlierPreamble(id uint64, j *session.Journal, c *catalog.Catalog) (Preambl
 		if searchTool := c.SearchTool(); searchTool == nil || searchTool.Name != stored.FinderName {
 			return Preamble{}, false // Its calls would no longer be answered.
 		}
-		p.SearchTool = catalog.RestoreSearchTool(stored.FinderName, stored.FinderDescription)
+		p.SearchTool = catalog.DefineSearchTool(stored.FinderName, stored.FinderDescription)
 	}
 	for place := range c.Toolset().Tools {
 		if text := stored.Guidance[listedName(c, place)]; text != "" {

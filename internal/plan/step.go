@@ -13,7 +13,7 @@ import (
 	"toolsift/routing"
 )
 
-// step is one request of a conversation, in the spec of its catalog. With the
+// step is one request of a conversation, in terms of its catalog. With the
 // application's record, it is all that a choice depends on.
 type step struct {
 	Request
