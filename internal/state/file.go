@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
 )
 
@@ -71,8 +70,8 @@ var statementText = [...]string{
 
 // fileBackend keeps entries in a SQLite file, which the processes of one machine can share.
 type fileBackend struct {
+	*watchdog
 	path    string
-	timeout time.Duration
 	process int64 // This is the id of the row in the processes table.
 
 	// These two are set once, before the first read or write.
@@ -82,34 +81,11 @@ type fileBackend struct {
 	writing sync.Mutex // SQLite would make this process's writers poll for their turn.
 	renewed time.Time
 
-	calls  chan func() // The worker takes these until closed is closed.
-	closed chan struct{}
-
-	others  atomic.Bool           // The latest read found another process.
-	overdue atomic.Int32          // This counts the calls that outlasted their time limit and still run.
-	damage  atomic.Pointer[error] // Once it is set, the file is never touched again.
+	others atomic.Bool // The latest read found another process.
 }
 
 func newFileBackend(folder string, timeout time.Duration) *fileBackend {
-	f := &fileBackend{
-		path: filepath.Join(folder, fileName), timeout: timeout, process: rand.Int64(),
-		calls: make(chan func()), closed: make(chan struct{}),
-	}
-	go f.work()
-	return f
-}
-
-// work runs calls on a stack that has already grown to SQLite's needs. Growing
-// a new goroutine's is a large part of the time of a read.
-func (f *fileBackend) work() {
-	for {
-		select {
-		case call := <-f.calls:
-			call()
-		case <-f.closed:
-			return
-		}
-	}
+	return &fileBackend{watchdog: startWatchdog(timeout), path: filepath.Join(folder, fileName), process: rand.Int64()}
 }
 
 func (f *fileBackend) shared() bool { return f.others.Load() }
@@ -287,7 +263,7 @@ func (f *fileBackend) exec(tx *sql.Tx, statement int, args ...any) (bool, error)
 }
 
 func (f *fileBackend) close() error {
-	defer close(f.closed)
+	defer f.stop()
 	if f.overdue.Load() > 0 {
 		return f.slowDisk()
 	}
@@ -302,49 +278,4 @@ func (f *fileBackend) close() error {
 		return err // Close would wait for that call.
 	}
 	return errors.Join(err, f.db.Close())
-}
-
-// guard gives a call a time limit, which SQLite has none of for a disk that
-// hangs. It keeps all calls away from a file that has proved damaged.
-func (f *fileBackend) guard(call func() error) error {
-	if damage := f.damage.Load(); damage != nil {
-		return *damage
-	}
-	done := make(chan error, 1)
-	run := func() { done <- call() }
-	select {
-	case f.calls <- run:
-	default:
-		go run()
-	}
-	timer := time.NewTimer(f.timeout)
-	defer timer.Stop()
-	select {
-	case err := <-done:
-		if code := resultCode(err); code == sqlitelib.SQLITE_CORRUPT || code == sqlitelib.SQLITE_NOTADB {
-			damage := fmt.Errorf("the file is damaged (%w) and is left as it is; remove it and restart to begin with an empty one", err)
-			f.damage.Store(&damage)
-			return damage
-		}
-		return err
-	case <-timer.C:
-		f.overdue.Add(1)
-		go func() {
-			<-done
-			f.overdue.Add(-1)
-		}()
-		return f.slowDisk()
-	}
-}
-
-func (f *fileBackend) slowDisk() error {
-	return fmt.Errorf("the disk did not answer within %v: %w", f.timeout, context.DeadlineExceeded)
-}
-
-// resultCode returns the primary code of an error of SQLite, or else 0.
-func resultCode(err error) int {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		return failure.Code() & 0xff
-	}
-	return 0
 }
