@@ -22,12 +22,12 @@ const maxCaptioned = 8000
 // labelBytes is the size of a label, which has room for eight Chinese characters.
 const labelBytes = 24
 
-// Index lists what exists, within a budget of four bytes a token: names with a
+// Index lists what exists, within a budget of tokens: names with a
 // few words each where that fits, else names with their labels, else names alone,
 // else groups with their sizes. A server's prefix is written once, as in "jira__{close,rank}". The same
 // tools give the same bytes, in whatever order they come.
 func (c *Catalog) Index(budgetTokens int) string {
-	budget := 4 * budgetTokens
+	budget := BytesPerToken * budgetTokens
 	bare := func(*entry) string { return "" }
 	sections := c.sections(true)
 	names := writeSections(sections, " ", ",", bare)

@@ -228,7 +228,7 @@ func TestTheEnglishModelReadsMeaning(t *testing.T) {
 
 func TestTheMultilingualModelFindsEnglishToolsInChinese(t *testing.T) {
 	plain := keywordsOnly(t)
-	f := newFixture(t, with(embedtest.Open(t, embed.MultilingualModel)), office())
+	f := newFixture(t, with(embedtest.Open(t, embedtest.MultilingualModel)), office())
 	for text, want := range map[string]string{
 		"我的包裹到哪里了":   "track_parcel",
 		"帮我叫一辆出租车":   "order_taxi",

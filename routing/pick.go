@@ -32,7 +32,7 @@ func (s *selection) has(tool int) bool { return s.reasons[tool].picked() }
 
 // affords reports whether the token budget has room for a tool. It has room for any first one.
 func (s *selection) affords(tool int) bool {
-	return len(s.tools) == 0 || s.bytes+s.catalog.sizes[tool] <= 4*s.catalog.router.options.TokenBudget
+	return len(s.tools) == 0 || s.bytes+s.catalog.sizes[tool] <= BytesPerToken*s.catalog.router.options.TokenBudget
 }
 
 // startPick returns a selection that holds the steps of the matched workflows,

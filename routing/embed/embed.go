@@ -15,15 +15,13 @@ import (
 	"toolsift/routing"
 )
 
-// The models that toolsift is tested with.
 const (
-	EnglishModel      = "sentence-transformers/all-MiniLM-L6-v2"
-	GraniteModel      = "ibm-granite/granite-embedding-107m-multilingual"
-	MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+	// DefaultModel runs in this process when the settings name no model.
+	DefaultModel = "ibm-granite/granite-embedding-107m-multilingual"
+	// EnglishModel is asked of a remote endpoint when the settings name no model.
+	// An endpoint may depend on getting this name.
+	EnglishModel = "sentence-transformers/all-MiniLM-L6-v2"
 )
-
-// DefaultModel runs in this process when the settings name no model.
-const DefaultModel = GraniteModel
 
 // DefaultTimeout is how long a query waits for a remote model.
 const DefaultTimeout = 2 * time.Second
@@ -53,7 +51,7 @@ func (o Options) withDefaults() Options {
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.URL != "" {
-		o.Model = cmp.Or(o.Model, EnglishModel) // An endpoint may depend on getting this name.
+		o.Model = cmp.Or(o.Model, EnglishModel)
 	}
 	o.Model = cmp.Or(o.Model, DefaultModel)
 	return o

@@ -35,7 +35,7 @@ const maxDistance = 0.12
 
 // TestRealModels loads each model once, as that is the slow part.
 func TestRealModels(t *testing.T) {
-	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
+	for _, model := range []string{embed.EnglishModel, embed.DefaultModel, embedtest.MultilingualModel} {
 		t.Run(path.Base(model), func(t *testing.T) {
 			var want reference
 			data, err := os.ReadFile(filepath.Join("testdata", path.Base(model)+".json"))
@@ -135,7 +135,7 @@ func BenchmarkQueries(b *testing.B) {
 	words := func(n int) string {
 		return strings.Join(slices.Repeat([]string{"send", "the", "report", "to"}, n)[:n], " ")
 	}
-	for _, model := range []string{embed.EnglishModel, embed.GraniteModel, embed.MultilingualModel} {
+	for _, model := range []string{embed.EnglishModel, embed.DefaultModel, embedtest.MultilingualModel} {
 		b.Run(path.Base(model), func(b *testing.B) {
 			e := embedtest.Open(b, model)
 			for _, c := range []struct{ texts, words int }{{1, 9}, {16, 9}, {1, 36}, {1, 126}, {1, 1 << 16}} {

@@ -15,6 +15,9 @@ import (
 	"toolsift/routing/embed/hub"
 )
 
+// MultilingualModel is the model that is tested beside the two defaults.
+const MultilingualModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 // Open returns the named model.
 func Open(t testing.TB, model string) routing.Embedder {
 	t.Helper()
