@@ -65,6 +65,16 @@ func TestAReloadHoldsForTheNextRequest(t *testing.T) {
 			s.expectCalls()
 			s.expectIn(s.last.text, "toolsift-confirm")
 		},
+		"the mode": func(s *scene) {
+			reload := s.configFile("")
+			s.say(aboutWeather)
+			reload("mode: shadow")
+			s.say(aboutWeather)
+			s.expect(len(s.latest().tools) == 60, "sent %q", s.latest().tools)
+			eventually(s, "shadow mode's own figures", func() bool {
+				return gjson.Get(s.rig.adminGet("/status.json").body, "[mode,counts.requests]").Raw == `["shadow",1]`
+			})
+		},
 		"the guard": func(s *scene) {
 			reload := s.configFile("")
 			s.script(calling("get_weather", invented))

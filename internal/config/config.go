@@ -24,7 +24,7 @@ type Config struct {
 	AWSSigning  []string          `yaml:"aws_signing" reload:"restart"`
 	Listen      string            `yaml:"listen" reload:"restart"`
 	AdminListen string            `yaml:"admin_listen" reload:"restart"`
-	Mode        string            `yaml:"mode" reload:"restart" oneof:"enforce shadow"`
+	Mode        string            `yaml:"mode" oneof:"enforce shadow"`
 	Skills      string            `yaml:"skills" reload:"restart"`
 	State       string            `yaml:"state" reload:"restart"`
 	LogLevel    string            `yaml:"log_level" oneof:"debug info warn error"`

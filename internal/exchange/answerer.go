@@ -134,8 +134,8 @@ func rejection(turn *rewrite.Turn, verdicts review, repairs int) *rewrite.Error 
 		}
 		for _, fault := range v.faults {
 			faults = append(faults, name+": "+fault.Message)
-			if fault.Kind == unknownTool && !v.search {
-				faults = append(faults, "If policy allows this tool and the application runs it without declaring it, add its name to guard.undeclared.")
+			if fault.Kind == unknownTool && !v.search && !v.blocked {
+				faults = append(faults, "If the application runs this tool without declaring it, add its name to guard.undeclared.")
 			}
 		}
 	}

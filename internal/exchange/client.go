@@ -85,7 +85,7 @@ func (c *client) deliver(ctx context.Context, end string) *Response {
 
 // passRefusal ends the reply, of which nothing has left, with the upstream's own error.
 func (c *client) passRefusal(r *refusal) *Response {
-	c.record.Outcome, c.record.Error = telemetry.UpstreamFailed, r.cause.Code
+	c.record.Outcome, c.record.Error, c.record.Code = telemetry.UpstreamFailed, r.cause.Code, r.cause.Code
 	return &Response{r.cause.Status, c.withOwnHeaders(r.header), r.body}
 }
 

@@ -49,7 +49,7 @@ func Panic(logger *slog.Logger, id string, value any) Failure {
 // list of faults, can quote the prompt, so only the code of those is kept.
 func (f Failure) Note(record *telemetry.Request) {
 	record.Outcome = f.Outcome
-	record.Error = f.Err.Message
+	record.Error, record.Code = f.Err.Message, f.Err.Code
 	if f.Err.FromUpstream() || f.Err.Code == invalidToolCall {
 		record.Error = f.Err.Code
 	}

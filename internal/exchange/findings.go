@@ -19,6 +19,12 @@ type findings struct {
 
 // examine reviews a choice's latest turn, which is outputTokens long, and mends it in place.
 func (r *reviewer) examine(ctx context.Context, turn *rewrite.Turn, c choice, outputTokens int) findings {
+	r.attempt = len(r.record.Attempts) - 1
+	if len(c.hidden) == 0 && turn.Choice == 0 {
+		r.firstAttempt = r.attempt
+	} else if len(c.hidden) == 0 {
+		r.attempt = r.firstAttempt // The hidden rounds of other choices have come between.
+	}
 	f := findings{reminder: r.gate.confirmed.restore(turn)}
 	f.review = r.reviewTurn(ctx, turn, c.hidden, outputTokens)
 	f.lacked, f.question = r.reviewLack(turn), r.question(turn, c.hidden)

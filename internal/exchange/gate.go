@@ -8,6 +8,7 @@ import (
 	"toolsift/internal/catalog"
 	"toolsift/internal/guard"
 	"toolsift/internal/policy"
+	"toolsift/internal/telemetry"
 	"toolsift/rewrite"
 )
 
@@ -64,7 +65,7 @@ func (g *gate) admit() error {
 }
 
 func forbidden(format string, args ...any) error {
-	return &rewrite.Error{Status: http.StatusForbidden, Code: "tool_forbidden", Message: fmt.Sprintf(format, args...)}
+	return &rewrite.Error{Status: http.StatusForbidden, Code: telemetry.ToolForbidden, Message: fmt.Sprintf(format, args...)}
 }
 
 // blocks reports whether a call must never reach the application.

@@ -88,6 +88,8 @@ func (x *Exchange) report(r result) {
 	if x.record.ReasoningLost == "" && x.request.wire.Previous == "" && slices.ContainsFunc(r.turns, r.reply.WithholdsReasoning) {
 		x.record.ReasoningLost = telemetry.ReasoningHidden
 	}
+	x.record.Account = r.plan.Account()
+	x.record.Account.CannotAsk = !x.gate.canAsk
 	x.record.Degraded = r.plan.Ranking.Degraded
 	for _, tool := range r.lacked {
 		if !slices.Contains(r.called, tool) {

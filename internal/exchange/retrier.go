@@ -44,7 +44,9 @@ func (r *retrier) sendWithRecovery(ctx context.Context, hidden []rewrite.Answer,
 		out := r.editor.write(r.recovery.changes, hidden)
 		start := time.Now()
 		round, err := r.sender.sendOnce(ctx, out, options, func(backend string) bool { return r.recovery.recognise(backend, out, hidden) })
-		r.record.Attempts = append(r.record.Attempts, endedAttempt(ctx, purpose, start, round, err))
+		attempt := endedAttempt(ctx, purpose, start, round, err)
+		attempt.Tools, attempt.Round = r.editor.request.countSent(r.plan)-len(r.record.LeftOut), r.plan.NextRound()
+		r.record.Attempts = append(r.record.Attempts, attempt)
 		if err == nil {
 			r.editor.adaptation.restore(round, out)
 			r.noteAnswer(ctx, round)

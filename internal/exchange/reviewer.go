@@ -35,6 +35,9 @@ type reviewer struct {
 	lacked []int            // These were not sent, and the model has said that it lacks them.
 	seen   map[string]bool  // These are the names of all tools that it has called.
 
+	// attempt is the one in the record that made the turn under review, and firstAttempt the one that made every choice's first.
+	attempt, firstAttempt int
+
 	invented bool // It is set once the model has called a tool that was not declared.
 }
 
@@ -128,7 +131,8 @@ func (r *reviewer) reviewCall(ctx context.Context, call *rewrite.Call) verdict {
 		v, argumentMends = r.reviewArguments(ctx, tool, call)
 		mends = append(mends, argumentMends...)
 	}
-	r.note(v, mends)
+	v.blocked = blocked
+	r.note(*call, v, mends)
 	if r.reportOnly && !blocked {
 		v.faults = nil
 	}
@@ -222,8 +226,17 @@ func (r *reviewer) noSuchTool(name string) guard.Fault {
 }
 
 // note adds a call to the record, and to the tools that the planner learns from.
-func (r *reviewer) note(v verdict, mends []guard.Mend) {
-	call := telemetry.Call{Mends: mends, Faults: v.faults, Unchecked: v.unchecked}
+func (r *reviewer) note(made rewrite.Call, v verdict, mends []guard.Mend) {
+	call := telemetry.Call{Mends: mends, Faults: v.faults, Unchecked: v.unchecked, Attempt: r.attempt, Forbidden: v.blocked}
+	if v.blocked {
+		tool, declared := r.request.tools.find(made)
+		if !declared {
+			tool, declared = r.request.tools.resolve(made)
+		}
+		if declared {
+			call.ForbiddenTool = catalog.QualifiedName(tool.Namespace, tool.Name)
+		}
+	}
 	if v.tool.Tool != nil {
 		call.Tool = catalog.QualifiedName(v.tool.Namespace, v.tool.Name)
 		call.Repeat = r.seen[call.Tool]

@@ -195,7 +195,7 @@ func (r *rounds) ask(ctx context.Context, c *choice, purpose telemetry.Purpose) 
 		if cause == "" {
 			return round, err
 		}
-		r.record.Calls = append(r.record.Calls, telemetry.Call{Faults: []guard.Fault{{Kind: guard.Syntax}}})
+		r.record.Calls = append(r.record.Calls, telemetry.Call{Attempt: len(r.record.Attempts) - 1, Faults: []guard.Fault{{Kind: guard.Syntax}}})
 		if c.repairs >= r.maxRepairs || r.reviewer.reportOnly {
 			return nil, err
 		}

@@ -32,7 +32,7 @@ func (s *Service) OpenShaped() int { return s.sessions.OpenShaped(time.Now()) }
 // had, and records what toolsift would have done. body is that reply, decoded.
 func (x *Exchange) Analyze(ctx context.Context, body []byte, contentType string) error {
 	quirks := x.service.openQuirks(x.request)
-	x.record.Price = quirks.Spec().Price
+	x.record.Shadow, x.record.Price = true, quirks.Spec().Price
 	p := x.service.makePlan(ctx, x.request, x.gate, quirks.Spec(), x.request.catalog)
 	x.record.Sent, x.record.Reason = x.request.countSent(p), p.Reason
 
@@ -52,7 +52,7 @@ func (x *Exchange) Analyze(ctx context.Context, body []byte, contentType string)
 	quirks.Confirm(round.Fingerprint)
 	x.record.Rounds = 1
 	x.record.Attempts = []telemetry.Attempt{
-		{Purpose: telemetry.FirstRound, Start: x.record.Start, End: x.record.Start.Add(x.record.Duration), Usage: round.Usage},
+		{Purpose: telemetry.FirstRound, Start: x.record.Start, End: x.record.Start.Add(x.record.Duration), Tools: x.record.Received, Usage: round.Usage},
 	}
 	x.record.Outcome = telemetry.Answered
 

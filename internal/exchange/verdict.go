@@ -21,6 +21,8 @@ type verdict struct {
 	// search is set for a call of toolsift's own search tool. If the call also has a
 	// fault, the model was not offered that tool.
 	search bool
+	// blocked is set if policy refuses the call. Its fault then says that there is no such tool.
+	blocked bool
 	// unchecked is set if the tool's schema cannot be compiled.
 	unchecked bool
 	faults    []guard.Fault

@@ -141,12 +141,16 @@ func (p *Plan) NextRound() Round { return Round{p.tools} }
 // Bytes is the most memory that the round takes.
 func (r Round) Bytes() int { return 8 * len(r.tools.words) }
 
-// Beyond returns the tools that an earlier round has lacked.
-func (r Round) Beyond(earlier Round) []int {
-	if !r.tools.exists() || r.tools.of != earlier.tools.of {
-		return nil // The request was planned anew, with another catalog.
+// Beyond names the tools that an earlier round has lacked. roster is that of the
+// plan's Account, and may be nil if the rounds are zero.
+func (r Round) Beyond(earlier Round, roster *catalog.Roster) (names []string) {
+	// The sizes differ if the request was planned anew, with another catalog.
+	if r.tools.exists() && earlier.tools.exists() && r.tools.of == earlier.tools.of && r.tools.of == len(roster.Routed) {
+		for tool := range r.tools.without(earlier.tools).all() {
+			names = append(names, roster.Routed[tool].Name)
+		}
 	}
-	return r.tools.without(earlier.tools).list()
+	return names
 }
 
 // Meaning says in a sentence which tools a request with this reason has.

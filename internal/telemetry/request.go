@@ -29,6 +29,9 @@ const (
 	Panicked       Outcome = "panicked"
 )
 
+// ToolForbidden is the Code of a request that demands a tool which policy keeps from it.
+const ToolForbidden = "tool_forbidden"
+
 // Skip is a reason why shadow mode has not analyzed a request.
 type Skip string
 
@@ -60,6 +63,7 @@ type Request struct {
 	ID       string
 	Start    time.Time
 	Duration time.Duration
+	Shadow   bool // It is set if shadow mode has relayed the request, and the record says what enforcing would have done.
 	Method   string
 	Path     string
 	Protocol string // empty for a route that has no tools
@@ -76,6 +80,8 @@ type Request struct {
 	Status  int
 	Outcome Outcome
 	Error   string
+	// Code is that of the Error. Unlike a message, it quotes nothing.
+	Code string
 	// Hint names a setting that may avoid the Error.
 	Hint string
 	// NotAnalyzed is set if shadow mode has left the request out of its figures.
@@ -85,6 +91,8 @@ type Request struct {
 	// shadow mode, Sent and Reason say what would have happened.
 	Received, Sent int
 	Reason         plan.Reason
+	// Account says why each tool was sent or held back. Its Roster is nil if none was planned.
+	Account plan.Account
 	// Degraded says why keywords had to rank the request alone.
 	Degraded routing.Degradation
 	// Lacked names the tools that were not sent, that the model said it lacked, and that it did not call.
@@ -120,6 +128,8 @@ func (r *Request) Cost() money.Entry {
 type Attempt struct {
 	Purpose    Purpose
 	Start, End time.Time
+	Tools      int // It counts the client's tools that were sent.
+	Round      plan.Round
 	Usage      rewrite.Usage
 	Error      string // It is the error's code, or empty if the model answered.
 }
@@ -141,6 +151,11 @@ type Call struct {
 	Missed    bool   // its tool was not in the first round
 	Repeat    bool   // an earlier call of this request had the same tool
 	Unchecked bool   // its schema cannot be compiled
-	Mends     []guard.Mend
-	Faults    []guard.Fault
+	Attempt   int    // the one of Request.Attempts that made it
+	// Forbidden is set if policy refuses the call. Tool is then empty, and
+	// ForbiddenTool names the declared tool that the call means, if there is one.
+	Forbidden     bool
+	ForbiddenTool string
+	Mends         []guard.Mend
+	Faults        []guard.Fault
 }

@@ -1,5 +1,5 @@
-// Package status owns the status page, and the running figures that it shows.
-// The page is rendered on the server, has no script and loads nothing else.
+// Package status owns the status page with its running figures, and the page that
+// explains a request. They are rendered on the server, have no script and load nothing else.
 package status
 
 import (
@@ -9,6 +9,7 @@ import (
 	"toolsift/internal/state"
 	"toolsift/internal/telemetry"
 	"toolsift/internal/telemetry/control"
+	"toolsift/internal/telemetry/recent"
 )
 
 // Board sums requests in the state store, and serves the page. The sums survive a
@@ -25,12 +26,13 @@ type Board struct {
 
 	shadow atomic.Bool // It says which mode's sums are shown.
 	table  *state.Table[history]
+	recent *recent.Log
 }
 
 // New returns the Board that a store holds. In shadow mode it tells what enforcing
 // would do, and its sums are kept apart from those of enforcing.
 func New(shadow bool, store *state.Store) *Board {
-	b := &Board{table: state.NewTable(store, state.Schema[history]{
+	b := &Board{recent: recent.NewLog(recentBytes), table: state.NewTable(store, state.Schema[history]{
 		Name: "status", Version: 1, MaxAge: 400 * 24 * time.Hour, MaxBytes: 16 << 20, Size: (*history).bytes, Batched: true,
 	})}
 	b.SetShadow(shadow)
@@ -49,11 +51,12 @@ func modeName(shadow bool) string {
 
 // Record adds a request that has just ended. It keeps no string of r.
 func (b *Board) Record(r *telemetry.Request) {
+	b.recent.Add(r)
 	if r.Reason == "" {
 		return // The request had no tools.
 	}
 	c := newChange(r, time.Now())
-	b.table.Update("", modeName(b.shadow.Load()), func(h *history) { h.apply(c) })
+	b.table.Update("", modeName(r.Shadow), func(h *history) { h.apply(c) })
 }
 
 // snapshot returns a copy of a mode's sums as they are now.

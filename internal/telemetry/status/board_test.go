@@ -17,6 +17,7 @@ import (
 	"time"
 	"unsafe"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/guard"
 	"toolsift/internal/model/money"
 	"toolsift/internal/plan"
@@ -74,6 +75,7 @@ func busy(shadow bool) *Board {
 	second.Sent, second.Outcome = 100, telemetry.Rejected
 	second.Calls = []telemetry.Call{{Faults: faults}, {Tool: "c"}}
 	b := New(shadow, state.Memory())
+	first.Shadow, second.Shadow = shadow, shadow
 	b.Record(first)
 	b.Record(second)
 	b.Record(&telemetry.Request{Outcome: telemetry.Relayed})
@@ -237,7 +239,7 @@ func TestNamesStayText(t *testing.T) {
 		"查询天气":                              "查询天气",
 		"safe\u202eexe\n":                   `"safe\u202eexe\n"`,
 		"cut\xff":                           "cut\uFFFD",
-		strings.Repeat("天", 1000):           strings.Repeat("天", maxNameBytes/3) + "…",
+		strings.Repeat("天", 1000):           strings.Repeat("天", catalog.MaxKeptName/3) + "…",
 	} {
 		b := New(false, state.Memory())
 		b.Record(offering(name))

@@ -2,18 +2,15 @@ package status
 
 import (
 	"maps"
-	"strings"
 	"time"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/model/money"
 	"toolsift/internal/telemetry"
 )
 
-// Together these bound a history to a few megabytes.
-const (
-	maxTools     = 10_000
-	maxNameBytes = 128
-)
+// maxTools bounds a history to a few megabytes.
+const maxTools = 10_000
 
 // history is all that the page shows. It is a stored format.
 type history struct {
@@ -59,9 +56,11 @@ type change struct {
 
 func newChange(r *telemetry.Request, now time.Time) change {
 	c := change{at: now, counts: countsOf(r), cost: r.Cost(), tools: make([]toolRow, 0, len(r.Offered)+len(r.Calls))}
-	add := func(name string, counts toolCounts) { c.tools = append(c.tools, toolRow{storedName(name), counts}) }
+	add := func(name string, counts toolCounts) {
+		c.tools = append(c.tools, toolRow{catalog.KeptName(name), counts})
+	}
 	for _, name := range r.LeftOut {
-		c.leftOut = append(c.leftOut, storedName(name))
+		c.leftOut = append(c.leftOut, catalog.KeptName(name))
 	}
 	for _, name := range r.Offered {
 		add(name, toolCounts{Offered: 1})
@@ -75,13 +74,6 @@ func newChange(r *telemetry.Request, now time.Time) change {
 		}
 	}
 	return c
-}
-
-func storedName(name string) string {
-	if len(name) > maxNameBytes {
-		return strings.ToValidUTF8(name[:maxNameBytes], "") + "…"
-	}
-	return strings.Clone(name)
 }
 
 func (h *history) apply(c change) {

@@ -30,16 +30,18 @@ var (
 	}).ParseFS(markup, "*.html"))
 )
 
-// ServeHTTP serves the status page at /, and its figures at /status.json.
+// ServeHTTP serves the status page at /, its figures at /status.json, and a request's page at /requests/ID.
 func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	switch path := r.URL.Path; path {
-	case "/":
+	switch id, isRequest := strings.CutPrefix(r.URL.Path, "/requests/"); {
+	case isRequest:
+		b.serveRequest(w, id)
+	case r.URL.Path == "/":
 		render(w, http.StatusOK, "page.html", newPage(b.status(), r.URL.Query()))
-	case "/status.json":
+	case r.URL.Path == "/status.json":
 		header.Set("Content-Type", "application/json")
 		out := json.NewEncoder(w)
 		out.SetIndent("", "  ")

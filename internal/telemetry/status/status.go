@@ -30,6 +30,8 @@ type status struct {
 	// Control is nil until a conversation has joined either group, and in shadow mode.
 	Control *control.Comparison `json:"control"`
 
+	Recent recentLists `json:"recent"`
+
 	Notices []string `json:"notices"`
 	// Shaped counts the open conversations that have late tools.
 	Shaped int `json:"shaped_conversations"`
@@ -60,7 +62,7 @@ func (b *Board) status() status {
 		Mode: modeName(shadow), Since: h.Start.UTC(), Counts: h.Totals.Counts,
 		Savings: newCosts(h.Totals.Costs.Totals()), Costs: newCosts(h.Totals.Costs.Entries()),
 		Timeline: h.savingsOverTime(), Tools: []toolRow{}, OtherTools: h.OtherTools,
-		Notices: []string{}, Unmatched: []string{},
+		Recent: newRecentLists(b.recent.All()), Notices: []string{}, Unmatched: []string{},
 	}
 	if c := s.Counts; c.Needed > 0 {
 		s.Recall = new(float64(c.Needed-c.Missed) / float64(c.Needed))
