@@ -46,7 +46,9 @@ func (p *Previewer) Plan(ctx context.Context, scope session.Scope, tools *catalo
 	r := &request{caller: scope.Caller, wire: wire, catalog: tools, generates: true, session: s.sessions.Open(scope, wire)}
 	r.history = r.session.History
 	r.tools = newDeclarations(r, s.settings.Guard.Undeclared)
-	spec := s.quirks.Open(scope.Caller, scope.Upstream, wire.Model, s.settings.Spec(wire.Model)).Spec()
+	quirks := s.quirks.Open(scope.Caller, scope.Upstream, wire.Model, s.settings.Spec(wire.Model))
+	quirks.Expect(nil, wire)
+	spec := quirks.Spec()
 	planned := s.makePlan(ctx, r, newGate(r, s.settings.Policy.Question), spec, r.catalog)
 	return Preview{Plan: planned, RankerKnows: len(s.learner.recall(r).Tools) > 0, PlannerKnows: planned.IsFamiliar(), service: s, request: r}
 }

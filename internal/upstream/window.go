@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math/bits"
@@ -124,17 +125,19 @@ func (u *Upstream) askWindow(ctx context.Context, route *windowRoute, model stri
 // Expect takes what a request and the upstream's address show ahead of any reply. The
 // request's own window holds over every other, and the server is then not asked. Ollama
 // is known by its port or its protocol, and its model has a window until it has been asked.
+// u is nil for a request that is only planned.
 func (l *LearntQuirks) Expect(u *Upstream, r *rewrite.Request) {
+	base := cmp.Or(u, &Upstream{base: &url.URL{}}).base
 	if r.Window > 0 {
 		l.configured.ContextWindow, l.told = r.Window, toldWindow{Window: r.Window, At: time.Now()}
 	}
-	if u.base.Port() != ollamaPort && r.Fingerprint != ollamaFingerprint {
+	if base.Port() != ollamaPort && r.Fingerprint != ollamaFingerprint {
 		return
 	}
 	if l.Needs.Backend == "" {
 		l.Recognise(model.Ollama)
 	}
-	if l.told.At.IsZero() && l.configured.ContextWindow == 0 && u.base.Hostname() != ollamaCloud {
+	if l.told.At.IsZero() && l.configured.ContextWindow == 0 && base.Hostname() != ollamaCloud {
 		l.told.Window = ollamaWindow
 	}
 }
