@@ -11,7 +11,7 @@ import (
 // points only to tools in the list, so give it those that the caller may use.
 func (s *Set) Guidance(tools []routing.Tool) []string {
 	texts := make([]string, len(tools))
-	if s == nil || len(s.skills) == 0 {
+	if len(s.skills) == 0 {
 		return texts
 	}
 	names := NewNames(tools, s.Names)

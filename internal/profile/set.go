@@ -21,9 +21,8 @@ type Skill struct {
 // names returns the tool's name and its aliases.
 func (s Skill) names() []string { return append([]string{s.Name}, s.Aliases...) }
 
-// Set holds every profile. It is immutable, and a nil Set says nothing.
+// Set holds every profile. It is immutable.
 type Set struct {
-	version    uint64
 	rules      []Rule
 	ruleIndex  *glob.Index
 	skills     map[string][]*Skill // Each is under the keys of all its names.
@@ -34,8 +33,8 @@ type Set struct {
 }
 
 // NewSet returns the set of these rules and skills.
-func NewSet(version uint64, rules []Rule, skills []Skill) *Set {
-	s := &Set{version: version, rules: rules, skills: map[string][]*Skill{}, stepKeys: map[string]bool{}}
+func NewSet(rules []Rule, skills []Skill) *Set {
+	s := &Set{rules: rules, skills: map[string][]*Skill{}, stepKeys: map[string]bool{}}
 	for _, skill := range skills {
 		s.addSkill(skill)
 	}
@@ -69,15 +68,7 @@ func (s *Set) addSkill(skill Skill) {
 }
 
 // Restricts reports whether some tool has a scope or needs confirming.
-func (s *Set) Restricts() bool { return s != nil && s.restricts }
-
-// Version differs between two sets of one registry that may say different things.
-func (s *Set) Version() uint64 {
-	if s == nil {
-		return 0
-	}
-	return s.version
-}
+func (s *Set) Restricts() bool { return s.restricts }
 
 // For merges all that is said about a tool: by its skills, the most specific
 // first, then by the rules in their order. Behind a server's prefix only limits
@@ -85,9 +76,6 @@ func (s *Set) Version() uint64 {
 // to rank a catalog, use [Set.Apply].
 func (s *Set) For(namespace, name string) Profile {
 	var p Profile
-	if s == nil {
-		return p
-	}
 	s.each(namespace, name, func(said Profile, _ func() Source) { p = p.merge(said) })
 	p.Aliases = s.aliases(namespace, name)
 	if p.Risk != Undeclared && len(p.Hints.Tags.Risk) == 0 {
@@ -154,21 +142,9 @@ func (s *Set) aliases(namespace, name string) []string {
 	return aliases
 }
 
-// Workflows returns the composite skills, with steps as the operator wrote them.
-func (s *Set) Workflows() []routing.Workflow {
-	if s == nil {
-		return nil
-	}
-	var workflows []routing.Workflow
-	for _, skill := range s.composites {
-		workflows = append(workflows, routing.Workflow{Name: skill.Name, Hints: skill.Profile.Hints, Steps: skill.Steps})
-	}
-	return workflows
-}
-
 // IsStep reports whether a tool is a step of some composite skill.
 func (s *Set) IsStep(namespace, name string) bool {
-	return s != nil && slices.ContainsFunc(s.Names(namespace, name), func(name string) bool {
+	return slices.ContainsFunc(s.Names(namespace, name), func(name string) bool {
 		return slices.ContainsFunc(toolKeys(namespace, name), func(key string) bool { return s.stepKeys[key] })
 	})
 }
@@ -178,7 +154,7 @@ func (s *Set) IsStep(namespace, name string) bool {
 // skill in the namespace github requires get_issue, that may be
 // mcp__github__get_issue.
 func (s *Set) Apply(tools []routing.Tool) []routing.Workflow {
-	if s == nil || len(s.sources)+len(s.composites) == 0 {
+	if len(s.sources)+len(s.composites) == 0 {
 		return nil
 	}
 	names := NewNames(tools, s.Names)
@@ -186,10 +162,9 @@ func (s *Set) Apply(tools []routing.Tool) []routing.Workflow {
 		tools[i].Hints = names.respell(s.namespaceOf(tool), s.For(tool.Namespace, tool.Name).Hints)
 	}
 	var workflows []routing.Workflow
-	for i, w := range s.Workflows() {
-		namespace := s.composites[i].Namespace
-		if steps := names.resolveAll(namespace, w.Steps); len(steps) == len(w.Steps) {
-			workflows = append(workflows, routing.Workflow{Name: w.Name, Hints: names.respell(namespace, w.Hints), Steps: steps})
+	for _, skill := range s.composites {
+		if steps := names.resolveAll(skill.Namespace, skill.Steps); len(steps) == len(skill.Steps) {
+			workflows = append(workflows, routing.Workflow{Name: skill.Name, Hints: names.respell(skill.Namespace, skill.Profile.Hints), Steps: steps})
 		}
 	}
 	return workflows

@@ -9,7 +9,7 @@ import (
 )
 
 func TestSkillsAndRulesMerge(t *testing.T) {
-	set := NewSet(1, []Rule{
+	set := NewSet([]Rule{
 		{Match: "pay*", Traits: Traits{Route: "rule", Family: "pay", Keywords: []string{"b", "a"}, Risk: ConfirmRequired, Scope: []string{"Ops", "sales"}}},
 		{Match: "*", Traits: Traits{Family: "other", Risk: ReadOnly, Grounded: []string{"amount"}}},
 		{Match: "refund", Traits: Traits{Keywords: []string{"c"}}},
@@ -24,14 +24,14 @@ func TestSkillsAndRulesMerge(t *testing.T) {
 }
 
 func TestDisjointScopesAdmitNobody(t *testing.T) {
-	p := NewSet(1, []Rule{{Match: "*", Traits: Traits{Scope: []string{"a"}}}, {Match: "*", Traits: Traits{Scope: []string{"b"}}}, {Match: "*", Traits: Traits{}}}, nil).For("", "x")
+	p := NewSet([]Rule{{Match: "*", Traits: Traits{Scope: []string{"a"}}}, {Match: "*", Traits: Traits{Scope: []string{"b"}}}, {Match: "*", Traits: Traits{}}}, nil).For("", "x")
 	if p.Admits("a") || p.Admits("b") || p.Admits("") {
 		t.Errorf("the scope %q admits someone", p.Scope)
 	}
 }
 
 func TestANamespacedSkillMatchesEachClientsSpelling(t *testing.T) {
-	set := NewSet(1, nil, []Skill{{Namespace: "github", Name: "get-issue", Profile: Profile{Risk: Write}}})
+	set := NewSet(nil, []Skill{{Namespace: "github", Name: "get-issue", Profile: Profile{Risk: Write}}})
 	for tool, want := range map[[2]string]bool{
 		{"github", "get_issue"}:        true,
 		{"mcp__github__", "get_issue"}: true,
@@ -51,7 +51,7 @@ func TestANamespacedSkillMatchesEachClientsSpelling(t *testing.T) {
 
 func TestApplyNamesToolsAsTheCatalogDoes(t *testing.T) {
 	hints := routing.Hints{Requires: []string{"login", "absent"}, Avoid: []routing.Avoid{{When: "x", Instead: "search"}}}
-	set := NewSet(1, nil, []Skill{
+	set := NewSet(nil, []Skill{
 		{Namespace: "github", Name: "star", Profile: Profile{Hints: hints}},
 		{Namespace: "github", Name: "whole", Steps: []string{"login", "search", "star"}},
 		{Name: "partial", Steps: []string{"search", "absent"}},
@@ -71,7 +71,7 @@ func TestApplyNamesToolsAsTheCatalogDoes(t *testing.T) {
 
 func TestGuidancePointsOnlyToToolsInTheList(t *testing.T) {
 	hints := routing.Hints{UseWhen: []string{"rain"}, Avoid: []routing.Avoid{{When: "smog", Instead: "air"}, {When: "tides", Instead: "sea"}}}
-	set := NewSet(1, nil, []Skill{{Name: "weather", Profile: Profile{Hints: hints}}})
+	set := NewSet(nil, []Skill{{Name: "weather", Profile: Profile{Hints: hints}}})
 	want := []string{"Use when:\n- rain\nDo not use when:\n- smog (use Air instead)\n- tides", ""}
 	if got := set.Guidance([]routing.Tool{{Name: "weather"}, {Name: "Air"}}); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -79,7 +79,7 @@ func TestGuidancePointsOnlyToToolsInTheList(t *testing.T) {
 }
 
 func TestAnAliasIsTheSameTool(t *testing.T) {
-	set := NewSet(1, []Rule{{Match: "*transfer_*", Traits: Traits{Scope: []string{"ops"}}}}, []Skill{
+	set := NewSet([]Rule{{Match: "*transfer_*", Traits: Traits{Scope: []string{"ops"}}}}, []Skill{
 		{Name: "transfer_money", Aliases: []string{"send_money"}, Profile: Profile{Risk: ConfirmRequired}},
 		{Namespace: "bank", Name: "transfer_all", Aliases: []string{"sweep"}, Profile: Profile{Risk: ConfirmRequired}},
 		{Name: "bill", Profile: Traits{Requires: []string{"transfer_money"}}.Profile()},

@@ -32,6 +32,7 @@ type Registry struct {
 	skills []profile.Skill
 
 	tried, loaded *snapshot // These are the latest snapshot and the latest good one.
+	version       int       // It counts the good snapshots that have differed, for the log.
 	restricting   []string  // These files of the latest good snapshot restrict a tool.
 }
 
@@ -40,7 +41,7 @@ type Registry struct {
 func Open(dir string, rules []profile.Rule, logger *slog.Logger) (*Registry, error) {
 	r := &Registry{rules: rules, logger: logger}
 	if dir == "" {
-		r.profiles.Store(profile.NewSet(1, rules, nil))
+		r.profiles.Store(profile.NewSet(rules, nil))
 		return r, nil
 	}
 	r.dir = filepath.Clean(dir)
@@ -58,7 +59,7 @@ func (r *Registry) SetRules(rules []profile.Rule) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.rules = rules
-	r.profiles.Store(profile.NewSet(r.Profiles().Version(), rules, r.skills))
+	r.profiles.Store(profile.NewSet(rules, r.skills))
 }
 
 func (r *Registry) load(snap *snapshot) error {
@@ -70,9 +71,8 @@ func (r *Registry) load(snap *snapshot) error {
 	if len(lib.skills) == 0 && len(r.restricting) > 0 {
 		return errors.New("the folder is empty, which would lift every restriction; to do that, restart toolsift")
 	}
-	version := r.Profiles().Version()
 	if r.loaded == nil || !snap.Equal(r.loaded) {
-		version++
+		r.version++
 	}
 	list, stale := lib.profiles()
 	for _, err := range stale {
@@ -88,8 +88,8 @@ func (r *Registry) load(snap *snapshot) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.skills = list
-	r.profiles.Store(profile.NewSet(version, r.rules, list))
-	r.logger.Info("skills loaded", "dir", r.dir, "version", version, "skills", len(list))
+	r.profiles.Store(profile.NewSet(r.rules, list))
+	r.logger.Info("skills loaded", "dir", r.dir, "version", r.version, "skills", len(list))
 	return nil
 }
 
@@ -110,7 +110,7 @@ func (r *Registry) Watch(ctx context.Context, reloaded func(error)) {
 		}
 		err := r.load(snap)
 		if err != nil {
-			r.logger.Error("skills not reloaded; the last good version stays", "version", r.Profiles().Version(), "error", err)
+			r.logger.Error("skills not reloaded; the last good version stays", "version", r.version, "error", err)
 		}
 		reloaded(err)
 		return 0

@@ -14,6 +14,7 @@ import (
 
 	"toolsift/internal/profile"
 	"toolsift/internal/text/watch"
+	"toolsift/routing"
 )
 
 type files map[string]string
@@ -104,7 +105,7 @@ func TestCompositesSpellOutStepsAndHonourPins(t *testing.T) {
 		"inner/SKILL.md": front("steps: [a@2, b]"),
 		"outer/SKILL.md": front("steps: [c, inner]"),
 		"stale/SKILL.md": front("steps: [a@2.10]"),
-	}.write(t, t.TempDir())).Workflows()
+	}.write(t, t.TempDir())).Apply([]routing.Tool{{Name: "x__a"}, {Name: "b"}, {Name: "c"}})
 	if len(workflows) != 2 || !slices.Equal(workflows[1].Steps, []string{"c", "x__a", "b"}) {
 		t.Errorf("got %+v", workflows)
 	}
@@ -157,8 +158,8 @@ func TestEditsReloadAndABadOneKeepsTheLastGoodVersion(t *testing.T) {
 	log.await(t, "version=3")
 	files{"new/b/SKILL.md": front("risks: write")}.write(t, dir)
 	log.await(t, "did you mean")
-	if now := r.Profiles(); now.Version() != 3 || now.For("", "b").Risk != profile.Write || first.For("", "b").Risk != profile.Undeclared {
-		t.Errorf("version %d has %+v", now.Version(), now.For("", "b"))
+	if now := r.Profiles(); now.For("", "b").Risk != profile.Write || first.For("", "b").Risk != profile.Undeclared {
+		t.Errorf("the last good version has %+v", now.For("", "b"))
 	}
 	must(t, os.RemoveAll(filepath.Join(dir, "new")))
 	log.await(t, "version=4 skills=1")

@@ -27,7 +27,7 @@ func Scaffold(dir string, tools []rewrite.Tool) (created []string, err error) {
 		return nil, errors.Join(errs...)
 	}
 	list, _ := lib.profiles() // A composite that is left out describes no tool.
-	existing := profile.NewSet(1, nil, list)
+	existing := profile.NewSet(nil, list)
 	written := map[string]bool{}
 	for _, tool := range tools {
 		key := profile.Key(tool.Namespace, tool.Name)

@@ -31,7 +31,7 @@ func Check(settings config.Config, declared []rewrite.Tool) []Finding {
 	if settings.Skills != "" {
 		folder = skills.Inspect(settings.Skills)
 	}
-	l := linter{settings: settings, declared: declared, profiles: profile.NewSet(1, settings.Tools, folder.Loaded)}
+	l := linter{settings: settings, declared: declared, profiles: profile.NewSet(settings.Tools, folder.Loaded)}
 	for _, t := range declared {
 		l.tools = append(l.tools, routing.Tool{Name: t.Name, Namespace: t.Namespace, Description: t.Description, Schema: t.Schema})
 	}
