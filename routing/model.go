@@ -171,9 +171,6 @@ func (m *model) enqueue(c *index) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.queue) == maxQueue {
-		m.dropUnused()
-	}
 	if len(m.queue) == maxQueue || c.queued.Swap(true) {
 		return
 	}
@@ -198,10 +195,6 @@ func (m *model) next() *index {
 		}
 	}
 	return nil
-}
-
-func (m *model) dropUnused() {
-	m.queue = slices.DeleteFunc(m.queue, func(queued weak.Pointer[index]) bool { return queued.Value() == nil })
 }
 
 func (m *model) setState(state modelState) {
