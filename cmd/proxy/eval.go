@@ -79,9 +79,13 @@ DIR holds tools.json, and one or both of:
 }
 
 func printReport(cmd *cobra.Command, report interface{ Write(io.Writer) error }, asJSON bool) error {
-	if !asJSON {
-		return report.Write(cmd.OutOrStdout())
+	if asJSON {
+		return printJSON(cmd, report)
 	}
+	return report.Write(cmd.OutOrStdout())
+}
+
+func printJSON(cmd *cobra.Command, report any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)

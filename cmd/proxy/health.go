@@ -19,7 +19,7 @@ func newHealthCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  checkHealth,
 	}
-	cmd.Flags().String("config", "", "read settings from this YAML `file`")
+	addConfigFlag(cmd)
 	addSettingFlag(cmd, "admin-listen", config.Default().AdminListen, "the `address` that the proxy's admin listener has")
 	return cmd
 }

@@ -18,7 +18,7 @@ func newModelCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    pullModel,
 	}
-	pull.Flags().String("config", "", "read settings from this YAML `file`")
+	addConfigFlag(pull)
 	pull.Flags().String("to", "", "also copy the model to this `folder`, which then serves as embeddings.model")
 	return newGroup("model", "Manage the embedding model", pull)
 }

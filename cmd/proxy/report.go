@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,9 +42,7 @@ func writeReport(cmd *cobra.Command, paths []string, flags reportFlags) error {
 	}
 	switch out := cmd.OutOrStdout(); {
 	case flags.json:
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(r)
+		err = printJSON(cmd, r)
 	case flags.suggestions:
 		_, err = fmt.Fprint(out, cmp.Or(r.Suggestions.YAML(), "# Nothing to suggest.\n"))
 	default:
