@@ -95,7 +95,7 @@ func verdicts() map[string]verdictOn {
 }
 
 func (v verdictOn) check(s *scene) {
-	if s.is("messages") && !s.stream && !json.Valid([]byte(v.args)) {
+	if (s.is("messages") || s.is("converse")) && !s.stream && !json.Valid([]byte(v.args)) {
 		s.Skip("a whole message cannot hold malformed input")
 	}
 	if !json.Valid([]byte(v.args)) || !gjson.Parse(v.args).IsObject() {

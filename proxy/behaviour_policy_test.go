@@ -317,7 +317,7 @@ var teaching = behaviours{
 			s.Fatalf("%d records: %v", len(records), err)
 		}
 		r := records[0]
-		s.expect(r.Protocol == s.String() && slices.Contains(r.Sent, "get_weather") && r.Candidates[0].Name == "get_weather" &&
+		s.expect(s.is(r.Protocol) && slices.Contains(r.Sent, "get_weather") && r.Candidates[0].Name == "get_weather" &&
 			slices.Equal(r.Called, []trace.Call{{Name: "send_email"}}) && slices.Contains(r.Searches[0].Found, "send_email") &&
 			slices.Equal(r.Repairs, []trace.Repair{{Tool: "send_email", Fault: "missing", Parameter: "to"}}), "traced %+v", r)
 		text, _ := os.ReadFile(file)

@@ -1,11 +1,14 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"toolsift/internal/upstream"
 )
 
 // usualKeyHeaders are where the vendors' SDKs put a key.
@@ -29,12 +32,13 @@ var (
 	keyShape = regexp.MustCompile(`^(\w+ )?[\w.~+/=-]{16,}$`)
 )
 
-// usualKeys returns the client's bare API keys, wherever its SDK puts them.
+// usualKeys returns the client's bare API keys, wherever its SDK puts them. Of an AWS
+// signature, which differs for every request, it returns the id of the access key.
 func usualKeys(header http.Header, query url.Values) []string {
 	keys := slices.Clone(query[usualKeyParameter])
 	for _, name := range usualKeyHeaders {
 		for _, value := range header[name] {
-			keys = append(keys, withoutBearer(value))
+			keys = append(keys, cmp.Or(upstream.AccessKeyID(value), withoutBearer(value)))
 		}
 	}
 	return keys

@@ -71,18 +71,19 @@ func (h *handler) handle(fast *fasthttp.RequestCtx) {
 		r.refuse(&rewrite.Error{Status: http.StatusUpgradeRequired, Code: "websocket_unsupported", Message: "toolsift serves this route over HTTP only"})
 	case r.fetchesReply():
 		h.fetch(r)
-	case h.mayPassUnread(r):
-		h.relayUnread(r)
 	default:
-		r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "route_forbidden", Message: fmt.Sprintf(
-			"a policy applies, and toolsift cannot check %s %.200q; to let it pass unchecked, add its path to policy.unchecked_routes", r.method, r.path)})
+		h.passUnread(r)
 	}
 }
 
-// mayPassUnread reports whether policy allows a request that toolsift does not read.
-func (h *handler) mayPassUnread(r *request) bool {
-	return !h.catalogs.Restricts(r.caller.tenant) || h.policy.LetsPass(r.path) ||
-		r.upgrade() == "" && protocols.CarriesNoTools(r.method, r.path)
+// passUnread relays a request that toolsift does not read, if policy allows that.
+func (h *handler) passUnread(r *request) {
+	if !h.catalogs.Restricts(r.caller.tenant) || h.policy.LetsPass(r.path) || r.upgrade() == "" && protocols.CarriesNoTools(r.method, r.path) {
+		h.relayUnread(r)
+		return
+	}
+	r.refuse(&rewrite.Error{Status: http.StatusForbidden, Code: "route_forbidden", Message: fmt.Sprintf(
+		"a policy applies, and toolsift cannot check %s %.200q; to let it pass unchecked, add its path to policy.unchecked_routes", r.method, r.path)})
 }
 
 func (h *handler) begin(fast *fasthttp.RequestCtx) *request {

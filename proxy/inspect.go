@@ -18,6 +18,10 @@ import (
 // inspect serves a request that may declare tools.
 func (h *handler) inspect(r *request) {
 	x, compressed, err := h.readExchange(r)
+	if errors.Is(err, rewrite.ErrOtherFormat) {
+		h.passUnread(r)
+		return
+	}
 	if err != nil && errors.Is(err, context.Cause(r.ctx)) {
 		r.fail(exchange.UpstreamFailure(r.ctx, err)) // The request was cancelled while it was checked.
 		return
@@ -55,6 +59,9 @@ func (h *handler) readExchange(r *request) (x *exchange.Exchange, compressed str
 		compressed = string(*buffer)
 	}
 	x, err = h.beginExchange(r, *buffer)
+	if errors.Is(err, rewrite.ErrOtherFormat) {
+		r.body.unread(bytes.Clone(*buffer))
+	}
 	return x, compressed, err
 }
 
@@ -64,7 +71,11 @@ func (h *handler) beginExchange(r *request, data []byte) (*exchange.Exchange, er
 	if err != nil {
 		return nil, err
 	}
-	return h.exchanges.Begin(r.ctx, r.input(data), &r.record)
+	x, err := h.exchanges.Begin(r.ctx, r.input(data), &r.record)
+	if errors.Is(err, rewrite.ErrOtherFormat) {
+		r.record.Protocol = "" // It counts as any other request that is not read.
+	}
+	return x, err
 }
 
 // decode returns a request's body without its Content-Encoding.

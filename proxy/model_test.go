@@ -56,6 +56,7 @@ type heard struct {
 	definitions []string
 	chosen      []string // named by the tool choice, or referred to by the history
 	system      string
+	objection   string // what breaks a rule that only this protocol has
 	entries     []entry
 }
 
@@ -150,7 +151,7 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	for _, frame := range frames {
 		if t.before != nil {
-			t.before(frame)
+			t.before(legible(frame))
 		}
 		_, _ = io.WriteString(w, frame)
 		w.(http.Flusher).Flush()
@@ -165,7 +166,7 @@ func (m *scriptedModel) answer(path, body string, header http.Header) (turn, []s
 	m.identify(h.entries)
 	conversation := gjson.Get(body, "conversation").Str
 	h.entries = slices.Concat(m.stored[conversation+gjson.Get(body, "previous_response_id").Str], h.entries)
-	if objection := cmp.Or(m.checkTools(h), m.checkHistory(h), m.checkSignatures(h)); objection != "" {
+	if objection := cmp.Or(h.objection, m.checkTools(h), m.checkHistory(h), m.checkSignatures(h)); objection != "" {
 		m.refusals = append(m.refusals, objection)
 		t := failing(http.StatusBadRequest, objection)
 		return t, []string{t.wire}
@@ -214,7 +215,8 @@ func (m *scriptedModel) identify(entries []entry) {
 				func(own call) bool { return !legalName.MatchString(own.name) },
 			} {
 				if at := slices.IndexFunc(made, same); at >= 0 {
-					e.calls[j].id, made = made[at].id, slices.Delete(made, at, at+1)
+					e.calls[j].id = made[at].id
+					made = slices.Delete(made, at, at+1)
 					break
 				}
 			}
@@ -225,7 +227,8 @@ func (m *scriptedModel) identify(entries []entry) {
 		open = append(open, e.calls...)
 		at := slices.IndexFunc(open, func(c call) bool { return c.id == e.answers || e.answers == "" && c.name == e.answersTool })
 		if at >= 0 && e.answersTool != "" {
-			entries[i].answers, open = open[at].id, slices.Delete(open, at, at+1)
+			entries[i].answers = open[at].id
+			open = slices.Delete(open, at, at+1)
 		} else if e.answersTool != "" {
 			entries[i].answers = cmp.Or(e.answers, "none of "+e.answersTool)
 		}
@@ -241,8 +244,8 @@ func (m *scriptedModel) store(h heard, response gjson.Result, conversation strin
 		}
 		m.stored[e.id] = []entry{e}
 	}
-	if gjson.Get(h.body, "store").Type != gjson.False {
-		m.stored[cmp.Or(conversation, response.Get("id").Str)] = slices.Concat(h.entries, output)
+	if id := cmp.Or(conversation, response.Get("id").Str); id != "" && gjson.Get(h.body, "store").Type != gjson.False {
+		m.stored[id] = slices.Concat(h.entries, output)
 	}
 }
 

@@ -154,7 +154,8 @@ func newScene(t *testing.T, d dialect, stream bool) *scene {
 	return s
 }
 
-func (s *scene) is(protocol string) bool { return s.String() == protocol }
+// is reports whether the scene speaks a protocol. A dialect's name may go on after a dash.
+func (s *scene) is(protocol string) bool { return strings.HasPrefix(s.String()+"-", protocol+"-") }
 
 func (s *scene) path() string { return s.route(s.name, s.stream) }
 
@@ -256,7 +257,7 @@ func (s *scene) follow(text string, arrived func(line string)) {
 	lines := bufio.NewScanner(io.TeeReader(response.Body, &body))
 	lines.Split(s.split)
 	for lines.Buffer(nil, 1<<20); lines.Scan(); {
-		arrived(lines.Text())
+		arrived(legible(lines.Text()))
 	}
 	s.receive(result{response.StatusCode, response.Header, body.String()})
 }
@@ -313,14 +314,14 @@ func (s *scene) expectError(status int, code string) {
 func (s *scene) expectIn(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
-		s.expect(strings.Contains(text, part), "%q is not in %.2000s", part, text)
+		s.expect(strings.Contains(legible(text), part), "%q is not in %.2000s", part, text)
 	}
 }
 
 func (s *scene) expectNotIn(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
-		s.expect(!strings.Contains(text, part), "%q is in %.2000s", part, text)
+		s.expect(!strings.Contains(legible(text), part), "%q is in %.2000s", part, text)
 	}
 }
 

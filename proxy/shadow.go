@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 
@@ -128,7 +129,7 @@ func (h *handler) analyzeShadows() {
 
 func (h *handler) finishShadow(r *request) {
 	r.ctx = h.lifetime
-	if err := h.analyzeShadow(r); err != nil {
+	if err := h.analyzeShadow(r); err != nil && !errors.Is(err, rewrite.ErrOtherFormat) {
 		exchange.Failure{Outcome: r.record.Outcome, Err: h.unreadable(r, err)}.Note(&r.record)
 		r.record.NotAnalyzed = telemetry.Unreadable
 	}

@@ -50,9 +50,8 @@ func (e *Error) RetryDelay() (time.Duration, bool) {
 
 // Restate edits each text in which e can reach a client. edit must leave JSON valid.
 func (e *Error) Restate(edit func(string) string) {
-	for _, text := range []*string{&e.Message, &e.Raw, &e.Event.Raw, &e.Event.Data, &e.Sequel.Raw, &e.Sequel.Data} {
-		*text = edit(*text)
-	}
+	e.Message, e.Raw = edit(e.Message), edit(e.Raw)
+	e.Event, e.Sequel = e.Event.WithData(edit(e.Event.Data)), e.Sequel.WithData(edit(e.Sequel.Data))
 }
 
 // ReadError reads the body of an upstream's error reply, whatever its shape.
@@ -71,7 +70,7 @@ func ReadError(status int, body string) *Error {
 	}
 	// OpenRouter has its provider's words under metadata:
 	// https://openrouter.ai/docs/api-reference/errors.
-	e.Message = cmp.Or(rawjson.FirstOf(detail, "metadata.raw", "message", "error", "detail").String(), e.Message)
+	e.Message = cmp.Or(rawjson.FirstOf(detail, "metadata.raw", "message", "Message", "error", "detail").String(), e.Message)
 	e.Code = cmp.Or(detail.Get("code").Str, detail.Get("type").Str, detail.Get("status").Str, e.Code)
 	e.Raw = detail.Get("@ugly").Raw
 	if !detail.Get("message").Exists() {
@@ -79,6 +78,9 @@ func ReadError(status int, body string) *Error {
 	}
 	return e
 }
+
+// ErrOtherFormat says that a body is not in the format of its route, which also takes others.
+var ErrOtherFormat = badRequest("other_format", "the request's body is in a format that toolsift does not read")
 
 // StatusOverloaded is Anthropic's status for an overloaded API.
 const StatusOverloaded = 529
@@ -88,17 +90,19 @@ const StatusOverloaded = 529
 // https://github.com/openai/codex/blob/main/codex-rs/codex-api/src/sse/responses_error.rs and
 // https://ai.google.dev/gemini-api/docs/troubleshooting.
 var busyStatuses = map[string]int{
-	"429":                  http.StatusTooManyRequests,
-	"rate_limit_error":     http.StatusTooManyRequests,
-	"rate_limit_exceeded":  http.StatusTooManyRequests,
-	"slow_down":            http.StatusTooManyRequests,
-	"too_many_requests":    http.StatusTooManyRequests,
-	"RESOURCE_EXHAUSTED":   http.StatusTooManyRequests,
-	"503":                  StatusOverloaded,
-	"529":                  StatusOverloaded,
-	"overloaded_error":     StatusOverloaded,
-	"server_is_overloaded": StatusOverloaded,
-	"UNAVAILABLE":          StatusOverloaded,
+	"429":                         http.StatusTooManyRequests,
+	"rate_limit_error":            http.StatusTooManyRequests,
+	"rate_limit_exceeded":         http.StatusTooManyRequests,
+	"slow_down":                   http.StatusTooManyRequests,
+	"too_many_requests":           http.StatusTooManyRequests,
+	"RESOURCE_EXHAUSTED":          http.StatusTooManyRequests,
+	"throttlingException":         http.StatusTooManyRequests,
+	"503":                         StatusOverloaded,
+	"529":                         StatusOverloaded,
+	"overloaded_error":            StatusOverloaded,
+	"server_is_overloaded":        StatusOverloaded,
+	"serviceUnavailableException": StatusOverloaded,
+	"UNAVAILABLE":                 StatusOverloaded,
 }
 
 // ReplyError reads an error inside a reply whose status was a success. It gets

@@ -19,13 +19,14 @@ type Protocol interface {
 	// URL's path is decoded and clean, and keeps the client's case.
 	Route(method string, u *url.URL) (Endpoint, bool)
 	// Members names top-level members of a request. One of toolLists may hold the tool
-	// list, which is not scanned again if it is known. A request must not repeat one of
+	// list, which is not scanned again if it is known. The first may be a path "a.b", which
+	// makes a the request's ToolHolder. Neither that nor the request may repeat one of
 	// unique, since the upstream might then read other tools than toolsift does.
 	Members() (toolLists, unique []string)
 	// HistoryKey names the member that ReadHistory reads. It must be one of unique.
 	HistoryKey() string
 	// ReadRequest fills in r from r.Body, and returns the codec of that request.
-	// It must call r.ReadToolset first.
+	// It must call r.ReadToolset first, or else return nil for a body in another format.
 	ReadRequest(r *RequestReader) Codec
 	// ReadError reads an upstream's reply whose status is not a success.
 	ReadError(status int, header http.Header, body string) *Error

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -83,10 +84,12 @@ type Request struct {
 	Credit string
 
 	// Body and History are for codecs alone. History has the JSON of each entry, and is nil if the history is no array.
-	Body     *rawjson.Object
-	History  []string
-	maxTools int
-	changes  []toolChange // made outside Toolset
+	Body    *rawjson.Object
+	History []string
+	// ToolHolder is the member of Body that has the tool list, on a protocol that nests it. It is for codecs alone.
+	ToolHolder *rawjson.Object
+	maxTools   int
+	changes    []toolChange // made outside Toolset
 }
 
 // Limits bound a request.
@@ -122,21 +125,33 @@ func (e Endpoint) ReadRequest(body []byte, limits Limits, known *Known) (*Reques
 	r := &Request{Protocol: e.Protocol, Framing: e.Framing, Model: e.Model, Stream: e.Stream, maxTools: limits.Tools}
 	history := historyReader{cache: known.Histories, scope: runScope{known.Caller, e.Protocol.String(), limits.Depth, limits.Tools}}
 	toolLists, unique := e.Protocol.Members()
-	var err error
+	holderKey, listKey, nested := strings.Cut(toolLists[0], ".")
+	if nested {
+		r.ToolHolder, toolLists = &rawjson.Object{}, []string{listKey}
+	}
+	knownTools := func(key, rest string) (rawjson.Pieces, int) {
+		if known.Tools != nil && r.Toolset == nil && slices.Contains(toolLists, key) {
+			if r.Toolset = known.Tools(rest); r.Toolset != nil {
+				return rawjson.Pieces{r.Toolset.Raw}, 0
+			}
+		}
+		return nil, 0
+	}
+	var err, holderErr error
 	r.Body, err = rawjson.Cut(body, limits.Depth, func(key, rest string) (rawjson.Pieces, int) {
 		switch {
 		case key == e.Protocol.HistoryKey() && len(body) > MaxCopiedBytes:
 			return rawjson.Borrow(rest, limits.Depth-1)
 		case key == e.Protocol.HistoryKey():
 			return history.cut(rest)
-		case known.Tools != nil && r.Toolset == nil && slices.Contains(toolLists, key):
-			if r.Toolset = known.Tools(rest); r.Toolset != nil {
-				return rawjson.Pieces{r.Toolset.Raw}, 0
+		case nested && key == holderKey && strings.HasPrefix(rest, "{") && holderErr == nil:
+			if r.ToolHolder, holderErr = rawjson.CutValue(rest, limits.Depth-1, knownTools); holderErr == nil {
+				return r.ToolHolder.Pieces(), r.ToolHolder.Values
 			}
 		}
-		return nil, 0
+		return knownTools(key, rest)
 	})
-	switch {
+	switch err = cmp.Or(err, holderErr); {
 	case errors.Is(err, rawjson.ErrTooDeep):
 		return nil, badRequest("json_too_deep", "the request nests JSON deeper than limits.json_depth (%d)", limits.Depth)
 	case errors.Is(err, rawjson.ErrTooWide):
@@ -149,12 +164,18 @@ func (e Endpoint) ReadRequest(body []byte, limits Limits, known *Known) (*Reques
 			return nil, err
 		}
 	}
-	if key := r.Body.Repeated(unique); key != "" {
+	key := r.Body.Repeated(unique)
+	if nested {
+		key = cmp.Or(key, r.ToolHolder.Repeated(unique))
+	}
+	if key != "" {
 		return nil, badRequest("repeated_key", "the request has more than one %q key", key)
 	}
 
 	reader := &RequestReader{Request: r, inline: inlineReader{request: r}, history: history}
-	r.Codec = e.Protocol.ReadRequest(reader)
+	if r.Codec = e.Protocol.ReadRequest(reader); r.Codec == nil {
+		return nil, ErrOtherFormat
+	}
 	if reader.inline.overLimit() {
 		return nil, badRequest("too_many_tools", "the request declares or changes more tools than limits.tools (%d) allows", limits.Tools)
 	}

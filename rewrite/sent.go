@@ -135,7 +135,7 @@ func (s *Toolset) places() []place {
 	for i, tool := range s.Tools {
 		switch {
 		case tool.group == 0:
-			last = place{last.entry + 1, -1}
+			last = place{last.entry + 1 + tool.skipped, -1}
 		case i > 0 && tool.group == s.Tools[i-1].group:
 			last.member++
 		default:

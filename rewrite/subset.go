@@ -71,7 +71,7 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		}
 		tool := &s.Tools[i]
 		moves := tool.cacheControl != "" && (!e.Keeps(i) || e.IsLate(i) || e.Order != nil)
-		if moves && (e.Order != nil || !markLast(kept, tool.cacheControl)) {
+		if moves && (e.Order != nil || !s.markLast(kept, tool.cacheControl)) {
 			orphanBreakpoint = tool.cacheControl
 		}
 		if !e.Keeps(i) {
@@ -86,6 +86,8 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		}
 		if moves {
 			definition = rawjson.Remove(definition, "cache_control")
+		} else if s.marksByEntry && tool.cacheControl != "" {
+			definition = s.withBreakpoint(definition, tool.cacheControl)
 		}
 		if e.IsLate(i) {
 			definition = withDeferral(definition)
@@ -93,23 +95,30 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		kept = append(kept, entry{definition, tool.group, tool.cacheControl != "" && !moves, tool.deferred || e.IsLate(i)})
 	}
 	if orphanBreakpoint != "" {
-		markLast(kept, orphanBreakpoint)
+		s.markLast(kept, orphanBreakpoint)
 	}
 	return kept
 }
 
 // markLast makes sure that the last entry that can carry a breakpoint does.
-func markLast(entries []entry, cacheControl string) bool {
+func (s *Toolset) markLast(entries []entry, cacheControl string) bool {
 	for i, e := range slices.Backward(entries) {
 		if e.deferred {
 			continue
 		}
 		if !e.marked {
-			entries[i].definition, entries[i].marked = rawjson.Set(e.definition, "cache_control", cacheControl), true
+			entries[i].definition, entries[i].marked = s.withBreakpoint(e.definition, cacheControl), true
 		}
 		return true
 	}
 	return false
+}
+
+func (s *Toolset) withBreakpoint(definition, cacheControl string) string {
+	if s.marksByEntry {
+		return definition + "," + cacheControl
+	}
+	return rawjson.Set(definition, "cache_control", cacheControl)
 }
 
 // Permitted returns list with only the tools that permits names.

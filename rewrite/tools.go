@@ -30,12 +30,14 @@ type Tool struct {
 	// SchemaKey is the path of the schema from the object that has the description. It too is for codecs alone.
 	SchemaKey string
 
-	group        int // 1 + its place in Toolset.groups; 0 outside any
-	cacheControl string
+	group        int    // 1 + its place in Toolset.groups; 0 outside any
+	cacheControl string // its cache breakpoint: a member's value, or the entries that follow it
+	skipped      int    // the entries just before it that are no tools
 	builtin      bool
 	strict       bool
 	extras       bool // its nested function has fields that the protocol does not
 	deferred     bool
+	breakpoint   bool
 	searches     bool // it is the provider's tool search
 }
 
@@ -43,6 +45,9 @@ type Tool struct {
 func BuiltinTool(name, definition string) Tool {
 	return Tool{Name: name, Definition: definition, DescribedAt: "description", Fixed: true, Opaque: true, builtin: true}
 }
+
+// IsBreakpoint reports whether an entry of a list is no tool, but Converse's mark of where a cached prefix ends.
+func (t *Tool) IsBreakpoint() bool { return t.breakpoint }
 
 // defers reports whether the tool is part of the protocol's own scheme for loading tools late.
 func (t *Tool) defers() bool { return t.deferred || t.searches }
@@ -64,7 +69,9 @@ type Toolset struct {
 
 	groups []group
 	marked bool // some tool is a cache breakpoint
-	defers bool
+	// marksByEntry is set if a breakpoint is an entry of its own, after the tools that it covers.
+	marksByEntry bool
+	defers       bool
 	// urlSources are the tools that a web fetch tool names.
 	urlSources []string
 }
@@ -80,7 +87,7 @@ func ReadTools(text string) (*Toolset, error) {
 	}
 	value := gjson.Parse(strings.TrimSpace(text))
 	if value.IsObject() {
-		value = rawjson.FirstOf(value, "tools", "result.tools", "functions")
+		value = rawjson.FirstOf(value, "tools", "result.tools", "toolConfig.tools", "functions")
 	}
 	if !value.IsArray() {
 		return nil, errors.New(`expected an array of tools, or an object with one under "tools"`)
@@ -88,12 +95,19 @@ func ReadTools(text string) (*Toolset, error) {
 	return ReadToolset(value.Raw, len(text)), nil
 }
 
-// ReadToolset reads a list of tools that are flat, or nested under "function" or
-// "custom". It stops once it has more than limit tools.
+// ReadToolset reads a list of tools that are flat, or nested under "function", "custom",
+// "toolSpec" or "systemTool". It stops once it has more than limit tools.
 func ReadToolset(list string, limit int) *Toolset {
 	s := &Toolset{Raw: list, Families: map[string]string{}}
+	var breakpoints []string // since the last tool
 	for _, entry := range gjson.Parse(list).ForEach {
 		tool := ReadTool(entry)
+		if tool.breakpoint {
+			breakpoints = append(breakpoints, entry.Raw)
+			continue
+		}
+		s.markLatest(breakpoints)
+		tool.skipped, breakpoints = len(breakpoints), nil
 		s.marked = s.marked || tool.cacheControl != ""
 		s.defers = s.defers || tool.defers()
 		s.ClientSearches = s.ClientSearches || tool.Name == "tool_search"
@@ -108,7 +122,15 @@ func ReadToolset(list string, limit int) *Toolset {
 			break
 		}
 	}
+	s.markLatest(breakpoints)
 	return s
+}
+
+// markLatest gives the latest tool the breakpoints that follow it as entries. Before the first they cover nothing.
+func (s *Toolset) markLatest(breakpoints []string) {
+	if len(breakpoints) > 0 && len(s.Tools) > 0 {
+		s.Tools[len(s.Tools)-1].cacheControl, s.marked, s.marksByEntry = strings.Join(breakpoints, ","), true, true
+	}
 }
 
 // addNamespace adds the members of entry, if it is a namespace that has some.
@@ -143,9 +165,10 @@ func (s *Toolset) AddGroup(entry string, members gjson.Result, limit int, read f
 func ReadTool(entry gjson.Result) Tool {
 	t := Tool{Definition: entry.Raw, DescribedAt: "description"}
 	kind := t.readFields(entry)
-	t.builtin = kind != "" && kind != "function" && kind != "custom"
+	t.builtin = t.DescribedAt == "systemTool.description" || kind != "" && kind != "function" && kind != "custom"
 	t.Opaque = t.builtin || kind == "custom" && t.Schema == ""
 	t.Fixed = t.Fixed || t.builtin || t.deferred || t.Name == ""
+	t.breakpoint = t.breakpoint && t.Name == ""
 	t.searches = strings.HasPrefix(kind, "tool_search")
 	if t.Name == "" {
 		t.Name = kind
@@ -161,16 +184,21 @@ func (t *Tool) readFields(definition gjson.Result) (kind string) {
 		switch key.Str {
 		case "type":
 			kind = value.Str
-		case "function", "custom":
+		case "function", "custom", "toolSpec", "systemTool":
 			if value.IsObject() && t.DescribedAt == "description" {
 				t.DescribedAt = key.Str + ".description"
 				t.readFields(value)
 			}
+		case "cachePoint":
+			t.breakpoint = value.IsObject()
 		case "name":
 			t.Name = value.Str
 		case "description":
 			t.Description = value.Str
 		case "parameters", "input_schema", "inputSchema":
+			if t.DescribedAt == "toolSpec.description" {
+				key.Str, value = key.Str+".json", value.Get("json")
+			}
 			if value.Type != gjson.Null {
 				t.Schema = value.Raw
 			}

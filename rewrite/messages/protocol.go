@@ -12,6 +12,7 @@ import (
 
 	"toolsift/rewrite"
 	"toolsift/rewrite/framing"
+	"toolsift/rewrite/internal/bedrock"
 	"toolsift/rewrite/internal/rawjson"
 	"toolsift/rewrite/internal/usual"
 )
@@ -26,6 +27,9 @@ func (protocol) String() string { return "messages" }
 func (protocol) HistoryKey() string { return "messages" }
 
 func (p protocol) Route(_ string, u *url.URL) (rewrite.Endpoint, bool) {
+	if model, verb := bedrock.Route(u.Path); verb != "" {
+		return routeInvoke(model, verb)
+	}
 	e := rewrite.Endpoint{Protocol: p, Framing: framing.SSE{}, Provider: "anthropic", TakesLateTools: true}
 	route := strings.ToLower(u.Path)
 	rest, counts := strings.CutSuffix(route, "/count_tokens")
@@ -44,7 +48,8 @@ func (p protocol) Route(_ string, u *url.URL) (rewrite.Endpoint, bool) {
 // OmitsVersion also knows Anthropic's other routes, by the header that its SDKs send or by their paths.
 // https://platform.claude.com/docs/en/api/overview
 func (p protocol) OmitsVersion(e rewrite.Endpoint, path string, header http.Header) bool {
-	return e.Protocol == p || header.Get("Anthropic-Version") != "" || ownRoute.MatchString(path)
+	_, verb := bedrock.Route(path) // Bedrock's paths have no version.
+	return verb == "" && (e.Protocol == p || header.Get("Anthropic-Version") != "" || ownRoute.MatchString(path))
 }
 
 var ownRoute = regexp.MustCompile(`^(?:/v1)*/messages/`)

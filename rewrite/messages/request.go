@@ -99,10 +99,10 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 	}
 	if e.Late != nil {
 		r.insertLateTools(body, &e)
-		header.Add(betaHeader, toolChangesBeta)
+		r.askBeta(body, header, toolChangesBeta)
 	}
 	if e.DropMismatched && dropMismatchedReasoning(body) {
-		header.Add(betaHeader, bindingControlsBeta)
+		r.askBeta(body, header, bindingControlsBeta)
 	}
 	if e.Instruction != "" {
 		body.Set("system", usual.WithText(body.Get("system"), e.Instruction))

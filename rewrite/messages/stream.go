@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolsift/rewrite"
+	"toolsift/rewrite/internal/bedrock"
 	"toolsift/rewrite/internal/blocks"
 	"toolsift/rewrite/internal/rawjson"
 	"toolsift/rewrite/internal/usual"
@@ -187,7 +188,10 @@ func (s *splicer) Fail(e *rewrite.Error) string {
 	if s.opened && s.WouldRetry(e) {
 		frames += s.blocks.Say("The model did not manage a valid tool call.")
 	}
-	if e.Event.Name == "error" {
+	switch {
+	case s.request.isInvoked():
+		return frames + bedrock.ErrorFrame(s.request.Framing, e)
+	case e.Event.Name == "error":
 		return frames + e.Event.Raw
 	}
 	return frames + s.request.Framing.Frame("error", errorBody(e))

@@ -10,6 +10,7 @@ import (
 
 	"toolsift/rewrite"
 	"toolsift/rewrite/chat"
+	"toolsift/rewrite/converse"
 	"toolsift/rewrite/gemini"
 	"toolsift/rewrite/messages"
 	"toolsift/rewrite/responses"
@@ -20,6 +21,7 @@ var All = []rewrite.Protocol{
 	chat.Protocol,
 	responses.Protocol,
 	messages.Protocol,
+	converse.Protocol,
 	gemini.Protocol,
 }
 

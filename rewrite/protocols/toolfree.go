@@ -21,6 +21,7 @@ var toolFreeRoutes = map[string]*regexp.Regexp{
 			`|/uploads/[^/]+/(?:parts|complete|cancel)$` +
 			`|/vector_stores/[^/]+/(?:search|file_batches)$` +
 			`|/conversations/[^/]+/items$` +
+			`|/model/.+/count-tokens$|/guardrail/.+/version/[^/]+/apply$` +
 			`|:(?:embedcontent|batchembedcontents)$`),
 }
 

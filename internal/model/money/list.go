@@ -60,8 +60,8 @@ func readPrices(table string) map[string]ListPrice {
 // decoratedName matches a model's name, in which dots have become dashes, among
 // what gateways and clouds add to it: a path or a region before it, and a date, a
 // version or a context length after it.
-var decoratedName = regexp.MustCompile(`^(?:.*/)?(?:(?:[a-z]+-)?(?:anthropic|openai)-)?(.+?)` +
-	`(?:-latest|-preview(?:-[\d-]+)?|[-@]\d{8}|-\d{4}-\d\d-\d\d)?(?:-v\d+(?::\d+)?)?(?:\[1m\])?$`)
+var decoratedName = regexp.MustCompile(`^(?:.*/)?(?:(?:[a-z]+-){0,2}(?:anthropic|openai)-)?(.+?)` +
+	`(?:-latest|-preview(?:-[\d-]+)?|[-@]\d{8}|-\d{4}-\d\d-\d\d)?(?:-v\d+(?::\d+k?)*)?(?:\[1m\])?$`)
 
 // dotlessVersion matches a version as a deployment's name spells it, as in "gpt-41".
 var dotlessVersion = regexp.MustCompile(`^(\D+-\d)(\d)\b`)

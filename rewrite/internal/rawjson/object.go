@@ -41,9 +41,31 @@ var (
 // memory of body.
 func Cut(body []byte, depth int, known func(key, rest string) (Pieces, int)) (*Object, error) {
 	text := unsafe.String(unsafe.SliceData(body), len(body)) // cloned wherever it is kept
+	o, end, err := cutObject(text, depth, known)
+	if err != nil {
+		return nil, err
+	}
+	if next := skipSpace(text, end); next < len(text) {
+		return nil, unexpected(text, next)
+	}
+	o.close += text[end:]
+	return o, nil
+}
+
+// CutValue is like Cut for the object that opens text, whatever follows it. known may be nil.
+func CutValue(text string, depth int, known func(key, rest string) (Pieces, int)) (*Object, error) {
+	if known == nil {
+		known = func(string, string) (Pieces, int) { return nil, 0 }
+	}
+	o, _, err := cutObject(text, depth, known)
+	return o, err
+}
+
+// cutObject also returns where the object ends.
+func cutObject(text string, depth int, known func(key, rest string) (Pieces, int)) (*Object, int, error) {
 	i := skipSpace(text, 0)
 	if !strings.HasPrefix(text[i:], "{") {
-		return nil, errors.New("it is not an object")
+		return nil, 0, errors.New("it is not an object")
 	}
 	i++
 	o := &Object{open: strings.Clone(text[:i])}
@@ -52,17 +74,17 @@ func Cut(body []byte, depth int, known func(key, rest string) (Pieces, int)) (*O
 	}
 	for more := !strings.HasPrefix(text[i:], "}"); more; {
 		if len(o.members) == MaxMembers {
-			return nil, ErrTooWide
+			return nil, 0, ErrTooWide
 		}
 		key, start, err := cutKey(text, i)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		value, commas := known(key, text[start:])
 		if value == nil {
 			var raw string
 			if raw, commas, err = scanValue(text, start, depth-1); err != nil {
-				return nil, fmt.Errorf("in %.40q: %w", key, err)
+				return nil, 0, fmt.Errorf("in %.40q: %w", key, err)
 			}
 			value = Pieces{strings.Clone(raw)}
 		}
@@ -75,13 +97,10 @@ func Cut(body []byte, depth int, known func(key, rest string) (Pieces, int)) (*O
 		}
 	}
 	if !strings.HasPrefix(text[i:], "}") {
-		return nil, unexpected(text, i)
+		return nil, 0, unexpected(text, i)
 	}
-	if end := skipSpace(text, i+1); end < len(text) {
-		return nil, unexpected(text, end)
-	}
-	o.close = strings.Clone(text[i:])
-	return o, nil
+	o.close = "}"
+	return o, i + 1, nil
 }
 
 // cutKey reads a key and its colon, and returns where the value starts.
@@ -219,6 +238,9 @@ func (o *Object) SetArray(key string, elements []string) {
 	}
 	o.set(key, append(array, "]"))
 }
+
+// SetObject is like Set for an object, whose members it does not copy.
+func (o *Object) SetObject(key string, value *Object) { o.set(key, value.Pieces()) }
 
 func (o *Object) set(key string, value Pieces) {
 	if i := o.index(key); i >= 0 {

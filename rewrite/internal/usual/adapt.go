@@ -14,7 +14,7 @@ var (
 	// holders are the members of an entry that may lead to a call, a reference or a definition.
 	// Nothing else is entered, so arguments and results are never taken for one.
 	holders = strings.Fields(`content tool_calls function_call function custom tools allowed_tools tool
-		tool_references tool_changes add remove replace reference definition`)
+		tool_references tool_changes add remove replace reference definition toolUse toolAddition toolRemoval`)
 	// naming are the types of the objects whose name is that of a client's tool.
 	naming = []string{"", "function", "custom", "tool", "tool_use", "tool_reference", "function_call", "function_call_output", "custom_tool_call"}
 )
@@ -34,7 +34,7 @@ func Adapt(body *rawjson.Object, historyKey string, e rewrite.Edit) {
 	}
 	body.MapArray(historyKey, a.value)
 	a.defines = false
-	for _, key := range []string{"tool_choice", "function_call"} {
+	for _, key := range []string{"tool_choice", "toolChoice", "function_call"} {
 		body.Update(key, func(choice string) string { return a.value(gjson.Parse(choice)) })
 	}
 }
@@ -48,6 +48,9 @@ type adapter struct {
 
 func (a adapter) definition(entry gjson.Result) string {
 	tool := rewrite.ReadTool(entry)
+	if tool.IsBreakpoint() {
+		return entry.Raw
+	}
 	if tool.Opaque && entry.Get("type").Str == "namespace" {
 		a.namespace = tool.Name
 		members := entry.Get("tools").Raw

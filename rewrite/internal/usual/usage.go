@@ -41,11 +41,11 @@ func readCounts(usage gjson.Result) rewrite.Usage {
 		switch key.Str {
 		case "prompt_tokens":
 			u.Input, chatShape = n, true
-		case "input_tokens":
+		case "input_tokens", "inputTokens":
 			u.Input = n
-		case "completion_tokens", "output_tokens":
+		case "completion_tokens", "output_tokens", "outputTokens":
 			u.Output = n
-		case "total_tokens":
+		case "total_tokens", "totalTokens":
 			total = n
 		case "prompt_tokens_details", "input_tokens_details":
 			read := value.Get("cached_tokens")
@@ -56,18 +56,20 @@ func readCounts(usage gjson.Result) rewrite.Usage {
 		case "prompt_cache_hit_tokens", "cached_tokens":
 			// These are DeepSeek's (https://api-docs.deepseek.com/guides/kv_cache) and Kimi's names.
 			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
-		case "cache_read_input_tokens":
+		case "cache_read_input_tokens", "cacheReadInputTokens":
 			u.CacheRead, u.ReportsCache = max(u.CacheRead, n), true
 			uncounted += n
-		case "cache_creation_input_tokens":
+		case "cache_creation_input_tokens", "cacheWriteInputTokens":
 			u.CacheWrite = max(u.CacheWrite, n)
 			uncounted += n
 		case "cache_creation":
 			u.CacheWriteHour = max(u.CacheWriteHour, count(value.Get("ephemeral_1h_input_tokens")))
+		case "cacheDetails":
+			u.CacheWriteHour = count(value.Get(`#(ttl=="1h").inputTokens`))
 		}
 	}
 	u.CacheWriteHour = min(u.CacheWriteHour, u.CacheWrite)
-	// Messages leaves cached tokens out of input_tokens. Gateways that copy its
+	// Messages and Converse leave cached tokens out of the input. Gateways that copy their
 	// keys beside prompt_tokens do not.
 	if !chatShape {
 		u.Input += uncounted
@@ -93,11 +95,11 @@ func CombinedUsage(rounds []*rewrite.Round, sumInput bool) string {
 	for _, round := range rounds[:last] {
 		usage := gjson.Parse(round.RawUsage)
 		for key, value := range usage.ForEach {
-			isOutput := strings.HasPrefix(key.Str, "completion_tokens") || strings.HasPrefix(key.Str, "output_tokens")
+			isOutput := strings.HasPrefix(key.Str, "completion_tokens") || strings.HasPrefix(key.Str, "output")
 			switch {
 			case sumInput, isOutput, key.Str == "cost", key.Str == "server_tool_use":
 				combined = addNumbers(combined, gjson.Escape(key.Str), value)
-			case key.Str == "total_tokens":
+			case key.Str == "total_tokens", key.Str == "totalTokens":
 				combined = addNumbers(combined, key.Str, gjson.Result{Type: gjson.Number, Num: float64(round.Usage.Output)})
 			}
 		}
