@@ -15,12 +15,14 @@ images:
     newName: registry.example.com/toolsift # This is where you pushed the image.
     newTag: dev
 
+# The names are fixed, so running pods reload a changed setting or skill. For a
+# setting that needs a restart, which the log names, use kubectl rollout restart.
 configMapGenerator:
-  # Its name ends in a hash, so a change of settings rolls the pods.
   - name: toolsift-config
+    options:
+      disableNameSuffixHash: true
     files:
       - config.yaml
-  # Its name is fixed, so running pods reload a changed skill.
   - name: toolsift-skills
     options:
       disableNameSuffixHash: true

@@ -67,3 +67,12 @@ groups:
         annotations:
           summary: State is kept in memory only
           description: Requests still succeed, but a restart would lose what was learnt. The log gives the cause.
+
+      - alert: ToolsiftReloadFailing
+        expr: sum by (job, source) (toolsift_reload_failing) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A change of the {{ $labels.source }} is not in force
+          description: The last good version stays, and a new process may not start. The log and the status page give the cause.

@@ -104,3 +104,17 @@ tests:
             exp_annotations:
               summary: State is kept in memory only
               description: Requests still succeed, but a restart would lose what was learnt. The log gives the cause.
+
+  - name: a config that does not reload
+    interval: 1m
+    input_series:
+      - { series: 'toolsift_reload_failing{job="bad", source="config"}', values: 1+0x60 }
+      - { series: 'toolsift_reload_failing{job="bad", source="skills"}', values: 0+0x57 1+0x3 }
+    alert_rule_test:
+      - alertname: ToolsiftReloadFailing
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: { job: bad, source: config, severity: warning }
+            exp_annotations:
+              summary: A change of the config is not in force
+              description: The last good version stays, and a new process may not start. The log and the status page give the cause.

@@ -129,6 +129,18 @@ func TestChartWithNamedUpstreamsAndAnOutsideValkey(t *testing.T) {
 	run(t, toolsift(t, "lint", "--strict", "--config", filepath.Join(root, "/etc/toolsift/config.yaml")))
 }
 
+func TestChartRollsPodsOnlyForWhatTheyCannotReload(t *testing.T) {
+	checksum := func(args ...string) string {
+		return byName[*apps.Deployment](renderChart(t, args...))["gateway-toolsift"].Spec.Template.Annotations["checksum/config"]
+	}
+	usual := checksum()
+	for values, rolls := range map[string]bool{"config.routing.top_k=3,config.mode=shadow": false, "config.embeddings.enabled=false": true} {
+		if got := checksum("--set", values) != usual; got != rolls {
+			t.Errorf("%s rolls the pods: %t", values, got)
+		}
+	}
+}
+
 // Helm reads YAML 1.1, in which off is a boolean, and writes it back as false.
 func TestChartKeepsTheMeaningOfOff(t *testing.T) {
 	values := filepath.Join(t.TempDir(), "values.yaml")

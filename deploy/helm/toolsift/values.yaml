@@ -7,7 +7,8 @@ imagePullSecrets: []
 replicas: 2
 
 # This becomes toolsift's config file; config.example.yaml lists every setting.
-# The chart sets listen, admin_listen and state itself.
+# The chart sets listen, admin_listen and state itself. Running pods reload a change
+# of the rules, such as policy or routing. Any other change rolls them.
 config:
   upstream: ""
   # These fit resources.limits.memory and goMemLimit. Raise all four together.

@@ -41,8 +41,9 @@ spec:
   template:
     metadata:
       labels: {{- include "toolsift.labels" . | nindent 8 }}
-      {{- /* The checksum rolls the pods when a setting changes. */}}
-      {{- $annotations := dict "checksum/config" (include "toolsift.config" . | sha256sum) "prometheus.io/scrape" "true" "prometheus.io/port" "8485" "prometheus.io/path" "/metrics" }}
+      {{- /* The checksum rolls the pods when a setting changes, unless running pods reload it. */}}
+      {{- $fixed := omit .Values.config "mode" "log_level" "control_share" "routing" "guard" "replies" "models" "tools" "policy" }}
+      {{- $annotations := dict "checksum/config" (toYaml $fixed | sha256sum) "prometheus.io/scrape" "true" "prometheus.io/port" "8485" "prometheus.io/path" "/metrics" }}
       annotations: {{- mergeOverwrite $annotations .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       automountServiceAccountToken: false
