@@ -1,5 +1,6 @@
 # Every setting of toolsift, at its default. Copy what you need to change.
 # Flags outrank TOOLSIFT_* variables, which outrank this file: docs/configuration.md.
+# A running proxy reloads the file, and logs the changes that need a restart.
 
 # The version of this file's format.
 version: 1
