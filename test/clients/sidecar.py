@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 
 @contextmanager
-def toolsift(*upstreams: str) -> Iterator[str]:
-    """Yield the address of a toolsift that has learnt nothing, with default settings less the embedding model."""
+def toolsift(*upstreams: str, **variables: str) -> Iterator[str]:
+    """Yield the address of a toolsift that has learnt nothing, with no embedding model, and settings from variables."""
     command = [os.environ["BINARY"], "serve", *(f"--upstream={upstream}/v1" for upstream in upstreams)]
     command += ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"]
     with TemporaryDirectory() as home:
-        environment = {"HOME": home, "TOOLSIFT_EMBEDDINGS_ENABLED": "false"}
+        environment = {"HOME": home, "TOOLSIFT_EMBEDDINGS_ENABLED": "false", **variables}
         with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
             assert process.stderr
             try:
