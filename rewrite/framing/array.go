@@ -127,7 +127,7 @@ func (w *ArrayWriter) Element(frame string) string {
 	case w.opened:
 		frame = element
 	case frame[at] != '[':
-		frame = "[" + element
+		frame = "[" + strings.TrimLeft(element, space)
 	}
 	w.opened, w.filled = true, true
 	return frame
