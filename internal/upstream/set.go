@@ -91,7 +91,7 @@ func (s Set) Route(target string) (*Upstream, string, *rewrite.Error) {
 // of OpenAI's or Anthropic's API, or as those of Azure, Ollama and Bedrock do.
 var apiPath = regexp.MustCompile(`^/(?:v\d+[a-z\d]*|assistants|audio|batches|chat|chatkit|completions|containers|conversations|` +
 	`embeddings|evals|files|fine_tuning|images|messages|models|moderations|organization|realtime|rerank|responses|skills|` +
-	`threads|uploads|vector_stores|videos|openai/deployments|api|model)(?:/|$)`)
+	`threads|uploads?|vector_stores|videos|openai/deployments|api|model)(?:/|$)`)
 
 // owns reports whether a path that names no upstream is one of u's own, and so
 // does not begin with a misspelt name.

@@ -136,7 +136,7 @@ func (r *reply) parts(t *rewrite.Turn, isSent func(slot int) bool) []string {
 		}
 		lead = append(lead, textPart(earlier))
 	}
-	parts = append(lead, parts...)
+	parts = slices.Concat(lead, parts)
 	if t.Note != "" {
 		parts = append(parts, textPart(r.Note(t)))
 	}

@@ -15,7 +15,7 @@ func (r *codec) WriteRequest(e rewrite.Edit) rewrite.Outgoing {
 		name, _ := countedRequest.in(body)
 		inner := r.wrapped.Clone()
 		r.edit(inner, e)
-		body.Set(name, inner.Pieces().String())
+		body.SetObject(name, inner)
 	}
 	return r.Outgoing(body)
 }

@@ -17,7 +17,7 @@ func (p protocol) ReadRequest(r *rewrite.RequestReader) rewrite.Codec {
 	body := r.Body
 	if counted := countedRequest.of(body); counted.IsObject() && !body.Get("tools").Exists() {
 		// It cannot fail, since the whole body has been checked.
-		if inner, err := rawjson.Cut([]byte(counted.Raw), math.MaxInt, func(string, string) (rawjson.Pieces, int) { return nil, 0 }); err == nil {
+		if inner, err := rawjson.CutValue(counted.Raw, math.MaxInt, nil); err == nil {
 			body, c.wrapped = inner, inner
 		}
 	}
