@@ -53,6 +53,7 @@ func (c *client) noteTools(sent int, reason plan.Reason) {
 }
 
 func (c *client) startReply(options rewrite.ReplyOptions) {
+	options.TimesOutput = c.request.group().Share > 0
 	c.reply = c.request.wire.NewReply(options, c.stream)
 }
 

@@ -23,7 +23,7 @@ func (s *Service) openQuirks(r *request) *upstream.LearntQuirks {
 func (s *Service) makePlan(ctx context.Context, r *request, g *gate, spec model.Spec, tools *catalog.Catalog) (p *plan.Plan) {
 	input := planRequest(r, g, spec)
 	input.Catalog = tools.With(s.learner.recall(r))
-	input.Breakpoints = r.wire.HasBreakpoints()
+	input.Breakpoints, input.ControlShare = r.wire.HasBreakpoints(), s.settings.ControlShare
 	defer func() {
 		if value := recover(); value != nil {
 			s.logger.Error("routing failed, so every tool is sent", "id", r.id, "panic", value, "stack", string(debug.Stack()))

@@ -19,6 +19,7 @@ type Previewer struct{ service *Service }
 
 // NewPreviewer returns a Previewer that knows what store holds.
 func NewPreviewer(settings config.Config, store *state.Store) *Previewer {
+	settings.ControlShare = 0 // A preview shows what routing does.
 	return &Previewer{&Service{
 		settings: settings,
 		logger:   slog.Default(),

@@ -66,7 +66,9 @@ func (x *Exchange) learn(r result) {
 	if len(r.turns) == 0 {
 		return
 	}
-	x.service.learner.learn(x.request, r.called)
+	if !x.request.group().Control { // The routed group must not profit from it.
+		x.service.learner.learn(x.request, r.called)
+	}
 	if thread := r.reply.Thread(); len(thread.IDs) > 0 {
 		x.service.callIDs.save(x.request, thread.IDs[0], thread.UpstreamIDs)
 	}
@@ -90,7 +92,7 @@ func (x *Exchange) report(r result) {
 	}
 	x.record.Account = r.plan.Account()
 	x.record.Account.CannotAsk = !x.gate.canAsk
-	x.record.Degraded = r.plan.Ranking.Degraded
+	x.record.Degraded, x.record.Group = r.plan.Ranking.Degraded, x.groupStep(r)
 	for _, tool := range r.lacked {
 		if !slices.Contains(r.called, tool) {
 			x.record.Lacked = append(x.record.Lacked, x.request.catalog.Name(tool))

@@ -33,6 +33,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 		Price:        report.Price,
 		Upstream:     report.Upstream,
 		CostWithout:  report.Bill.Without.Cost,
+		Group:        report.Group,
 	}
 	if p.Ranking.Candidates != nil {
 		r.Evidence = p.Ranking.Evidence.String()
@@ -55,9 +56,9 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})
 		}
 	}
-	if last := len(messages) - 1; last > 0 && messages[last].Role == rewrite.User && routing.IsCorrection(messages[last].Text) {
+	if endsInCorrection(messages) {
 		r.Correction = true
-		for i := last - 1; i >= 0 && messages[i].Role != rewrite.User; i-- {
+		for i := len(messages) - 2; i >= 0 && messages[i].Role != rewrite.User; i-- {
 			for _, call := range messages[i].Calls {
 				r.Followed = append(r.Followed, catalog.QualifiedName(call.Namespace, call.Name))
 			}

@@ -165,6 +165,7 @@ func (r Reason) Meaning() string {
 		Cheaper:      "Every tool was sent, because that costs less.",
 		CutToFit:     "Every tool was to be sent, and they did not fit.",
 		Small:        "Every tool was sent, because there are no more than routing.small_catalog.",
+		Control:      "Every tool was sent, because the conversation is in the control group.",
 		Signed:       "Every tool was sent, because the model binds its reasoning to the list.",
 		Refused:      "Every tool was sent, because the upstream refused a filtered request.",
 		RoutingOff:   "Every tool was sent, because the request turned routing off or allows no hidden round.",
@@ -172,6 +173,5 @@ func (r Reason) Meaning() string {
 		ClientSearch: "Every tool was sent, because the client loads tools itself.",
 		NameTaken:    "Every tool was sent, because the conversation declares a tool with the search tool's name.",
 		RoutingFault: "Every tool was sent, because routing failed.",
-		"control":    "Every tool was sent, because the conversation is in the control group.",
 	}[r]
 }

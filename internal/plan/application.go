@@ -12,6 +12,8 @@ type application struct {
 	// Tools holds the keys of the catalog's tools, by which an added one is known.
 	Tools []uint64
 	Cache ledger.Cache
+	// ControlCache is what the control group's usage reports have shown. It shapes no choice.
+	ControlCache ledger.Cache `cbor:",omitzero"`
 
 	// Strategy is the one in which conversations open.
 	Strategy strategy
@@ -44,7 +46,7 @@ type promptUsage struct {
 }
 
 func (a *application) bytes() int {
-	total := 1024 + 8*len(a.Tools) + 32*len(a.Cache.Sent) + a.General.bytes()
+	total := 1024 + 8*len(a.Tools) + 32*(len(a.Cache.Sent)+len(a.ControlCache.Sent)) + a.General.bytes()
 	for i := range a.Prompts {
 		total += 8*len(a.Prompts[i].Sketch) + a.Prompts[i].Usage.bytes()
 	}

@@ -24,7 +24,16 @@ type Reply struct {
 // restart would find that.
 func (p *Plan) SaveJournal(reply Reply) {
 	j, l := p.step.Journal, p.layout
-	if j == nil || l == nil && !j.Found && !reply.DropsMismatched {
+	if j == nil {
+		return
+	}
+	// Conversations with the same words share the entries that have no mark. One of the
+	// control group must neither be taken for another, nor close another's late tools.
+	needsEntry := j.Found
+	if inControl(p.step.Request) {
+		needsEntry = reply.Mark != "" || j.Shaped()
+	}
+	if l == nil && !needsEntry && !reply.DropsMismatched {
 		return
 	}
 	entry, stored := session.Entry{Closed: true}, session.Entry{Closed: true}

@@ -17,7 +17,8 @@ type outcome struct {
 	// called holds the tools that the model called.
 	called []int
 	// layout is nil unless the conversation has late tools.
-	layout *Layout
+	layout    *Layout
+	rehearsal *Rehearsal
 }
 
 // learner updates an application's record with the outcome of a step.
@@ -36,20 +37,12 @@ type learner struct {
 func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bill) {
 	l := &learner{outcome: result, step: s, app: app}
 	l.described = s.forLedger(l.promptIsKnown())
-	app.Cache.Learn(l.described, l.rounds[0])
-
 	record := s.Session.Previous.Tools
-	planned := l.input(known(strategy(record.Strategy)), s.sent, l.first)
-	if l.choice.byBill {
-		planned = l.learnStrategies(&record)
-		l.learnUsage(&record)
-	}
-	if l.layout != nil {
-		planned = l.learnLate(&record)
-	}
-	bill := l.bill(planned)
-	if l.layout != nil {
-		l.countLateLoss(bill)
+	var bill ledger.Bill
+	if inControl(s.Request) {
+		bill = l.learnControl(&record)
+	} else {
+		bill = l.learnRouted(&record)
 	}
 
 	record.Application, record.Catalog = s.application, s.Catalog.ID
@@ -63,6 +56,24 @@ func learn(app *application, s *step, result outcome) (session.Tools, ledger.Bil
 		app.Tools = s.Catalog.Keys(s.lists.all().list())
 	}
 	return record, bill
+}
+
+// learnRouted learns from a step outside the control group, and returns its bill.
+func (l *learner) learnRouted(record *session.Tools) ledger.Bill {
+	l.app.Cache.Learn(l.described, l.rounds[0])
+	planned := l.input(known(strategy(record.Strategy)), l.step.sent, l.first)
+	if l.choice.byBill {
+		planned = l.learnStrategies(record)
+		l.learnUsage(record)
+	}
+	if l.layout != nil {
+		planned = l.learnLate(record)
+	}
+	bill := l.bill(planned)
+	if l.layout != nil {
+		l.countLateLoss(bill)
+	}
+	return bill
 }
 
 // promptIsKnown reports whether another conversation has just had the same system prompt.

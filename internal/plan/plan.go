@@ -34,6 +34,8 @@ type Plan struct {
 	// layout is nil unless the conversation has late tools.
 	layout *Layout
 	listed listing
+	// rehearsal is nil unless the request is to have every tool for being in the control group.
+	rehearsal *Rehearsal
 }
 
 // InNextRound reports whether the next round sends a tool.
@@ -111,7 +113,7 @@ func (p *Plan) Finish(called []int) (bill ledger.Bill, answered bool) {
 	}
 	s := p.step
 	p.saveListing()
-	result := outcome{choice: p.choice, reason: p.Reason, first: p.first, last: p.tools, rounds: p.rounds, called: called, layout: p.layout}
+	result := outcome{choice: p.choice, reason: p.Reason, first: p.first, last: p.tools, rounds: p.rounds, called: called, layout: p.layout, rehearsal: p.rehearsal}
 	p.planner.applications.Update(s.Session.Scope.Caller, applicationKey(s.Request, s.application), func(app *application) {
 		s.Session.Conversation.Tools, bill = learn(app, s, result)
 	})

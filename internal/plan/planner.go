@@ -14,9 +14,12 @@
 // A model that takes tools inside a conversation can be given more without
 // forfeiting anything. A lateChooser picks its opening and its additions, and
 // a Layout keeps each where it was put.
+//
+// A conversation of the control group gets every tool, and is routed only on paper.
 package plan
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"sync"
@@ -79,6 +82,8 @@ type Request struct {
 	Unfiltered Reason
 	// Shadow is set if the upstream gets every tool whatever the plan.
 	Shadow bool
+	// ControlShare is the chance that a conversation which opens joins the control group.
+	ControlShare float64
 	// Journal is nil unless the model takes tools inside a conversation. OpensLate
 	// is set if a conversation may begin with them.
 	Journal   *session.Journal
@@ -106,12 +111,18 @@ const (
 	ClientSearch Reason = "client_search"
 	NameTaken    Reason = "search_name_taken"
 	RoutingFault Reason = "routing_failed"
+	Control      Reason = "control"
 )
 
 // Plan resumes the request's session, and chooses the tools for its first round.
 func (p *Planner) Plan(ctx context.Context, r Request) *Plan {
 	plan := p.resume(r)
+	if mayJoinGroup(r) {
+		r.Session.Assign(r.ControlShare)
+	}
 	switch reason := reasonToSendAll(r); {
+	case inControl(r) && r.Unfiltered == "" && !isShaped(r) && !r.Session.RedeemsCredit():
+		plan.startControl(ctx)
 	case continuesLate(r) && loadsAll(r):
 		plan.loadAll()
 	case continuesLate(r):
@@ -150,7 +161,7 @@ func (p *Planner) resume(r Request) *Plan {
 // tokensPerByte returns what the application's usage reports have shown, if that
 // is more than usual. Less may come from a server that has cut the prompt.
 func (p *Planner) tokensPerByte(s *step) (ratio float64) {
-	p.viewApplication(s, func(app *application) { ratio = app.Cache.Tokens.Ratio })
+	p.viewApplication(s, func(app *application) { ratio = cmp.Or(app.Cache.Tokens.Ratio, app.ControlCache.Tokens.Ratio) })
 	return min(max(ratio, 1.0/routing.BytesPerToken), mostTokensPerByte)
 }
 

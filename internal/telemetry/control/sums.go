@@ -26,6 +26,7 @@ type Member struct {
 
 // weight is the chance that the member had of joining the other group. Each period
 // thus weighs the same in both groups, however the share and the traffic have changed.
+// One in which the share was 1 has nothing to compare, and weighs nothing.
 func (m Member) weight() float64 {
 	if m.Control {
 		return 1 - m.Share
@@ -136,9 +137,6 @@ func (s *sums) add(step Step, before conversation) {
 
 func (g *group) add(c conversation, weight float64, times int) {
 	g.Conversations += times
-	if weight <= 0 {
-		return // The other group has nothing from that time to compare it with.
-	}
 	g.Steps.Add(float64(c.Steps), weight, times)
 	g.InvalidCalls.Add(float64(c.InvalidCalls), weight, times)
 	g.Corrections.Add(float64(c.Corrections), weight, times)
