@@ -11,7 +11,8 @@ import (
 )
 
 func newDemoCommand() *cobra.Command {
-	return &cobra.Command{
+	var measure, stay bool
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Show the proxy at work, with no key and no network",
 		Args:  cobra.NoArgs,
@@ -24,7 +25,13 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			defer catalogs.Close()
+			if measure || stay {
+				return demo.Measure(cmd.Context(), catalogs, out, stay)
+			}
 			return demo.Run(cmd.Context(), catalogs, out, colour)
 		},
 	}
+	cmd.Flags().BoolVar(&measure, "measure", false, "play many conversations, and measure the saving against a control group")
+	cmd.Flags().BoolVar(&stay, "stay", false, "measure, and then keep the status page up until Ctrl-C")
+	return cmd
 }

@@ -50,7 +50,8 @@ func narrate(takes []take, colour bool) string {
 	saved := 1000 * float64(without-with) / float64(len(takes)) * price.Input / 1e6
 	n.say(bold, fmt.Sprintf("On %s with no prompt cache, 1,000 such requests cost %s less.",
 		pricedModel, money.Format(saved, money.Dollars)))
-	n.say(plain, "Next: `toolsift run --upstream openai --mode shadow -- YOUR COMMAND` says what you would save.")
+	n.say(plain, "Next: `toolsift demo --measure` measures the saving against a control group, and")
+	n.say(plain, "`toolsift run --upstream openai --mode shadow -- YOUR COMMAND` says what you would save.")
 	return n.String()
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -27,9 +28,10 @@ type (
 		FinishReason string  `json:"finish_reason"`
 	}
 	message struct {
-		Role      string     `json:"role"`
-		Content   string     `json:"content"`
-		ToolCalls []toolCall `json:"tool_calls,omitempty"`
+		Role       string     `json:"role"`
+		Content    string     `json:"content"`
+		ToolCalls  []toolCall `json:"tool_calls,omitempty"`
+		ToolCallID string     `json:"tool_call_id,omitempty"`
 	}
 	toolCall struct {
 		ID       string `json:"id"`
@@ -50,11 +52,12 @@ type round struct {
 	call   call
 }
 
-// upstream stands in for an LLM API. It plays the scene that a request opens
-// with, and keeps every round.
+// upstream stands in for an LLM API. It plays the errand that the user has last asked for.
 type upstream struct {
-	mu     sync.Mutex
-	rounds map[string][]round // by the scene's title
+	mu    sync.Mutex
+	calls int
+	// rounds, unless it is nil, keeps each round under its scene's title.
+	rounds map[string][]round
 }
 
 func tokens(bytes int) int { return bytes / 4 }
@@ -69,31 +72,47 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	i := slices.IndexFunc(scenes, func(s scene) bool { return len(received.Messages) > 0 && received.Messages[0].Content == s.user })
-	if i < 0 {
+	s, since, ok := latestErrand(received.Messages)
+	if !ok {
 		http.Error(w, "the script has no answer to this", http.StatusBadRequest)
 		return
 	}
-	played, number := u.play(scenes[i], received, len(raw))
-	answer := message{Role: "assistant", ToolCalls: []toolCall{{fmt.Sprint("call_", number), "function", played.call}}}
+	played := round{tokens: tokens(len(raw)), told: received.Messages[len(received.Messages)-1].Content}
+	for _, t := range received.Tools {
+		played.tools = append(played.tools, gjson.GetBytes(t, "function.name").Str)
+	}
+	answer := completionChoice{message{Role: "assistant", Content: "That is done."}, "stop"}
+	if !strings.HasPrefix(played.told, resultLine) {
+		played.call = s.next(played.tools, since)
+		calls := []toolCall{{fmt.Sprint("call_", u.note(s, played)), "function", played.call}}
+		answer = completionChoice{message{Role: "assistant", ToolCalls: calls}, "tool_calls"}
+	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(completion{ // the application reports a reply that breaks off
-		Choices: []completionChoice{{answer, "tool_calls"}},
-		Usage:   map[string]int{"prompt_tokens": played.tokens, "completion_tokens": tokens(len(played.call.Arguments))},
+		Choices: []completionChoice{answer},
+		Usage:   map[string]int{"prompt_tokens": played.tokens, "completion_tokens": tokens(len(played.call.Arguments + answer.Message.Content))},
 	})
 }
 
-// play returns the scene's next round, and its number.
-func (u *upstream) play(s scene, received request, size int) (round, int) {
-	r := round{tokens: tokens(size), told: received.Messages[len(received.Messages)-1].Content}
-	for _, t := range received.Tools {
-		r.tools = append(r.tools, gjson.GetBytes(t, "function.name").Str)
+// latestErrand returns what the user has last asked for, and the messages since.
+func latestErrand(messages []message) (s scene, since []message, ok bool) {
+	for i, m := range slices.Backward(messages) {
+		if at := slices.IndexFunc(errands, func(s scene) bool { return strings.HasPrefix(m.Content, s.user) }); at >= 0 {
+			return errands[at], messages[i+1:], true
+		}
 	}
+	return scene{}, nil, false
+}
+
+// note counts a round with a call, and returns its number.
+func (u *upstream) note(s scene, r round) int {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	r.call = s.next(r.tools, u.rounds[s.title])
-	u.rounds[s.title] = append(u.rounds[s.title], r)
-	return r, len(u.rounds[s.title])
+	if u.rounds != nil {
+		u.rounds[s.title] = append(u.rounds[s.title], r)
+	}
+	u.calls++
+	return u.calls
 }
 
 func (u *upstream) played(s scene) []round {
