@@ -48,7 +48,7 @@ func TestUnreadRoutesUnderAPolicy(t *testing.T) {
 		}
 	}
 	for _, route := range []string{
-		"POST /v1/batches", "POST /v1/messages/batches", "GET /v1/messages/batches/b1/results", "POST /invocations", "POST /api/chat",
+		"POST /v1/batches", "POST /v1/messages/batches", "GET /v1/messages/batches/b1/results", "POST /invocations", "POST /api/generate",
 		"POST /v1beta/models/gemini:batchGenerateContent", "POST /v1beta/cachedContents", "POST /v1internal:generateContent",
 		"GET /v1beta/batches/b1", "POST /model/files/invoke", "POST /serving-endpoints/embeddings/invocations",
 		"POST /v1/threads/t1/runs", "GET /v1/threads/t1/runs/r1", "GET /v1/chat/completions/c1", "GET /v1/chat/completions",

@@ -13,6 +13,7 @@ import (
 	"toolsift/rewrite/converse"
 	"toolsift/rewrite/gemini"
 	"toolsift/rewrite/messages"
+	"toolsift/rewrite/ollama"
 	"toolsift/rewrite/responses"
 )
 
@@ -23,6 +24,7 @@ var All = []rewrite.Protocol{
 	messages.Protocol,
 	converse.Protocol,
 	gemini.Protocol,
+	ollama.Protocol,
 }
 
 // Fallback is the protocol in whose shape errors are written on a route that has none.

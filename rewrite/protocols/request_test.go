@@ -34,7 +34,7 @@ func TestRoutes(t *testing.T) {
 		"/v1beta/models/gemini-2.5-pro:countTokens":                     "gemini, no reply", "/v1beta/models/m:batchGenerateContent": "", "/v1internal:generateContent": "",
 		"/model/us.anthropic.claude-opus-5-5/converse-stream": "converse us.anthropic.claude-opus-5-5",
 		"/model/arn:aws:bedrock:x/y/invoke":                   "messages arn:aws:bedrock:x/y", "/model/amazon.titan-embed-text-v2:0/invoke": "",
-		"/v1/threads/thread_1/runs": "", "/api/chat": "", "/v1/embeddings": "",
+		"/v1/threads/thread_1/runs": "", "/api/chat": "ollama", "/v1/embeddings": "",
 	} {
 		got := ""
 		if e, ok := At(http.MethodPost, path, ""); ok && e.Generates {
