@@ -91,11 +91,11 @@ def openai_responses(app: App, chained: bool) -> None:
             request["input"] += [*response.output, *results]
 
 
-def anthropic_messages(app: App) -> None:
-    api = anthropic.Anthropic(base_url=app.url, api_key=KEY).messages
+def anthropic_messages(app: App, api: anthropic.resources.Messages | None = None, model: str = CLAUDE) -> None:
+    api = api or anthropic.Anthropic(base_url=app.url, api_key=KEY).messages
     messages: list[MessageParam] = [{"role": "user", "content": PROMPT}]
     tools = [{"name": t["name"], "description": t["description"], "input_schema": t["parameters"]} for t in TOOLS]
-    request: Json = {"model": CLAUDE, "max_tokens": 1024, "tools": tools, "messages": messages}
+    request: Json = {"model": model, "max_tokens": 1024, "tools": tools, "messages": messages}
     while True:
         message: anthropic.types.Message
         if app.stream:

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler
 from itertools import pairwise
 from textwrap import wrap
 from uuid import uuid4
@@ -43,6 +44,9 @@ class Protocol(ABC):
     @abstractmethod
     def write(self, body: Json, turn: Turn) -> tuple[Json, list[Json]]:
         """Return a reply both ways: as a body and as the events of a stream."""
+
+    def authorise(self, request: BaseHTTPRequestHandler, body: bytes) -> None:  # noqa: B027
+        """Raise Refusal for bad credentials. By default any will do."""
 
     def streams(self, path: str, body: Json) -> bool:
         return bool(body.get("stream"))

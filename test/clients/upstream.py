@@ -51,8 +51,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         path = urlsplit(self.path).path
         (protocol,) = (protocol for route, protocol in self.server.protocols.items() if re.fullmatch(route, path))
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        body = json.loads(data)
         try:
+            protocol.authorise(self, data)
             request = protocol.read(body)
         except Refusal as refusal:
             self.server.refusals.append(str(refusal))
