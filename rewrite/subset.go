@@ -69,6 +69,9 @@ func (s *Toolset) entries(e Edit, lead string) []entry {
 		if e.Order != nil {
 			i = e.Order[i]
 		}
+		if !s.marked && !e.Keeps(i) {
+			continue // Most tools are dropped, and need not be looked at.
+		}
 		tool := &s.Tools[i]
 		moves := tool.cacheControl != "" && (!e.Keeps(i) || e.IsLate(i) || e.Order != nil)
 		if moves && (e.Order != nil || !s.markLast(kept, tool.cacheControl)) {

@@ -50,6 +50,7 @@ type index struct {
 	severalProducts bool
 
 	generalByKeywords func() []int
+	toolsOf           map[string][]int // It is by product.
 	generalIn         map[string][]int // It is by product.
 
 	keywords *bm25.Index // Its documents are the entries, and then the rule of each redirect.

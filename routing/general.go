@@ -167,12 +167,14 @@ func (c *Catalog) GeneralIn(product Product) []int {
 	return nil
 }
 
-// findGeneralInProducts notes the tools that reach all of their product: by a
-// query, a program or a kind, or by listing what exists.
+// findGeneralInProducts notes the tools of each product, and those that reach all
+// of it: by a query, a program or a kind, or by listing what exists.
 func (c *index) findGeneralInProducts() {
-	c.generalIn = map[string][]int{}
+	c.toolsOf, c.generalIn = map[string][]int{}, map[string][]int{}
 	for tool, e := range c.tools() {
-		if product := c.product(tool); product != "" && e.reach&(byProgram|byQuery|byKind|byListing) != 0 {
+		product := c.product(tool)
+		c.toolsOf[product] = append(c.toolsOf[product], tool)
+		if product != "" && e.reach&(byProgram|byQuery|byKind|byListing) != 0 {
 			c.generalIn[product] = append(c.generalIn[product], tool)
 		}
 	}
@@ -183,15 +185,14 @@ func (c *index) findGeneralInProducts() {
 func (d *decision) addFallbacks() {
 	c := d.catalog
 	for _, leader := range best(d.likelihood[:len(d.called)], 1) {
-		general := slices.Clone(c.generalIn[c.product(leader.position())])
+		product := c.product(leader.position())
+		general := slices.Clone(c.generalIn[product])
 		if len(general) == 0 {
 			return
 		}
 		var total float32
-		for tool := range d.called {
-			if c.related(leader.position(), tool) {
-				total += d.likelihood[tool]
-			}
+		for _, tool := range c.toolsOf[product] {
+			total += d.likelihood[tool]
 		}
 		slices.SortStableFunc(general, func(a, b int) int { return cmp.Compare(d.likelihood[b], d.likelihood[a]) })
 		for _, tool := range general[:min(len(general), maxFallbacks)] {

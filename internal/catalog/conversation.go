@@ -19,15 +19,16 @@ var roles = [...]routing.Role{
 // words apart from what the application wrapped them in. The two lists may
 // differ in length.
 func (c *Catalog) Conversation(messages []rewrite.Message) []routing.Message {
-	messages = agent.Unwrap(messages)
-	conversation := make([]routing.Message, len(messages))
-	for i, m := range messages {
-		conversation[i] = routing.Message{Role: roles[m.Role], Text: m.Text, Opaque: m.Opaque}
+	conversation := make([]routing.Message, 0, len(messages)+1)
+	calls := make([]int, 0, len(messages)/2) // The messages share it.
+	for m := range agent.Unwrap(messages) {
+		first := len(calls)
 		for _, call := range m.Calls {
 			if tool, ok := c.Find(call.Namespace, call.Name); ok && tool.Position >= 0 {
-				conversation[i].Calls = append(conversation[i].Calls, tool.Position)
+				calls = append(calls, tool.Position)
 			}
 		}
+		conversation = append(conversation, routing.Message{Role: roles[m.Role], Text: m.Text, Opaque: m.Opaque, Calls: slices.Clip(calls[first:])})
 	}
 	return conversation
 }

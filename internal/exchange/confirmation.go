@@ -78,7 +78,7 @@ func lastAnswer(messages []rewrite.Message) (before []rewrite.Message, message, 
 // languageOf returns the language of the user's own words.
 func languageOf(messages []rewrite.Message) *policy.Language {
 	var texts []string
-	for _, m := range agent.Unwrap(messages) {
+	for m := range agent.Unwrap(messages) {
 		if m.Role == rewrite.User {
 			texts = append(texts, m.Text)
 		}

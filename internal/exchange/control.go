@@ -36,7 +36,7 @@ func (x *Exchange) groupStep(r result) *control.Step {
 		ColdCost:   record.Price.Of(record.Bill.ColdCost),
 		Currency:   record.Price.Currency,
 		NoUsage:    slices.ContainsFunc(record.Attempts, func(a telemetry.Attempt) bool { return a.Error == "" && a.Usage.Input == 0 }),
-		Correction: endsInCorrection(agent.Unwrap(x.request.history.Messages)),
+		Correction: endsInCorrection(slices.Collect(agent.Unwrap(x.request.history.Messages))),
 		Cut:        group.Control && r.plan.Subset() != nil,
 	}
 	for _, call := range record.Calls {

@@ -50,7 +50,7 @@ func (x *Exchange) traceRecord(p *plan.Plan, called []int, searches []trace.Sear
 			r.Repairs = append(r.Repairs, trace.Repair{Tool: call.Tool, Fault: string(fault.Kind), Parameter: fault.Parameter})
 		}
 	}
-	messages := agent.Unwrap(x.request.history.Messages)
+	messages := slices.Collect(agent.Unwrap(x.request.history.Messages))
 	for _, m := range messages {
 		if role := tracedRoles[m.Role]; role != "" && m.Text != "" {
 			r.Messages = append(r.Messages, trace.Message{Role: role, Content: m.Text})

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -8,34 +9,40 @@ import (
 	"toolsift/routing/terms"
 )
 
-// Unwrap returns the conversation with only the user's own words in the
+// Unwrap yields the conversation with only the user's own words in the
 // user's messages. The wrapping of the opening turn becomes a system message in
 // its place, and that of later turns is left out. The work is linear in the
-// length of the conversation, and messages is not changed.
+// length of the conversation, which is neither changed nor copied.
 //
 // Agents put reminders, project notes and descriptions of the environment into
 // the user's messages, and some open a conversation with an invented turn.
-func Unwrap(messages []rewrite.Message) []rewrite.Message {
-	unwrapped := make([]rewrite.Message, 0, len(messages)+1)
-	for isOpening := true; len(messages) > 0; {
-		n := turnLength(messages)
-		turn, rest := messages[:n], messages[n:]
-		switch {
-		case isOpening && isBriefing(turn, rest):
-			for _, m := range turn {
-				unwrapped = append(unwrapped, rewrite.Message{Role: rewrite.System, Text: m.Text})
+func Unwrap(conversation []rewrite.Message) iter.Seq[rewrite.Message] {
+	return func(yield func(rewrite.Message) bool) {
+		var unwrapped []rewrite.Message // It holds one turn at a time.
+		for messages, isOpening := conversation, true; len(messages) > 0; unwrapped = unwrapped[:0] {
+			n := turnLength(messages)
+			turn, rest := messages[:n], messages[n:]
+			switch {
+			case isOpening && isBriefing(turn, rest):
+				for _, m := range turn {
+					unwrapped = append(unwrapped, rewrite.Message{Role: rewrite.System, Text: m.Text})
+				}
+				messages = rest[1:]
+			case n == 0:
+				unwrapped = append(unwrapped, messages[0])
+				messages = messages[1:]
+				isOpening = false
+			default:
+				unwrapped = appendTurn(unwrapped, turn, isOpening)
+				messages = rest
 			}
-			messages = rest[1:]
-		case n == 0:
-			unwrapped = append(unwrapped, messages[0])
-			messages = messages[1:]
-			isOpening = false
-		default:
-			unwrapped = appendTurn(unwrapped, turn, isOpening)
-			messages = rest
+			for _, m := range unwrapped {
+				if !yield(m) {
+					return
+				}
+			}
 		}
 	}
-	return unwrapped
 }
 
 // turnLength counts the messages before the assistant's next one.

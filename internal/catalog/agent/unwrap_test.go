@@ -63,7 +63,7 @@ func TestWrappingBecomesASystemMessage(t *testing.T) {
 		"an unknown tag, as a part": {tagged("acme-brief", notes), question},
 		"a code fence inside":       {tagged("system-reminder", "```\n"+notes) + "\n" + question + "\n" + reminder},
 	} {
-		got := agent.Unwrap([]rewrite.Message{user(t, parts...)})
+		got := unwrap([]rewrite.Message{user(t, parts...)})
 		if len(got) != 2 || got[0].Role != rewrite.System || !strings.Contains(got[0].Text, notes) || got[1].Text != question {
 			t.Errorf("%s: got %+v", name, got)
 		}
@@ -71,7 +71,7 @@ func TestWrappingBecomesASystemMessage(t *testing.T) {
 }
 
 func TestALabelSetsTheUsersWordsApart(t *testing.T) {
-	got := agent.Unwrap([]rewrite.Message{user(t, tagged("git_status", notes)+"\n"+tagged("user_query", question))})
+	got := unwrap([]rewrite.Message{user(t, tagged("git_status", notes)+"\n"+tagged("user_query", question))})
 	if said := textsOf(rewrite.User, got); !slices.Equal(said, []string{tagged("user_query", question)}) {
 		t.Errorf("the user said %q", said)
 	}
@@ -91,7 +91,7 @@ func TestWhatAUserPastesIsHeard(t *testing.T) {
 		"nothing but an element": {tagged("instructions", question)},
 	} {
 		m := user(t, parts...)
-		if got := agent.Unwrap([]rewrite.Message{m}); len(got) != 1 || got[0].Role != rewrite.User || got[0].Text != m.Text {
+		if got := unwrap([]rewrite.Message{m}); len(got) != 1 || got[0].Role != rewrite.User || got[0].Text != m.Text {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -112,7 +112,7 @@ func TestTurnsThatTheUserDidNotWrite(t *testing.T) {
 			[]rewrite.Message{user(t, briefing), assistant("OK. Which chart?"), user(t, "The first.")}, []string{briefing, "The first."},
 		},
 	} {
-		got := agent.Unwrap(test.messages)
+		got := unwrap(test.messages)
 		if said := textsOf(rewrite.User, got); !slices.Equal(said, test.said) {
 			t.Errorf("%s: the user said %q", name, said)
 		}
@@ -125,7 +125,7 @@ func TestTurnsThatTheUserDidNotWrite(t *testing.T) {
 func TestAPictureBesideWrappingIsStillTheUsers(t *testing.T) {
 	picture := user(t, tagged("system-reminder", notes))
 	picture.Opaque = true
-	if got := agent.Unwrap([]rewrite.Message{picture}); len(got) != 2 || !got[1].Opaque || got[1].Text != "" {
+	if got := unwrap([]rewrite.Message{picture}); len(got) != 2 || !got[1].Opaque || got[1].Text != "" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -139,7 +139,7 @@ func TestNoWordIsLostAndTheUsersAreKept(t *testing.T) {
 			noise.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		m := user(t, noise.String(), question)
-		got := agent.Unwrap([]rewrite.Message{m})
+		got := unwrap([]rewrite.Message{m})
 		all := strings.Join(append(textsOf(rewrite.System, got), textsOf(rewrite.User, got)...), "")
 		if !strings.HasSuffix(got[len(got)-1].Text, question) || strings.Count(all, "é") != strings.Count(m.Text, "é") {
 			t.Fatalf("%q became %+v", m.Text, got)
@@ -159,9 +159,13 @@ func BenchmarkUnwrap(b *testing.B) {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(size))
 				for b.Loop() {
-					agent.Unwrap(messages)
+					unwrap(messages)
 				}
 			})
 		}
 	}
+}
+
+func unwrap(messages []rewrite.Message) []rewrite.Message {
+	return slices.Collect(agent.Unwrap(messages))
 }
