@@ -30,7 +30,7 @@ It makes a few requests with invented tools. Your key, from the environment, pay
 			if err != nil {
 				return err
 			}
-			client, err := llm.New(target, settings.Limits)
+			client, err := llm.New(target, settings)
 			if err != nil {
 				return err
 			}

@@ -74,3 +74,14 @@ func TestCheckExplainsAnAnswerThatIsNoReply(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckSpeaksTheProtocolsWithoutLateTools(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range []string{"gemini", "converse", "ollama"} {
+		upstream := llmtest.Start(t, llmtest.Behaviour{Key: testKey}, talkingModel)
+		stdout, stderr, err := runToolsift(t, nil, "check", "--upstream", upstream.URL, "--model", "m", "--protocol", protocol)
+		if err != nil || !strings.Contains(stdout, "the upstream counted") || !strings.Contains(stdout, protocol+" has no late tools") {
+			t.Errorf("%s: %v, with %q and %q", protocol, err, stdout, stderr)
+		}
+	}
+}

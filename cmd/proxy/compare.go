@@ -50,14 +50,14 @@ func (f *compareFlags) compare(cmd *cobra.Command, dir string, settings config.C
 	}
 	suite = suite.Sample(int(min(f.limit, math.MaxInt32)), f.seed)
 
-	direct, err := llm.New(target, settings.Limits)
+	direct, err := llm.New(target, settings)
 	if err != nil {
 		return nil, err
 	}
 	defer direct.Close()
 	viaProxy := target
 	viaProxy.BaseURL = "http://" + server.traffic.Addr().String()
-	proxied, err := llm.New(viaProxy, settings.Limits)
+	proxied, err := llm.New(viaProxy, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ func runToolsift(t *testing.T, variables []string, args ...string) (stdout, stde
 	command := exec.CommandContext(t.Context(), os.Args[0], args...)
 	command.Env = append([]string{
 		"TOOLSIFT_TEST_AS_MAIN=1", "TOOLSIFT_EMBEDDINGS_ENABLED=false", "OPENAI_API_KEY=" + testKey, "ANTHROPIC_API_KEY=" + testKey,
+		"GOOGLE_API_KEY=" + testKey, "AWS_BEARER_TOKEN_BEDROCK=" + testKey, "OLLAMA_API_KEY=" + testKey,
 	}, variables...)
 	var out, log strings.Builder
 	command.Stdout, command.Stderr = &out, &log
@@ -70,7 +71,10 @@ func TestEvalComparesAModelWithAndWithoutTheProxy(t *testing.T) {
 		caseLine("repair", "How is the weather?", `"get_weather"`),
 		caseLine("miss", "What did the weather cost us?", `"ledger_47"`),
 		caseLine("talk", "Thanks for the weather", ""))
-	for _, target := range [][2]string{{"chat", "m"}, {"responses", "m"}, {"messages", "m"}, {"responses", "gpt-6.2"}, {"messages", "claude-opus-5-5"}} {
+	for _, target := range [][2]string{
+		{"chat", "m"}, {"responses", "m"}, {"messages", "m"}, {"responses", "gpt-6.2"}, {"messages", "claude-opus-5-5"},
+		{"gemini", "m"}, {"vertex", "m"}, {"converse", "arn:aws:bedrock:eu-west-1:1:inference-profile/m"}, {"invoke", "anthropic.claude"}, {"ollama", "m:405b"},
+	} {
 		upstream := llmtest.Start(t, llmtest.Behaviour{Key: testKey}, carelessModel)
 		state := t.TempDir()
 		stdout, stderr, err := runToolsift(t, []string{"XDG_STATE_HOME=" + state},

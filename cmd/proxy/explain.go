@@ -80,7 +80,7 @@ func newExplainCommand() *cobra.Command {
 		},
 	}
 	addSettingsFlags(cmd)
-	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in OpenAI, Anthropic or MCP shape")
+	cmd.Flags().StringVar(&toolsFile, "tools", "", "read tools from this `file`, in the shape of any API or of MCP")
 	cmd.Flags().StringVar(&requestFile, "request", "", "explain the whole request in this `file`, in place of TEXT")
 	cmd.Flags().StringVar(&tenantName, "tenant", "", "apply the policy of the tenant of this `name`, in place of that for unknown callers")
 	cmd.Flags().StringVar(&casesDir, "learn-from", "", "first serve the cases in this `folder`, which has the form that eval reads")
@@ -107,7 +107,7 @@ func requestToExplain(file, text string, settings config.Config) (*rewrite.Reque
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	if len(request.Messages) == 0 {
-		return nil, fmt.Errorf(`%s: the request has no "messages" or "input"`, file)
+		return nil, fmt.Errorf(`%s: the request has no "messages", "input" or "contents"`, file)
 	}
 	return request, nil
 }

@@ -21,8 +21,9 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a command behind a proxy of its own",
 		Long: `Run a command behind a proxy of its own, and say at the end what that saved and repaired.
 
-The command's OPENAI_BASE_URL and ANTHROPIC_BASE_URL point at the proxy, if it knows where to
-forward them: to --upstream, or else to where each variable pointed before. It never guesses.`,
+The variables in which SDKs look for their API, such as OPENAI_BASE_URL, ANTHROPIC_BASE_URL,
+GOOGLE_GEMINI_BASE_URL, AWS_ENDPOINT_URL_BEDROCK_RUNTIME and OLLAMA_HOST, point at the proxy if it
+knows where to forward them: to --upstream, or else to where each pointed before. It never guesses.`,
 		Example: "  toolsift run --upstream openai --mode shadow -- python agent.py\n" +
 			"  toolsift run --upstream anthropic=https://gateway.example -- python agent.py",
 		Args: explained(cobra.MinimumNArgs(1), "give the command to run, as in: toolsift run --upstream openai -- python agent.py"),
@@ -33,7 +34,7 @@ forward them: to --upstream, or else to where each variable pointed before. It n
 	// The command's own flags are not toolsift's, even without the two dashes.
 	cmd.Flags().SetInterspersed(false)
 	addProxyFlags(cmd)
-	cmd.Flag("upstream").Usage = "the `API` that the command calls: openai or anthropic for the vendor's own, or else openai=URL or anthropic=URL; repeatable"
+	cmd.Flag("upstream").Usage = "the `API` that the command calls: openai, anthropic, gemini or ollama for its usual address, or else NAME=URL with one of those names, vertex or bedrock; repeatable"
 	cmd.Flags().String("admin-listen", freePort, "the `address` of the metrics and the status page")
 	cmd.Flags().String("log", "", "append the proxy's log to this `file`; otherwise only warnings are kept, in a temporary one")
 	return cmd

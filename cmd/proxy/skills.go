@@ -48,7 +48,7 @@ func initSkills(cmd *cobra.Command, _ []string) error {
 }
 
 func addToolsFlag(cmd *cobra.Command) {
-	cmd.Flags().String("tools", "", "a JSON `file` of the application's tools, in OpenAI's, Anthropic's or MCP's shape")
+	cmd.Flags().String("tools", "", "a JSON `file` of the application's tools, in the shape of any API or of MCP")
 }
 
 // loadTools returns the tools of the file that --tools names, if any.

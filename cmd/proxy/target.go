@@ -16,8 +16,8 @@ import (
 func addTargetFlags(cmd *cobra.Command) {
 	cmd.Flags().String("upstream", "", "the LLM API's base `URL`")
 	cmd.Flags().String("model", "", "the model's `name`, as your application sends it")
-	cmd.Flags().String("protocol", "", "the `API` to use: chat, responses or messages (default: by the URL and the model)")
-	cmd.Flags().String("key-env", "", "read the key from this `variable` (default: OPENAI_API_KEY, or ANTHROPIC_API_KEY on messages)")
+	cmd.Flags().String("protocol", "", "the `API` to use: "+llm.Protocols+" (default: by the URL and the model)")
+	cmd.Flags().String("key-env", "", "read the key from this `variable` (default: that of the API's own SDK, such as OPENAI_API_KEY)")
 }
 
 // readTarget returns the model that the flags and the environment name.

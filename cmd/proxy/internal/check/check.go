@@ -34,13 +34,13 @@ func Run(ctx context.Context, client *llm.Client, assumed model.Spec) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Version: 1, Model: client.Model, Protocol: client.Protocol.String(), Cache: cache.Cache}
+	report := &Report{Version: 1, Model: client.Model, Protocol: client.Protocol, Cache: cache.Cache}
 	if late {
 		report.Late, err = p.checkLateTools(ctx, cache)
 	}
 	report.Stopped = err != nil
 	report.Requests, report.InputTokens = p.requests, p.inputTokens
-	report.Settings = report.neededSettings(assumed, cache.fingerprint)
+	report.Settings = report.neededSettings(assumed, client.Endpoint().Protocol.String(), cache.fingerprint)
 	return report, err
 }
 

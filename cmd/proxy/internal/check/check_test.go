@@ -13,14 +13,10 @@ import (
 	"toolsift/cmd/proxy/internal/llm"
 	"toolsift/cmd/proxy/internal/llm/llmtest"
 	"toolsift/internal/config"
-	"toolsift/rewrite"
-	"toolsift/rewrite/chat"
-	"toolsift/rewrite/messages"
-	"toolsift/rewrite/responses"
 )
 
 // These models have late tools and signed reasoning by default.
-var newest = map[rewrite.Protocol]string{messages.Protocol: "claude-opus-5-5", responses.Protocol: "gpt-6.2"}
+var newest = map[string]string{"messages": "claude-opus-5-5", "responses": "gpt-6.2"}
 
 // alias is a model that toolsift knows nothing of.
 const alias = "prod chat[1m]"
@@ -44,9 +40,9 @@ func forgetfulModel(view llmtest.View) llmtest.Turn {
 func talkingModel(llmtest.View) llmtest.Turn { return llmtest.Turn{Text: "It is 347."} }
 
 // run checks an upstream, which must get no more requests than were announced.
-func run(t *testing.T, upstream *llmtest.Upstream, protocol rewrite.Protocol, model string, settings config.Config) *Report {
+func run(t *testing.T, upstream *llmtest.Upstream, protocol string, model string, settings config.Config) *Report {
 	t.Helper()
-	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: model, Protocol: protocol}, settings.Limits)
+	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: model, Protocol: protocol}, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +84,7 @@ func TestTheCacheIsFoundByUsageOrByTime(t *testing.T) {
 		{llmtest.Behaviour{Caches: true, OmitsUsage: true}, "yes no", "shared"},
 		{llmtest.Behaviour{}, "? no", ""},
 	} {
-		for _, protocol := range []rewrite.Protocol{chat.Protocol, responses.Protocol, messages.Protocol} {
+		for _, protocol := range []string{"chat", "responses", "messages"} {
 			r := run(t, llmtest.Start(t, test.behaviour, obedientModel), protocol, alias, config.Default())
 			if got := answers(r.Cache.Caches, r.Cache.Reported); got != test.want || r.Settings.Cache != test.settings {
 				t.Errorf("%s, %+v: got %q and %q", protocol, test.behaviour, got, r.Settings)
@@ -99,7 +95,7 @@ func TestTheCacheIsFoundByUsageOrByTime(t *testing.T) {
 
 func TestAServerThatToolsiftRecognisesNeedsNoCacheSetting(t *testing.T) {
 	upstream := llmtest.Start(t, llmtest.Behaviour{Caches: true, Fingerprint: "fp_ollama"}, obedientModel)
-	if r := run(t, upstream, chat.Protocol, alias, config.Default()); r.Cache.Caches.Answer != Yes || r.Settings != (Settings{}) {
+	if r := run(t, upstream, "chat", alias, config.Default()); r.Cache.Caches.Answer != Yes || r.Settings != (Settings{}) {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -114,7 +110,7 @@ func TestAnInterruptedCheckKeepsItsFindingsAndDoesNotBlameTheUpstream(t *testing
 		return obedientModel(view)
 	})
 	settings := config.Default()
-	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: alias, Protocol: messages.Protocol}, settings.Limits)
+	client, err := llm.New(llm.Target{BaseURL: upstream.URL, Model: alias, Protocol: "messages"}, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +165,7 @@ func TestEachKindOfUpstreamIsToldApart(t *testing.T) {
 
 func TestADeferredToolThatIsBilledTurnsLateToolsOff(t *testing.T) {
 	for ignores, want := range map[bool]string{false: "yes ", true: "no late_tools:false"} {
-		r := run(t, llmtest.Start(t, llmtest.Behaviour{IgnoresDeferral: ignores}, obedientModel), messages.Protocol, newest[messages.Protocol], config.Default())
+		r := run(t, llmtest.Start(t, llmtest.Behaviour{IgnoresDeferral: ignores}, obedientModel), "messages", newest["messages"], config.Default())
 		if got := r.Late.Deferred.Answer + " " + r.Settings.String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -186,9 +182,9 @@ func TestThePrintedSettingsLoadAndLeaveNothingToAdvise(t *testing.T) {
 			RefusesLateTools: sometimes(), DropsInsertions: sometimes(), IgnoresDeferral: sometimes(), MovesInsertions: sometimes(),
 			RefusesToReason: sometimes(), StripsReasoning: sometimes(), OnMismatch: llmtest.Mismatch(random.IntN(4)),
 		}
-		protocol := []rewrite.Protocol{chat.Protocol, responses.Protocol, messages.Protocol}[random.IntN(3)]
+		protocol := []string{"chat", "responses", "messages"}[random.IntN(3)]
 		model := alias
-		if protocol != chat.Protocol && random.IntN(2) == 0 {
+		if protocol != "chat" && random.IntN(2) == 0 {
 			model = newest[protocol]
 		}
 		upstream := llmtest.Start(t, behaviour, obedientModel)

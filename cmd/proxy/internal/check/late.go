@@ -22,7 +22,7 @@ func (p *prober) checkLateTools(ctx context.Context, cache cacheResult) (*Late, 
 		if first.Answer, err = p.sendOrdinary(ctx, p.script, puzzle, opening); err != nil {
 			return nil, err
 		}
-	} else if p.client.Protocol == messages.Protocol {
+	} else if p.client.Endpoint().Protocol.String() == messages.Protocol.String() {
 		late.Deferred = deferral(first.Usage.Input, cache.openingTokens)
 	}
 	if len(first.Turn.Calls) == 0 {

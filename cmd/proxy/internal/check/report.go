@@ -15,7 +15,7 @@ type Report struct {
 	Protocol string `json:"protocol"`
 
 	Cache Cache `json:"cache"`
-	// Late is nil on Chat, which has no late tools.
+	// Late is nil on a protocol that has no late tools.
 	Late     *Late    `json:"late_tools,omitempty"`
 	Settings Settings `json:"settings"`
 
@@ -70,7 +70,7 @@ type Settings struct {
 }
 
 // neededSettings returns the settings in which the findings contradict what toolsift assumes.
-func (r *Report) neededSettings(assumed model.Spec, fingerprint string) Settings {
+func (r *Report) neededSettings(assumed model.Spec, protocol, fingerprint string) Settings {
 	var s Settings
 	knowsCache := assumed.Cache != "" || upstream.CacheOfServer(fingerprint) != ""
 	if r.Cache.Caches.Answer == Yes && r.Cache.Reported.Answer == No && !knowsCache {
@@ -79,7 +79,7 @@ func (r *Report) neededSettings(assumed model.Spec, fingerprint string) Settings
 	if r.Late == nil {
 		return s
 	}
-	on := assumed.LateTools.On(r.Protocol)
+	on := assumed.LateTools.On(protocol)
 	if on && r.Late.fails() || !on && r.Late.works() {
 		s.LateTools = new(!on)
 	}

@@ -24,6 +24,8 @@ const (
 	lateSentences = 100
 	// lateTokens is fewer tokens than the late tool has, and more than a vendor adds to explain deferral.
 	lateTokens = 1000
+	// window has room for a request and its reply, which Ollama's default may not.
+	window = 16384
 )
 
 // script is the invented application that a check plays. The last of its tools is the late one.
@@ -60,7 +62,7 @@ func sentences(count int, format string) string {
 
 func (s script) prompt(question string, reasons bool) llm.Prompt {
 	message, _ := json.Marshal(map[string]string{"role": "user", "content": question})
-	return llm.Prompt{Messages: []json.RawMessage{message}, Tools: s.tools, Reason: reasons}
+	return llm.Prompt{Messages: []json.RawMessage{message}, Tools: s.tools, Reason: reasons, Window: window}
 }
 
 func (s script) late() int { return len(s.tools) - 1 }

@@ -7,7 +7,6 @@ import (
 	"text/tabwriter"
 
 	"toolsift/internal/text/glob"
-	"toolsift/rewrite/chat"
 )
 
 // Write writes the report for a person.
@@ -36,8 +35,8 @@ func (r *Report) Write(w io.Writer) error {
 	} else {
 		fmt.Fprintf(table, "\nThat took %d requests. The upstream did not report their tokens.\n", r.Requests)
 	}
-	if r.Protocol == chat.Protocol.String() {
-		fmt.Fprintln(table, "Chat has no late tools. If your application uses another protocol, name it with --protocol.")
+	if r.Late == nil && !r.Stopped {
+		fmt.Fprintf(table, "The protocol %s has no late tools. If your application uses another, name it with --protocol.\n", r.Protocol)
 	}
 	switch {
 	case r.Settings != Settings{}:

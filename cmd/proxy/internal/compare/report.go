@@ -90,7 +90,7 @@ type Hidden struct {
 }
 
 func newReport(target llm.Target, tools int, pairs []Pair) *Report {
-	r := &Report{Version: 1, Model: target.Model, Protocol: target.Protocol.String(), Tools: tools, Cases: pairs}
+	r := &Report{Version: 1, Model: target.Model, Protocol: target.Protocol, Tools: tools, Cases: pairs}
 	r.RightTool = pairedShares(pairs, func(reply Reply) bool { return reply.Right })
 	r.Errors = pairedShares(pairs, func(reply Reply) bool { return reply.Error != "" })
 

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"toolsift/cmd/proxy/internal/llm"
-	"toolsift/rewrite/chat"
 )
 
 func TestTheReportExplainsFiguresThatSayLittle(t *testing.T) {
@@ -20,7 +19,7 @@ func TestTheReportExplainsFiguresThatSayLittle(t *testing.T) {
 	unfiltered := usual
 	unfiltered.Filtered = false
 
-	if caveats := newReport(llm.Target{Protocol: chat.Protocol}, 1, []Pair{usual, usual}).caveats(); len(caveats) > 0 {
+	if caveats := newReport(llm.Target{Protocol: "chat"}, 1, []Pair{usual, usual}).caveats(); len(caveats) > 0 {
 		t.Errorf("a usual run has the caveats %q", caveats)
 	}
 	for want, pairs := range map[string][]Pair{
@@ -32,7 +31,7 @@ func TestTheReportExplainsFiguresThatSayLittle(t *testing.T) {
 		"A mean leaves out":                 {usual, usual, pair(Reply{Error: "down"})},
 	} {
 		var text strings.Builder
-		if err := newReport(llm.Target{Protocol: chat.Protocol}, 1, pairs).Write(&text); err != nil || !strings.Contains(text.String(), want) {
+		if err := newReport(llm.Target{Protocol: "chat"}, 1, pairs).Write(&text); err != nil || !strings.Contains(text.String(), want) {
 			t.Errorf("%v, and %q is not in:\n%s", err, want, &text)
 		}
 	}

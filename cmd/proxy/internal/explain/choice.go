@@ -17,9 +17,7 @@ import (
 	"toolsift/internal/exchange"
 	"toolsift/internal/text/textfile"
 	"toolsift/rewrite"
-	"toolsift/rewrite/chat"
-	"toolsift/rewrite/messages"
-	"toolsift/rewrite/responses"
+	"toolsift/rewrite/protocols"
 	"toolsift/routing"
 )
 
@@ -80,7 +78,7 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 		return nil, fmt.Errorf(`%s: "nextCursor" shows that this is one page of a longer list; join the tools of all pages, and remove that key`, path)
 	}
 	// Compact, as clients send them, so that sizes do not depend on layout.
-	toolset, err := rewrite.ReadTools(gjson.Get(text, "@ugly").Raw)
+	toolset, err := protocols.ReadTools(gjson.Get(text, "@ugly").Raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -97,7 +95,7 @@ func ReadTools(path string) (*rewrite.Toolset, error) {
 
 // ReadRequest reads a request body, whose protocol it tells from its shape.
 func ReadRequest(body string, settings config.Config) (*rewrite.Request, error) {
-	return rewrite.Endpoint{Protocol: protocolOf(gjson.Parse(body))}.ReadRequest([]byte(body), settings.Limits.Request(), nil)
+	return protocols.ReadRequest(body, settings.Limits.Request())
 }
 
 // RequestOf returns a request that has only messages, which are given as any value that encodes to their JSON.
@@ -107,15 +105,4 @@ func RequestOf(messages any, settings config.Config) (*rewrite.Request, error) {
 		return nil, err
 	}
 	return ReadRequest(string(body), settings)
-}
-
-func protocolOf(body gjson.Result) rewrite.Protocol {
-	if body.Get("input").Exists() {
-		return responses.Protocol
-	}
-	if body.Get("system").Exists() || body.Get("tools.#.input_schema|0").Exists() ||
-		body.Get(`messages.#.content.#(type%"tool_*")|0`).Exists() {
-		return messages.Protocol
-	}
-	return chat.Protocol
 }

@@ -33,17 +33,22 @@ type Client struct {
 }
 
 // New returns a client that must be closed.
-func New(target Target, limits config.Limits) (*Client, error) {
-	u, err := upstream.New("", target.BaseURL, limits.UpstreamSilence)
+func New(target Target, settings config.Config) (*Client, error) {
+	u, err := upstream.New("", target.BaseURL, settings.Limits.UpstreamSilence)
 	if err != nil {
 		return nil, err
 	}
-	d := dialects[target.Protocol]
-	endpoint, err := u.URL(d.route, protocols.OmitsVersion(target.Endpoint(), d.route, d.header))
+	if target.Endpoint().Protocol == nil {
+		return nil, fmt.Errorf("toolsift does not read the model %q on %s; name another --protocol", target.Model, target.Protocol)
+	}
+	if err := (upstream.Set{"": u}).SignFor(context.Background(), settings.AWSSigning); err != nil {
+		return nil, err
+	}
+	endpoint, err := u.URL(target.route(), protocols.OmitsVersion(target.Endpoint(), target.route(), dialects[target.Protocol].header))
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Target: target, Now: time.Now, Notices: io.Discard, upstream: u, endpoint: endpoint, limits: limits}, nil
+	return &Client{Target: target, Now: time.Now, Notices: io.Discard, upstream: u, endpoint: endpoint, limits: settings.Limits}, nil
 }
 
 // Close closes the client's connections.
@@ -74,7 +79,7 @@ func (c *Client) Send(ctx context.Context, request *rewrite.Request, edit rewrit
 		if response.status == http.StatusOK {
 			return c.read(request, response.body, answer)
 		}
-		failure := c.explain(c.Protocol.ReadError(response.status, response.header, response.body))
+		failure := c.explain(request.Protocol.ReadError(response.status, response.header, response.body))
 		if !failure.transient() || retries == maxRetries {
 			return answer, failure
 		}
@@ -114,7 +119,7 @@ func (c *Client) read(request *rewrite.Request, body string, answer Answer) (Ans
 	reply := request.NewReply(rewrite.ReplyOptions{HeldBytes: int(c.limits.HeldBytes)}, nil)
 	round, err := reply.ReadBody(body, rewrite.RoundOptions{})
 	if err != nil || len(round.Turns) == 0 {
-		return answer, c.explain(c.Protocol.ReadError(http.StatusOK, answer.Header, body))
+		return answer, c.explain(request.Protocol.ReadError(http.StatusOK, answer.Header, body))
 	}
 	answer.Round, answer.Turn = round, round.Turns[0]
 	return answer, nil

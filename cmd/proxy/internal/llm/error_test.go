@@ -9,7 +9,6 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/rewrite"
-	"toolsift/rewrite/chat"
 )
 
 func TestAFailedConnectionNamesItsRemedy(t *testing.T) {
@@ -26,7 +25,7 @@ func TestAFailedConnectionNamesItsRemedy(t *testing.T) {
 		hangsUp.URL: "the server closed the connection",
 		strings.Replace(hangsUp.URL, "http:", "https:", 1): "http:// in place of https://",
 	} {
-		client, err := New(Target{BaseURL: baseURL, Model: "m", Protocol: chat.Protocol}, config.Default().Limits)
+		client, err := New(Target{BaseURL: baseURL, Model: "m", Protocol: "chat"}, config.Default())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,8 +8,6 @@ import (
 
 	"toolsift/internal/config"
 	"toolsift/rewrite"
-	"toolsift/rewrite/messages"
-	"toolsift/rewrite/responses"
 )
 
 func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
@@ -25,15 +23,15 @@ func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
 	if err := json.Unmarshal([]byte(history), &prompt.Messages); err != nil {
 		t.Fatal(err)
 	}
-	for protocol, wants := range map[rewrite.Protocol]map[string]string{
-		responses.Protocol: {
+	for protocol, wants := range map[string]map[string]string{
+		"responses": {
 			"input.#.type":      `["message","message","function_call","function_call","function_call_output","function_call_output"]`,
 			"input.#.call_id":   `["a","b","a","b"]`,
 			"input.#.content":   `["Be brief.","Oslo\nand here?"]`,
 			"input.#.arguments": `["{\"city\":\"Oslo\"}","{}"]`,
 			"tools.0.strict":    `false`,
 		},
-		messages.Protocol: {
+		"messages": {
 			"system.0.text":                           `"Be brief."`,
 			"messages.#.role":                         `["user","assistant","user"]`,
 			"messages.1.content.#.input":              `[{"city":"Oslo"},{}]`,
@@ -41,8 +39,28 @@ func TestAChatHistoryIsWrittenInEachProtocol(t *testing.T) {
 			"messages.2.content.1.cache_control.type": `"ephemeral"`,
 			"tools.0.input_schema.type":               `"object"`,
 		},
+		"gemini": {
+			"systemInstruction.parts.0.text":                           `"Be brief."`,
+			"contents.#.role":                                          `["user","model","user"]`,
+			"contents.1.parts.#.functionCall.args":                     `[{"city":"Oslo"},{}]`,
+			"contents.2.parts.#.functionResponse.name":                 `["weather","weather"]`,
+			"tools.0.functionDeclarations.0.parametersJsonSchema.type": `"object"`,
+			"model": "",
+		},
+		"converse": {
+			"system.0.text":                                                   `"Be brief."`,
+			"messages.1.content.#.toolUse.input":                              `[{"city":"Oslo"},{}]`,
+			"messages.2.content.#.toolResult.toolUseId":                       `["a","b"]`,
+			"toolConfig.tools.0.toolSpec.[description,inputSchema.json.type]": `["weather","object"]`,
+		},
+		"invoke": {"[anthropic_version,model,tools.0.name]": `["bedrock-2023-05-31","weather"]`},
+		"ollama": {
+			"messages.2.tool_calls.#.function.arguments": `[{"city":"Oslo"},{}]`,
+			"messages.#.tool_name":                       `["weather","weather"]`,
+			"[model,stream]":                             `["m",false]`,
+		},
 	} {
-		client := Client{Target: Target{Protocol: protocol}, limits: config.Default().Limits}
+		client := Client{Target: Target{Protocol: protocol, Model: "m"}, limits: config.Default().Limits}
 		request, err := client.Request(prompt)
 		if err != nil {
 			t.Fatal(err)

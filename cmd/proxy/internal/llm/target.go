@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,10 +9,6 @@ import (
 	"strings"
 
 	"toolsift/internal/config"
-	"toolsift/rewrite"
-	"toolsift/rewrite/chat"
-	"toolsift/rewrite/messages"
-	"toolsift/rewrite/responses"
 )
 
 const openAIHost, anthropicHost = "api.openai.com", "api.anthropic.com"
@@ -20,7 +17,7 @@ const openAIHost, anthropicHost = "api.openai.com", "api.anthropic.com"
 type Target struct {
 	BaseURL  string
 	Model    string
-	Protocol rewrite.Protocol
+	Protocol string // It is one of Protocols.
 	Key      Key
 }
 
@@ -38,71 +35,73 @@ func (t Target) address() string {
 	return address
 }
 
-// ChooseProtocol returns the protocol of the given name. Without a name it returns
+// ChooseProtocol checks the name of a protocol. Without a name it returns
 // the one that the URL implies, or else the one that the model's vendor prefers.
-func ChooseProtocol(name, baseURL, model string) (rewrite.Protocol, error) {
-	for protocol := range dialects {
-		if strings.EqualFold(name, protocol.String()) {
-			return protocol, nil
-		}
+func ChooseProtocol(name, baseURL, model string) (string, error) {
+	if _, known := dialects[strings.ToLower(name)]; known {
+		return strings.ToLower(name), nil
 	}
 	if name != "" {
-		return nil, fmt.Errorf("%q is not chat, responses or messages", name)
+		return "", fmt.Errorf("%q is not %s", name, Protocols)
 	}
-	host, path := hostAndPath(baseURL)
-	switch {
-	case host == anthropicHost, strings.Contains(path+"/", "/anthropic/"):
-		return messages.Protocol, nil
+	address := parse(baseURL)
+	for name, d := range dialects {
+		if d.address != nil && d.address.MatchString(address.Host+strings.TrimRight(address.Path, "/")) {
+			return name, nil
+		}
+	}
+	switch host := address.Hostname(); {
+	case host == anthropicHost, strings.Contains(address.Path+"/", "/anthropic/"):
+		return "messages", nil
 	case host == openAIHost:
-		return responses.Protocol, nil
+		return "responses", nil
 	case strings.Contains(strings.ToLower(model), "claude"):
-		return messages.Protocol, nil
-	case config.Default().Spec(model).LateTools.On(responses.Protocol.String()):
-		return responses.Protocol, nil
+		return "messages", nil
+	case config.Default().Spec(model).LateTools.On("responses"):
+		return "responses", nil
 	}
-	return chat.Protocol, nil
+	return "chat", nil
 }
 
-func hostAndPath(baseURL string) (host, path string) {
-	parsed, err := url.Parse(strings.ToLower(baseURL))
-	if err != nil {
-		return "", ""
-	}
-	return parsed.Hostname(), parsed.Path
+func parse(baseURL string) *url.URL {
+	parsed, _ := url.Parse(strings.ToLower(baseURL))
+	return cmp.Or(parsed, &url.URL{})
 }
 
 // Key is an API key from the environment. It is empty if its variable is not set,
 // which suits a server that needs none.
 type Key struct{ variable, secret string }
 
-// Anthropic's SDKs send the first of these as x-api-key, and the second as a bearer token.
+// anthropicToken is the variable whose value Anthropic's SDKs send as a bearer token.
 // https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/_client.py
-const anthropicKey, anthropicToken = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+const anthropicToken = "ANTHROPIC_AUTH_TOKEN"
 
 // FindKey reads the key from the named variable. Without a name it reads the variable
-// that the protocol's SDK would, but never gives one vendor's key to the other's API.
-func FindKey(variable, baseURL string, protocol rewrite.Protocol, getenv func(string) string) (Key, error) {
-	read := func(variable string) Key { return Key{variable, strings.TrimSpace(getenv(variable))} }
-	host, _ := hostAndPath(baseURL)
-	switch {
-	case variable != "" && read(variable).secret == "":
+// that the protocol's SDK would, but never gives OpenAI or Anthropic another vendor's key.
+func FindKey(variable, baseURL, protocol string, getenv func(string) string) (Key, error) {
+	vendors := map[string]string{openAIHost: "responses", anthropicHost: "messages"}
+	variables := dialects[cmp.Or(vendors[parse(baseURL).Hostname()], protocol)].keys
+	if variable != "" {
+		variables = []string{variable}
+	}
+	for _, name := range variables {
+		if secret := strings.TrimSpace(getenv(name)); secret != "" {
+			return Key{name, secret}, nil
+		}
+	}
+	if variable != "" {
 		// The name is not repeated, because a user may have given the key in its place.
 		return Key{}, errors.New("that variable is not set; give the name of one that holds the key, such as OPENAI_API_KEY")
-	case variable != "":
-		return read(variable), nil
-	case host == openAIHost, host != anthropicHost && protocol != messages.Protocol:
-		return read("OPENAI_API_KEY"), nil
-	case read(anthropicKey).secret == "" && read(anthropicToken).secret != "":
-		return read(anthropicToken), nil
 	}
-	return read(anthropicKey), nil
+	return Key{variable: variables[0]}, nil
 }
 
-func (k Key) addTo(header http.Header, protocol rewrite.Protocol) {
-	switch {
+func (k Key) addTo(header http.Header, protocol string) {
+	const googleToken = "ya29." // Google's OAuth access tokens begin so.
+	switch name := dialects[protocol].keyHeader; {
 	case k.secret == "":
-	case protocol == messages.Protocol && k.variable != anthropicToken:
-		header.Set("X-Api-Key", k.secret)
+	case name != "" && k.variable != anthropicToken && !strings.HasPrefix(k.secret, googleToken):
+		header.Set(name, k.secret)
 	default:
 		header.Set("Authorization", "Bearer "+k.secret)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// These are the last elements of the routes.
-const chat, responses, messages = "completions", "responses", "messages"
+// These are the last words of the routes.
+const chat, responses, messages, gemini, converse, invoke, ollama = "completions", "responses", "messages", "generateContent", "converse", "invoke", "chat"
 
 // prompt is what the upstream makes of a request.
 type prompt struct {
@@ -41,16 +41,21 @@ func readPrompt(behaviour Behaviour, route string, header http.Header, body stri
 		return nil, errors.New("the tag 'tool_addition' does not match any of the expected tags")
 	case route == messages && (header.Get("Anthropic-Version") == "" || !request.Get("max_tokens").Exists()):
 		return nil, errors.New("anthropic-version and max_tokens are required")
+	case route == invoke && (request.Get("model").Exists() || !request.Get("anthropic_version").Exists()):
+		return nil, errors.New("model is not permitted, and anthropic_version is required")
+	case route == ollama && request.Get("stream").Type != gjson.False:
+		return nil, errors.New("this upstream does not stream")
 	}
 
-	for _, tool := range request.Get("tools").Array() {
+	list := cmp.Or(map[string]string{gemini: "tools.0.functionDeclarations", converse: "toolConfig.tools.#.toolSpec"}[route], "tools")
+	for _, tool := range request.Get(list).Array() {
 		if !tool.Get("defer_loading").Bool() || behaviour.IgnoresDeferral {
 			p.blocks[0] += p.offer(tool)
 		}
 	}
-	for _, entry := range slices.Concat(request.Get("messages").Array(), request.Get("input").Array()) {
+	for _, entry := range request.Get("[messages,input,contents]|0").Array() {
 		parts := []gjson.Result{entry}
-		if content := entry.Get("content"); route == messages && content.IsArray() {
+		if content := entry.Get("[content,parts]|0"); route != chat && route != responses && content.IsArray() {
 			parts = content.Array()
 		}
 		for _, part := range parts {
@@ -70,7 +75,7 @@ func (p *prompt) offer(tool gjson.Result) string {
 		return ""
 	}
 	p.Tools = append(p.Tools, name)
-	return tool.Get("[name,description,parameters,input_schema]").Raw
+	return tool.Get("[name,description,parameters,input_schema,inputSchema,parametersJsonSchema]").Raw
 }
 
 func (p *prompt) read(part, request gjson.Result) {
@@ -85,7 +90,7 @@ func (p *prompt) read(part, request gjson.Result) {
 		p.thoughts = append(p.thoughts, len(p.blocks))
 		p.blocks = append(p.blocks, cmp.Or(part.Get("signature").Str, part.Get("encrypted_content").Str))
 	default:
-		p.Last = cmp.Or(part.Get("text").Str, part.Get("content").String(), part.Get("output").Str)
+		p.Last = cmp.Or(part.Get("text").Str, part.Get("content").String(), part.Get("output").Str, part.Get("toolResult").Raw, part.Get("functionResponse").Raw)
 		p.blocks = append(p.blocks, p.Last+part.Get("name").Str)
 	}
 }

@@ -18,7 +18,9 @@ type reply struct {
 }
 
 func (r reply) body(route string) object {
-	body := map[string]func() object{chat: r.chat, responses: r.responses, messages: r.messages}[route]()
+	body := map[string]func() object{
+		chat: r.chat, responses: r.responses, messages: r.messages, gemini: r.gemini, converse: r.converse, invoke: r.messages, ollama: r.ollama,
+	}[route]()
 	body["id"] = r.id("reply")
 	if r.prompt.lost {
 		body["input_transformations"] = []object{{"type": "reasoning", "action": "removed", "reason": "prefix_mismatch"}}
@@ -80,4 +82,30 @@ func (r reply) messages() object {
 		usage["input_tokens"], usage["cache_read_input_tokens"] = r.input-r.cached, r.cached
 	}
 	return object{"type": "message", "role": "assistant", "content": content, "stop_reason": stop, "usage": usage}
+}
+
+func (r reply) gemini() object {
+	part := object{"text": r.Text}
+	if r.Tool != "" {
+		part = object{"functionCall": object{"name": r.Tool, "args": json.RawMessage(r.Arguments)}}
+	}
+	candidates := []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}}
+	return object{"candidates": candidates, "usageMetadata": object{"promptTokenCount": r.input, "candidatesTokenCount": outputTokens}}
+}
+
+func (r reply) converse() object {
+	block, stop := object{"text": r.Text}, "end_turn"
+	if r.Tool != "" {
+		block, stop = object{"toolUse": object{"toolUseId": r.id("tooluse"), "name": r.Tool, "input": json.RawMessage(r.Arguments)}}, "tool_use"
+	}
+	output := object{"message": object{"role": "assistant", "content": []object{block}}}
+	return object{"output": output, "stopReason": stop, "usage": object{"inputTokens": r.input, "outputTokens": outputTokens}}
+}
+
+func (r reply) ollama() object {
+	message := object{"role": "assistant", "content": r.Text}
+	if r.Tool != "" {
+		message["tool_calls"] = []object{{"function": object{"name": r.Tool, "arguments": json.RawMessage(r.Arguments)}}}
+	}
+	return object{"message": message, "done": true, "prompt_eval_count": r.input, "eval_count": outputTokens}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -53,7 +52,7 @@ type View struct {
 // Turn is the model's reply: a call if Tool is set, and otherwise Text.
 type Turn struct{ Tool, Arguments, Text string }
 
-// Upstream serves a model on all three protocols.
+// Upstream serves a model on every protocol.
 type Upstream struct {
 	URL string
 
@@ -90,6 +89,10 @@ func (u *Upstream) Now() time.Time {
 }
 
 func (u *Upstream) serve(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/api/ps" {
+		_, _ = io.WriteString(w, `{"models":[{"name":"m:405b","context_length":4096}]}`)
+		return
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.requests++
@@ -100,10 +103,10 @@ func (u *Upstream) serve(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(object{"error": object{"type": "invalid_request_error", "message": message}})
 	}
 
-	route := path.Base(r.URL.Path)
+	route := r.URL.Path[1+strings.LastIndexAny(r.URL.Path, "/:"):]
 	key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if route == messages {
-		key = r.Header.Get("X-Api-Key")
+	if name, ok := map[string]string{messages: "X-Api-Key", gemini: "X-Goog-Api-Key"}[route]; ok {
+		key = r.Header.Get(name)
 	}
 	if u.behaviour.Key != "" && key != u.behaviour.Key {
 		fail(http.StatusUnauthorized, "Incorrect API key provided: "+key)
