@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"toolsift/cmd/proxy/internal/llm/llmtest"
+	"toolsift/test/llmtest"
 )
 
 func talkingModel(llmtest.View) llmtest.Turn { return llmtest.Turn{Text: "Hello."} }

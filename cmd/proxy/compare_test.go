@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolsift/cmd/proxy/internal/llm/llmtest"
+	"toolsift/test/llmtest"
 )
 
 const testKey = "sk-not-a-real-key"

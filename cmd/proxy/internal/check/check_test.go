@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"toolsift/cmd/proxy/internal/llm"
-	"toolsift/cmd/proxy/internal/llm/llmtest"
 	"toolsift/internal/config"
+	"toolsift/test/llmtest"
 )
 
 // These models have late tools and signed reasoning by default.

@@ -1,5 +1,5 @@
-// Package llmtest owns a stand-in for an LLM API, for the tests of the commands
-// that call a model. It follows the vendors' documentation, not a live API.
+// Package llmtest owns a stand-in for an LLM API, for tests that need a model's
+// whole replies. It follows the vendors' documentation, not a live API.
 package llmtest
 
 import (
