@@ -42,8 +42,8 @@ func TestARequestsPageSaysWhy(t *testing.T) {
 			s.say(aboutWeather + " SECRET")
 			page := s.why()
 			s.expectIn(page, "Outcome answered", "Reason ranked", "get_weather clearly asked for 0.", "now pinned",
-				"looked for a tool", "Added: send_email", "Call of send_email , which the first round lacked: invalid", "invented *",
-				"Call of no known tool: invalid unknown_tool Hidden round, to repair", "lacked: valid Sent in the first round", "send_email called too unlikely")
+				"looked for a tool", "Added: send_email", "Call of send_email , which the first round lacked: invalid", "(invented: * )",
+				"Call of no known tool: invalid (unknown_tool) Hidden round, to repair", "lacked: valid Sent in the first round", "send_email called too unlikely")
 			_, held, _ := strings.Cut(page, "Held back")
 			s.expectNotIn(held, "get_weather")
 			s.expectIn(held, "rate_album")
@@ -55,6 +55,7 @@ func TestARequestsPageSaysWhy(t *testing.T) {
 			s.forbid()
 			s.script(calling("Delete-User", eraseBob))
 			s.say(aboutErasing)
+			s.expectIn(s.last.body, "policy does not permit")
 			s.expectNotIn(s.last.body, "guard.undeclared")
 			s.expectIn(s.why(), "Outcome rejected", "invalid_tool_call", "Call of delete_user : refused by policy", "delete_user called forbidden by policy")
 			s.expectListed("refused_tools", `["delete_user"]`)
@@ -72,7 +73,7 @@ func TestARequestsPageSaysWhy(t *testing.T) {
 			s.configure(func(c *config.Config) { c.Mode = config.Shadow })
 			s.script(calling("send_email", "{}"))
 			s.say(aboutWeather)
-			s.expectIn(s.why(), "shadow mode", "Would send", "60 tools", "which the first round lacked: invalid missing to")
+			s.expectIn(s.why(), "shadow mode", "Would send", "60 tools", "which the first round lacked: invalid (missing: to )")
 		},
 	}, dialects...)
 }
@@ -84,7 +85,7 @@ func TestARequestsPageKeepsNamesAsText(t *testing.T) {
 		s.declare(tool{name, "A tool.", `{"type":"object","properties":{"<img>":{"type":"string"}},"required":["<img>"]}`})
 		s.script(calling(name, "{}"), turn{text: "Done."})
 		s.say("Hello.")
-		s.expectIn(s.why(), "Call of <img src=x> : invalid missing", "every tool is sent")
+		s.expectIn(s.why(), "Call of <img src=x> : invalid (missing", "every tool is sent")
 		s.expectNotIn(s.rig.adminGet("/requests/"+s.logged().Get("id").Str).body+s.rig.adminGet("/").body, "<img")
 		gone := s.rig.adminGet("/requests/%3Cimg%3E")
 		s.expect(gone.status == http.StatusNotFound && strings.Contains(gone.body, "no request of that id") && !strings.Contains(gone.body, "<img"), "got %v", gone)

@@ -89,6 +89,7 @@ func (r *Reloader) read(f file, moved bool) (next version, doubted bool, err err
 
 // adopt puts a version in force, but for the settings that need a restart.
 func (r *Reloader) adopt(next version) (changed, needRestart []string, err error) {
+	changed = []string{} // The log shows an empty list, and not null.
 	for _, c := range r.inForce.settings.changes(&next.settings) {
 		if c.needsRestart {
 			c.undo()

@@ -108,7 +108,7 @@ func TestABadFileKeepsTheLastGoodSettings(t *testing.T) {
 			}
 		}
 	}
-	for text, want := range map[string]string{"tools: [": "c.yaml", "": "no settings", "toolz: []\n": "did you mean", "version: 1\ntools:\n- match: pay\n": "half written"} {
+	for text, want := range map[string]string{"tools: [": "c.yaml: yaml:", "": "no settings", "toolz: []\n": "did you mean", "version: 1\ntools:\n- match: pay\n": "half written"} {
 		must(t, os.WriteFile(path, []byte(text), 0o600))
 		expect(want)
 	}

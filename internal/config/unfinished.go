@@ -38,7 +38,7 @@ func (v version) checkWhole(next version, moved bool) (doubted bool, err error) 
 		return false, nil
 	}
 	if key := v.liftedBy(next); key != "" {
-		return false, halfWritten("it ends where " + key + " could follow, and without that a tool may be opened")
+		return false, halfWritten("its end lacks " + key + ", which may open a tool")
 	}
 	omits := false
 	for _, c := range v.settings.changes(&next.settings) {
@@ -73,7 +73,7 @@ func liftedPolicy(was, now policy.Config, mayGrow func(key string) bool) string 
 	stranger, _ := after.Named("")
 	for _, t := range was.Tenants {
 		if _, err := after.Named(t.Name); err != nil && stranger != nil && mayGrow("policy.tenants") {
-			return "the tenant " + t.Name
+			return fmt.Sprintf("the tenant %q", t.Name)
 		}
 	}
 	if len(now.Tenants) == 0 {
@@ -94,7 +94,7 @@ func liftedPolicy(was, now policy.Config, mayGrow func(key string) bool) string 
 		{"key_sha256", err == nil && stranger != nil && !hasAll(last.KeySHA256, old.KeySHA256)},
 	} {
 		if limit.lifted && mayGrow("policy.tenants."+limit.key) {
-			return fmt.Sprintf("more %s for the tenant %s", limit.key, last.Name)
+			return fmt.Sprintf("all or part of %s for the tenant %q", limit.key, last.Name)
 		}
 	}
 	return ""

@@ -132,9 +132,14 @@ func rejection(turn *rewrite.Turn, verdicts review, repairs int) *rewrite.Error 
 		if v.search {
 			name = "unknown tool" // The client never hears of a tool that toolsift has added.
 		}
+		if v.blocked {
+			// The model is told that there is no such tool. The application knows better.
+			faults = append(faults, name+": toolsift's policy does not permit this call.")
+			continue
+		}
 		for _, fault := range v.faults {
 			faults = append(faults, name+": "+fault.Message)
-			if fault.Kind == unknownTool && !v.search && !v.blocked {
+			if fault.Kind == unknownTool && !v.search {
 				faults = append(faults, "If the application runs this tool without declaring it, add its name to guard.undeclared.")
 			}
 		}

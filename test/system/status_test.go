@@ -122,6 +122,14 @@ func TestStatusPage(t *testing.T) {
 			t.Errorf("it is %d pixels wide", width)
 		}
 	})
+	t.Run("links to a request, whose page fits too", func(t *testing.T) {
+		_, err := chromedp.RunResponse(tab, chromedp.Click(chromedp.CSS(`#recent section:last-child li:first-child a`)))
+		check(t, err)
+		wantWords(tab, t, "Sent in the first round")
+		if width := evaluate[int](tab, t, `document.documentElement.scrollWidth`); width > 375 {
+			t.Errorf("it is %d pixels wide", width)
+		}
+	})
 	t.Run("in shadow mode", func(t *testing.T) {
 		page, send := serveStatus(t, "shadow")
 		send()

@@ -1,6 +1,7 @@
 package recent
 
 import (
+	"cmp"
 	"slices"
 	"unsafe"
 
@@ -99,14 +100,8 @@ func eventsOf(r *telemetry.Request) (events Events) {
 func (r *Request) Tools(event Events) []string {
 	names := slices.Clone(map[Events][]string{Miss: r.Lacked, Refusal: r.LeftOut}[event])
 	for _, call := range r.Calls {
-		var name string
-		switch {
-		case event == Miss && call.Missed, event == Repair && len(call.Faults) > 0:
-			name = call.Tool
-		case event == Refusal:
-			name = call.ForbiddenTool
-		}
-		if name != "" && !slices.Contains(names, name) {
+		concerns := event == Miss && call.Missed || event == Repair && len(call.Faults) > 0 || event == Refusal && call.Forbidden
+		if name := cmp.Or(call.Tool, call.ForbiddenTool); concerns && name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
