@@ -122,14 +122,14 @@ func (a Account) Why(tool int) string {
 		return "declared since the conversation opened"
 	case required && a.forced:
 		return "among the likeliest, for a request that demands a call"
-	case required && why == "":
+	case required && why == "", !required && a.Reason == Kept && !a.first.whole():
 		return "kept from the conversation's last request"
 	case required:
 		return "already called"
 	case a.first.whole():
 		return fmt.Sprintf("every tool is sent (%s)", a.Reason)
 	}
-	return fmt.Sprintf("added by the planner (%s)", a.Reason)
+	return fmt.Sprintf("added by the planner (%s), in case the conversation needs it", a.Reason)
 }
 
 // Round is the routed tools that one round has sent. It can be kept, as an Account can.

@@ -61,6 +61,7 @@ func (n *narrator) tell(t take) {
 	for i, r := range t.rounds {
 		added := slices.DeleteFunc(slices.Clone(r.tools), func(name string) bool { return name == searchTool || slices.Contains(had, name) })
 		had = r.tools
+		slices.SortStableFunc(added, func(a, b string) int { return t.bearing(b) - t.bearing(a) })
 		switch {
 		case i == 0:
 			n.tools(fmt.Sprintf("sends %d of %d tools:", len(added), t.declared), added)
@@ -78,6 +79,18 @@ func (n *narrator) tell(t take) {
 	}
 	n.line("app gets", green, t.delivered.Name+" "+t.delivered.Arguments)
 	n.line("cost", faint, compare(t.billed(), t.tokens))
+}
+
+// bearing counts the words of a tool's name that the user's message or the delivered
+// call has. A list is cut to two lines, so the tools that bear most on the scene lead it.
+func (t take) bearing(tool string) (words int) {
+	said := strings.ToLower(t.user + " " + t.delivered.Name)
+	for word := range strings.SplitSeq(tool, "_") {
+		if strings.Contains(said, word) {
+			words++
+		}
+	}
+	return words
 }
 
 // billed returns the input tokens of all rounds.
