@@ -67,7 +67,7 @@ func restrictingFile(random *rand.Rand, unknown string, more bool) string {
 // freedoms lists what callers may do under some settings.
 func freedoms(c Config) map[string]bool {
 	free := map[string]bool{}
-	tenants, profiles := policy.New(c.Policy), profile.NewSet(1, c.Tools, nil)
+	tenants, profiles := policy.New(c.Policy), profile.NewSet(c.Tools, nil)
 	for key := range strings.FieldsSeq("staff staff2 guest guest2 root intern intern2 stranger") {
 		tenant, err := tenants.Identify(key, nil)
 		for tool := range strings.FieldsSeq("drop_table wipe pay audit read_web_log read_secret other") {
