@@ -21,7 +21,7 @@ const shownMisses = 10
 var (
 	labels = map[Name]string{
 		Cost: "Cost", BilledCost: "Cost as billed", Steps: "Steps", InvalidCalls: "Invalid calls",
-		Corrections: "Users' corrections", FirstToken: "Time to first token",
+		Corrections: "Users' corrections", FirstToken: "Time to first token, ms",
 	}
 	verdicts = map[Verdict]string{Lower: "lower", Higher: "higher", Unclear: "no clear difference"}
 )
@@ -102,10 +102,8 @@ func (f Figure) format(value float64) string {
 	case f.isCost():
 		number, _, _ := strings.Cut(money.Format(value, f.Currency), " ") // The label has the unit.
 		return number
-	case f.Name == FirstToken && f.Control.Value < 1:
-		return decimal(1000*value, 1) + " ms"
 	case f.Name == FirstToken:
-		return decimal(value, 2) + " s"
+		return decimal(1000*value, 1)
 	}
 	return decimal(value, 2)
 }

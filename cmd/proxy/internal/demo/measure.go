@@ -61,10 +61,10 @@ func Measure(ctx context.Context, catalogs *catalog.Store, out io.Writer, stay b
 	})
 }
 
-// converse plays one to three errands. Most of their results are short, and a few are long.
+// converse plays two errands. Most of their results are short, and a few are long.
 func (s stage) converse(ctx context.Context, number int, random *rand.Rand) error {
 	var history []message
-	for range 1 + random.IntN(3) {
+	for range 2 {
 		errand := errands[random.IntN(len(errands))]
 		history = append(history, message{Role: "user", Content: fmt.Sprintf("%s (#%d)", errand.user, number)})
 		for {
