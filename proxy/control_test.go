@@ -221,7 +221,7 @@ func TestConversationsAreAssignedAtRandom(t *testing.T) {
 				s.script(calling("get_weather", paris))
 				test.open(s, n)
 				s.send()
-				histories[n] = append(s.history, s.results(s.last.calls, "Sunny.")...)
+				histories[n] = slices.Concat(s.history, s.results(s.last.calls, "Sunny."))
 				if groups[n] = s.reason() == "control"; groups[n] {
 					controls++
 				}
