@@ -248,7 +248,7 @@ func TestOtherVendorsBodiesPassInvokeUntouched(t *testing.T) {
 	open, shadow, restricted := start(t, upstream), start(t, upstream, shadowMode), start(t, upstream, denying("delete_user"))
 	for path, body := range map[string]string{
 		"/model/openai.gpt-oss-120b-1%3A0/invoke": chat, "/model/stability.sd3-5-large-v1:0/invoke": "\x89PNG",
-		profile + "/invoke": chat, profile + "/invoke-with-response-stream": `{"inputText":"Hello."}`,
+		profile + "/invoke": chat, profile + "/invoke-with-response-stream": `{"inputText":"Hello."}`, "/model/a1b2c3/invoke": "\x89PNG",
 	} {
 		for _, r := range []*rig{open, shadow} {
 			reply := r.post(path, body)

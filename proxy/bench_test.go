@@ -135,7 +135,7 @@ func benchSteps(b *testing.B, d dialect, mode string, history benchHistory, stre
 	key, _ := d.keys()
 	head, tail, _ := strings.Cut(d.native(fmt.Sprintf(`{"model":"m","stream":%t,"tools":%s,%q:["HISTORY"]}`, stream, jsonList(tools...), key)), `"HISTORY"`)
 	post := func(known, fresh string) {
-		parts := io.MultiReader(strings.NewReader(head), strings.NewReader(known), strings.NewReader(fresh+tail))
+		parts := io.MultiReader(strings.NewReader(head), strings.NewReader(known), strings.NewReader(fresh), strings.NewReader(tail))
 		request, _ := http.NewRequest(http.MethodPost, r.url+d.route("m", stream), parts)
 		request.ContentLength = int64(len(head) + len(known) + len(fresh) + len(tail))
 		response, err := r.client.Do(request)

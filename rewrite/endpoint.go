@@ -14,6 +14,8 @@ type Endpoint struct {
 	Generates bool
 	// TakesLateTools is set if the codecs of its requests are LateLoaders.
 	TakesLateTools bool
+	// TakesOthers is set if the route also takes bodies in other formats, which need not be JSON.
+	TakesOthers bool
 	// Model and Stream are set if the route names the model, or asks for a stream.
 	Model  string
 	Stream bool

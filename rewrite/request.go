@@ -156,6 +156,8 @@ func (e Endpoint) ReadRequest(body []byte, limits Limits, known *Known) (*Reques
 		return nil, badRequest("json_too_deep", "the request nests JSON deeper than limits.json_depth (%d)", limits.Depth)
 	case errors.Is(err, rawjson.ErrTooWide):
 		return nil, badRequest("too_many_keys", "the request has more than %d top-level keys", rawjson.MaxMembers)
+	case err != nil && e.TakesOthers:
+		return nil, ErrOtherFormat
 	case err != nil:
 		return nil, badRequest("invalid_json", "the request body is not valid JSON: %v", err)
 	}

@@ -25,7 +25,7 @@ func routeInvoke(model, verb string) (rewrite.Endpoint, bool) {
 	id, stream := strings.ToLower(path.Base(model)), verb == "invoke-with-response-stream"
 	return rewrite.Endpoint{
 		Protocol: invoke{}, Framing: framing.AWS{Chunks: true}, Provider: bedrock.Provider,
-		Generates: true, TakesLateTools: true, Model: model, Stream: stream,
+		Generates: true, TakesLateTools: true, TakesOthers: true, Model: model, Stream: stream,
 	}, (verb == "invoke" || stream) && (strings.Contains(id, "claude") || strings.Contains(id, "anthropic") || !strings.Contains(id, "."))
 }
 
