@@ -23,6 +23,10 @@ class Agent:
     invalid: Call
     # The agent loads MCP tools on demand, which leaves toolsift nothing to filter.
     searches: bool = False
+    # A session through toolsift costs less than this share of a direct one, unless the agent searches.
+    max_cost: float = 1
+    # A request for an MCP tool is sent with at most this share of the bytes of all such tools.
+    max_bytes: float = 1 / 5
 
 
 GET_INVOICE = Call("mcp__crm__get_invoice", INVOICE)
@@ -45,6 +49,14 @@ AGENTS = {
         ],
         invalid=Call("read_file", {}),
         searches=True,
+    ),
+    "gemini-cli": Agent(
+        launch.gemini_cli,
+        f"/v1beta/models/{launch.GEMINI_MODEL}:streamGenerateContent?alt=sse",
+        calls=[Call("read_file", {"file_path": "AGENTS.md"}), Call("mcp_crm_get_invoice", INVOICE)],
+        invalid=Call("read_file", {}),
+        max_cost=0.7,
+        max_bytes=1 / 4,
     ),
     "claude-code": Agent(
         partial(launch.claude_code, all_tools=False),

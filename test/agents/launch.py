@@ -18,6 +18,7 @@ MODULES = HERE / "node_modules"
 # npm installs each native program in a package that is named after the processor.
 PROCESSOR = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
 KEY = "dummy-key"
+GEMINI_MODEL = "gemini-3-flash-preview"
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,21 @@ def qwen_code(session: Session) -> Command:
     session.write(".qwen/settings.json", settings)
     variables = {"OPENAI_BASE_URL": f"{session.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "qwen3-coder-plus"}
     return Command([str(MODULES / ".bin/qwen"), "--yolo", session.prompt], variables)
+
+
+def gemini_cli(session: Session) -> Command:
+    settings = {
+        "mcpServers": {name: server | {"trust": True} for name, server in session.mcp_servers().items()},
+        "context": {"fileName": "AGENTS.md"},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    session.write(".gemini/settings.json", settings)
+    variables = {"GOOGLE_GEMINI_BASE_URL": session.url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    arguments = [str(MODULES / ".bin/gemini"), "--yolo", "--model", GEMINI_MODEL, "--prompt", session.prompt]
+    return Command(arguments, variables)
 
 
 def claude_code(session: Session, *, all_tools: bool, model: str = "claude-sonnet-4-6") -> Command:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from script import Call, Json, Request, Turn
 
 ANSWER = "The work is done."
+SYSTEM_KEYS = ("system", "instructions", "systemInstruction")
 
 
 def prompt_blocks(body: Json) -> list[str]:
     """Return a request's prompt in the order in which providers cache it."""
-    blocks = [body.get("tools"), body.get("system"), body.get("instructions")]
-    blocks += body.get("messages") or body["input"]
+    blocks = [body.get(key) for key in ("tools", *SYSTEM_KEYS)]
+    blocks += body.get("messages") or body.get("contents") or body["input"]
     return [json.dumps(without_breakpoints(block)) for block in blocks if block]
 
 

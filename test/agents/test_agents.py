@@ -15,7 +15,7 @@ import pytest
 
 import launch
 from agents import AGENTS, INVOICE_RESULT, PROMPT, Agent
-from model import ANSWER, ScriptedModel
+from model import ANSWER, SYSTEM_KEYS, ScriptedModel
 from script import Json, Request, Turn
 from servers import PROJECT_NOTES, REQUESTS, TOOL_NAMES
 from sidecar import toolsift
@@ -65,7 +65,8 @@ def is_mcp(name: str) -> bool:
 
 def routed_bytes(body: Json) -> int:
     """Return the size of the MCP tools in a request, together with the search that toolsift adds."""
-    tools = [member for tool in body["tools"] for member in tool.get("tools", [tool])]
+    groups = [tool.get("tools") or tool.get("functionDeclarations") or [tool] for tool in body["tools"]]
+    tools = [member for group in groups for member in group]
     named = [(tool.get("function", tool).get("name", ""), tool) for tool in tools]
     return sum(len(json.dumps(tool)) for name, tool in named if is_mcp(name) or name == "find_tools")
 
@@ -80,8 +81,10 @@ def asking(body: Json, prompt: str) -> Json:
 
 def bare(body: Json, prompt: str) -> Json:
     """Return a request with the same tools, whose whole conversation is one prompt."""
+    rest = {key: value for key, value in body.items() if key not in SYSTEM_KEYS}
+    if "contents" in body:
+        return rest | {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
     history = "input" if "input" in body else "messages"
-    rest = {key: value for key, value in body.items() if key not in ("system", "instructions")}
     return rest | {history: [{"role": "user", "content": prompt}]}
 
 
@@ -155,7 +158,7 @@ def test_wrapping_hides_no_request_for_an_mcp_tool(agent: Agent, direct: Run) ->
     share = max(routed_bytes(got.request.body) for got in wrapped) / routed_bytes(first.body)
     print(f"found {count_found(wrapped)}, and {count_found(unwrapped)} bare, with at most {share:.0%} of the bytes")
     assert count_found(wrapped) >= count_found(unwrapped) >= 8
-    assert share <= 1 / 5
+    assert share <= agent.max_bytes
 
 
 def test_a_loop_uses_own_and_mcp_tools(proxied: Run) -> None:
@@ -171,7 +174,7 @@ def test_a_cold_session_costs_no_more_than_going_direct(agent: Agent, direct: Ru
         # The two runs differ by a few bytes, such as the time that a command took.
         assert proxied.cost == pytest.approx(direct.cost, rel=0.005)
     else:
-        assert proxied.cost < direct.cost
+        assert proxied.cost < agent.max_cost * direct.cost
 
 
 def test_exhausted_repair_is_not_retried(agent: Agent) -> None:

@@ -17,6 +17,7 @@ from upstream import serving
 LAUNCHERS: dict[str, launch.Launcher] = {
     "pydantic-ai": launch.pydantic_ai,
     "opencode": partial(launch.opencode, url_from_environment=True),
+    "gemini-cli": launch.gemini_cli,
 }
 
 
@@ -47,5 +48,5 @@ def test_run_filters_and_repairs_for_an_agent_and_says_so(name: str) -> None:
     assert INVOICE_RESULT in requests[-1].steps[-1][1]
     assert max(len(request.tools) for request in requests) < len(TOOL_NAMES) / 2
     assert re.match(r"\d+ requests, \d+ with tools\n", summary)
-    assert re.search(r"Net saving, estimated +[1-9]", summary)
+    assert re.search(r"Net saving, estimated +\$?[0.]*[1-9]", summary)
     assert "1 invalid call" in summary

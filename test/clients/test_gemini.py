@@ -8,7 +8,6 @@ import pytest
 from google import genai
 from google.genai import errors, types
 
-from gemini import ROUTE, Gemini
 from protocols import OUTPUT_TOKENS
 from script import (
     ANSWER,
@@ -36,7 +35,6 @@ pytestmark = [
 
 @pytest.fixture
 def url(upstream: Upstream) -> Iterator[str]:
-    upstream.protocols[ROUTE] = Gemini()
     with toolsift(upstream.url, TOOLSIFT_REPLIES_HEARTBEAT="5ms") as address:
         yield address
 

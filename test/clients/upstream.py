@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import urlsplit
 
+import gemini
 from protocols import Chat, Messages, Protocol, Refusal, Responses
 from script import Request, Turn
 
@@ -27,6 +28,7 @@ class Upstream(ThreadingHTTPServer):
             "/v1/chat/completions": Chat(),
             "/v1/responses": Responses(),
             "/v1/messages": Messages(),
+            gemini.ROUTE: gemini.Gemini(),
         }
 
 
