@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,9 @@ import (
 )
 
 func init() { everyDialect = append(everyDialect, ollamaDialect{}) }
+
+// withOllama is for the cases of calls in text, which the models on such a server write most.
+var withOllama = append(slices.Clone(dialects), ollamaDialect{})
 
 // ollamaDialect has a server that gives ids, and a client that drops them as Ollama's Python client does.
 type ollamaDialect struct{ usualEnvelope }

@@ -109,11 +109,15 @@ func TestCopiedTextNeverBecomesACall(t *testing.T) {
 				}
 			}
 		}
-	}}, dialects...)
+	}}, withOllama...)
 }
 
 // showImage adds a message whose words toolsift cannot see.
 func (s *scene) showImage() {
+	if s.is("ollama") {
+		s.history = append(s.history, `{"role":"user","images":["iVBORw0K"]}`)
+		return
+	}
 	kind := map[string]string{"chat": "image_url", "responses": "input_image", "messages": "image"}[s.String()]
 	s.history = append(s.history, fmt.Sprintf(`{"role":"user","content":[{"type":%q}]}`, kind))
 }
@@ -185,7 +189,7 @@ func TestTheModelIsAskedAboutDoubtfulCalls(t *testing.T) {
 			s.expect(s.say(aboutStoring).text == object, "the text is %q", s.last.text)
 			s.expectCalls()
 		},
-	}, dialects...)
+	}, withOllama...)
 }
 
 func TestARewordedQuotationIsNoCall(t *testing.T) {
@@ -220,7 +224,7 @@ func TestARewordedQuotationIsNoCall(t *testing.T) {
 			s.expectCalls("put", `{"k":"a"}`)
 			s.expectRounds(1)
 		},
-	}, dialects...)
+	}, withOllama...)
 }
 
 func TestQuotationsFromOutsideTheRequest(t *testing.T) {

@@ -1,17 +1,17 @@
 package proxy_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 )
 
 // askForJSON makes the request ask for a structured answer.
 func (s *scene) askForJSON() {
-	s.fields += map[string]string{
-		"chat":      `,"response_format":{"type":"json_object"}`,
+	s.fields += cmp.Or(map[string]string{
 		"responses": `,"text":{"format":{"type":"json_object"}}`,
 		"messages":  `,"output_config":{"format":{"type":"json_schema","schema":{"type":"object"}}}`,
-	}[s.String()]
+	}[s.String()], `,"response_format":{"type":"json_object"}`)
 }
 
 func TestTheClientHearsWhatTheModelSaid(t *testing.T) {
@@ -54,5 +54,5 @@ func TestTheClientHearsWhatTheModelSaid(t *testing.T) {
 			s.expect(!s.say("Tell the clock's reading.").cut, "the reply is marked as cut")
 			s.expectCalls("now", "{}")
 		},
-	}, dialects...)
+	}, withOllama...)
 }

@@ -60,7 +60,7 @@ var recoveringTextCalls = behaviours{
 			s.expectCallsEnding("I will store it.\n")
 			s.expectIn(s.logged().Raw, "put:text")
 			id := s.last.calls[0].id
-			s.expect(s.answer("stored").text == "Done." && s.latest().result(id) == "stored", "the model heard %s", s.latest().body)
+			s.expect(s.answer("stored").text == "Done." && (!s.has(callIDs) || s.latest().result(id) == "stored"), "the model heard %s", s.latest().body)
 		}
 	},
 	"calls alone leave no text, and are typed by the schema": func(s *scene) {
@@ -155,6 +155,7 @@ var recoveringTextCalls = behaviours{
 		s.tools = nil
 	}),
 	"markup stays if the tool choice is none": staysText(turn{text: putAsText}, func(s *scene) {
+		s.needs(toolChoice)
 		if s.is("messages") {
 			s.fields += `,"tool_choice":{"type":"none"}`
 		} else {
@@ -163,7 +164,7 @@ var recoveringTextCalls = behaviours{
 	}),
 }
 
-func TestTextCalls(t *testing.T) { play(t, recoveringTextCalls, dialects...) }
+func TestTextCalls(t *testing.T) { play(t, recoveringTextCalls, withOllama...) }
 
 func TestTextCallsInStoredResponses(t *testing.T) {
 	play(t, behaviours{
