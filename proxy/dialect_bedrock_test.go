@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/base64"
 	"encoding/binary"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 )
@@ -37,7 +38,7 @@ func (awsEnvelope) split(data []byte, atEOF bool) (int, []byte, error) {
 		return int(binary.BigEndian.Uint32(data)), data[:binary.BigEndian.Uint32(data)], nil
 	}
 	if atEOF && len(data) > 0 {
-		return len(data), data, nil
+		return len(data), data, bufio.ErrFinalToken
 	}
 	return 0, nil, nil
 }
@@ -142,13 +143,7 @@ func (d invokeDialect) readStream(t testing.TB, body string) seen {
 	return d.messagesDialect.readStream(t, events.String())
 }
 
-// usualFallback has the methods of converseDialect's envelope that awsEnvelope lacks.
-type usualFallback struct{ usualEnvelope }
-
-type converseDialect struct {
-	awsEnvelope
-	usualFallback
-}
+type converseDialect struct{ awsEnvelope }
 
 func (converseDialect) String() string { return "converse" }
 

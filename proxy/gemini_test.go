@@ -40,10 +40,10 @@ func geminiError(status int, name, message, details string) turn {
 }
 
 // sendTools sends the user's message with a tool list that is written by hand.
-func (s *scene) sendTools(list, text string) seen {
+func (s *scene) sendTools(list, text string) {
 	s.Helper()
 	s.add("user", text)
-	return s.receive(s.proxy().post(s.path(), withField(s.request(), "tools", list)))
+	s.receive(s.proxy().post(s.path(), withField(s.request(), "tools", list)))
 }
 
 // firstSignature returns that of the first call in the last reply.
@@ -346,7 +346,7 @@ func TestKeyInQuery(t *testing.T) {
 			written += s.receive(s.rig.post(path+secret, s.request())).body
 			s.logged()
 			for _, route := range []string{"/", "/metrics", "/status.json", "/requests/" + s.last.header.Get("X-Toolsift-Request-Id")} {
-				written += s.rig.adminGet(route).body
+				s.expectNotIn(s.rig.adminGet(route).body, "Hush")
 			}
 			_ = s.rig.stop()
 			traced, err := os.ReadFile(file)

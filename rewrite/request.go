@@ -129,7 +129,7 @@ func (e Endpoint) ReadRequest(body []byte, limits Limits, known *Known) (*Reques
 	if nested {
 		r.ToolHolder, toolLists = &rawjson.Object{}, []string{listKey}
 	}
-	knownTools := func(key, rest string) (rawjson.Pieces, int) {
+	knownTools := func(key, rest string) (rawjson.Pieces, int) { //nolint:unparam // Package rawjson sets the signature.
 		if known.Tools != nil && r.Toolset == nil && slices.Contains(toolLists, key) {
 			if r.Toolset = known.Tools(rest); r.Toolset != nil {
 				return rawjson.Pieces{r.Toolset.Raw}, 0
