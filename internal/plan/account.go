@@ -157,7 +157,7 @@ func (r Round) Beyond(earlier Round, roster *catalog.Roster) (names []string) {
 func (r Reason) Meaning() string {
 	return map[Reason]string{
 		Ranked:       "The tools were chosen for this request.",
-		WorkingSet:   "The conversation opened with its application's usual tools, which the provider has cached.",
+		WorkingSet:   "The request has its application's usual tools, and those that it points to.",
 		Kept:         "The conversation kept its tools, since a change would forfeit the provider's cache.",
 		Grown:        "The conversation kept its tools, and got more.",
 		NoMatch:      "No tool matched, so the request got what routing.on_no_match says.",

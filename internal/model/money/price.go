@@ -31,14 +31,17 @@ func (p Price) Of(tokens float64) float64 {
 
 // Format writes an amount as in "$1,200.50", "−0.0042 EUR" or, without a currency,
 // "1,200 tokens". A small amount keeps two significant digits.
-func Format(amount float64, currency string) string {
+func Format(amount float64, currency string) string { return FormatDigits(amount, currency, 2) }
+
+// FormatDigits is like Format, and a small amount keeps that many significant digits.
+func FormatDigits(amount float64, currency string, digits int) string {
 	size := math.Abs(amount)
 	decimals := 2
 	switch {
 	case currency == "":
 		decimals = 0
-	case size > 0 && size < 0.1:
-		decimals = min(1-int(math.Floor(math.Log10(size))), 8)
+	case size > 0:
+		decimals = max(decimals, min(digits-1-int(math.Floor(math.Log10(size))), 8))
 	}
 	whole, fraction, _ := strings.Cut(strconv.FormatFloat(size, 'f', decimals, 64), ".")
 	units, _ := strconv.ParseFloat(whole, 64) // It was written just above.

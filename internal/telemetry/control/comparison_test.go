@@ -137,7 +137,7 @@ func TestWhatTheComparisonSays(t *testing.T) {
 		want, not     []string
 	}{
 		"too few":      {29, func(int, *Step) {}, []string{"too few: 29 and 29", "Too few conversations"}, []string{"lower", "higher", "no clear", " to "}},
-		"equal values": {30, func(int, *Step) {}, []string{"$0.020 (", "2.00 (2.00 to 2.00)", "500.0 (", "saving: 0.0%"}, []string{"lower", "higher", "few", "as billed"}},
+		"equal values": {30, func(int, *Step) {}, []string{"$0.0200 (", "2.00 (2.00 to 2.00)", "500.0 (", "saving: 0.0%"}, []string{"lower", "higher", "few", "as billed"}},
 		"a free model": {30, func(_ int, s *Step) { s.Cost = 0 }, []string{"$0.00 ($0.00 to $0.00)"}, []string{"NaN", "few"}},
 		"a share of 1": {40, func(_ int, s *Step) { s.Share, s.Control, s.Called = 1, true, 1 }, []string{"80 conversations with", "too few: 80 and 0", "160 of the 160"}, nil},
 		"no usage": {40, func(i int, s *Step) { s.NoUsage, s.Cost = i < 5, float64(count(i >= 5)) },
@@ -146,7 +146,7 @@ func TestWhatTheComparisonSays(t *testing.T) {
 			if i%2 == 0 {
 				s.Cost, s.Currency = 4000, ""
 			}
-		}, []string{"$0.020 (", "8,000 (", "Cost, USD", "Cost, input tokens"}, nil},
+		}, []string{"$0.0200 (", "8,000 (", "Cost, USD", "Cost, input tokens"}, nil},
 		"a cold cache": {30, func(_ int, s *Step) {
 			if s.Control {
 				s.Cost, s.ColdCost = 0.04, 0.032

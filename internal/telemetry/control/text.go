@@ -100,7 +100,8 @@ func (f Figure) isCost() bool { return f.Name == Cost || f.Name == BilledCost }
 func (f Figure) format(value float64) string {
 	switch {
 	case f.isCost():
-		number, _, _ := strings.Cut(money.Format(value, f.Currency), " ") // The label has the unit.
+		// A conversation costs cents, and fewer digits would hide its interval. The label has the unit.
+		number, _, _ := strings.Cut(money.FormatDigits(value, f.Currency, 3), " ")
 		return number
 	case f.Name == FirstToken:
 		return decimal(1000*value, 1)

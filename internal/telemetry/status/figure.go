@@ -24,7 +24,7 @@ func (c counts) figures(sums []cost, shadow bool) []figure {
 	figures := append(savings("Net saving, estimated", sums),
 		c.toolsSent("Tools sent"),
 		c.recall(),
-		figure{Label: "Searches", Value: whole(c.Searches), Detail: "hidden rounds to find a tool that was held back"},
+		figure{Label: "Searches", Value: whole(c.Searches), Detail: "by the model, for a tool that was held back"},
 		figure{Label: "Repairs", Value: whole(c.Repairs), Detail: fmt.Sprintf("%s, %s mended, %s rejected",
 			counted(c.Invalid, "invalid call"), whole(c.Mended), whole(c.Rejected))})
 	if c.ReasoningLost > 0 {
