@@ -50,6 +50,7 @@ func TestARequestsPageSaysWhy(t *testing.T) {
 			s.expectNotIn(strings.ToLower(page+s.rig.adminGet("/").body+s.rig.adminGet("/status.json").body), "secret", "paris", "forecast")
 			s.expectListed("misses", `["send_email"]`)
 			s.expectListed("repairs", `["send_email"]`)
+			s.expectListed("latest", `["send_email"]`)
 		},
 		"a call that policy refuses": func(s *scene) {
 			s.forbid()

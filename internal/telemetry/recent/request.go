@@ -96,11 +96,12 @@ func eventsOf(r *telemetry.Request) (events Events) {
 	return events
 }
 
-// Tools names, each once, the tools that one of the request's events concerns.
+// Tools names, each once, the tools that one of the request's events concerns,
+// or with no event those that were called.
 func (r *Request) Tools(event Events) []string {
 	names := slices.Clone(map[Events][]string{Miss: r.Lacked, Refusal: r.LeftOut}[event])
 	for _, call := range r.Calls {
-		concerns := event == Miss && call.Missed || event == Repair && len(call.Faults) > 0 || event == Refusal && call.Forbidden
+		concerns := event == 0 || event == Miss && call.Missed || event == Repair && len(call.Faults) > 0 || event == Refusal && call.Forbidden
 		if name := cmp.Or(call.Tool, call.ForbiddenTool); concerns && name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}

@@ -160,7 +160,7 @@ func TestFiguresWithNothingToGoBy(t *testing.T) {
 	b := New(false, state.Memory())
 	wantText(t, b, "No request with tools yet")
 	b.Record(billed(0, 0))
-	wantText(t, b, "estimated – the upstream has reported no usage", "First-try recall –")
+	wantText(t, b, "estimated – no routed request has reported its usage", "First-try recall –")
 	b.Record(billed(500, 500))
 	wantText(t, b, "estimated 0% 0 of 500", "saving per")
 }

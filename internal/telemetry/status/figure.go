@@ -51,7 +51,7 @@ func savings(label string, sums []cost) []figure {
 		figures = append(figures, f)
 	}
 	if figures == nil {
-		return []figure{{Label: label, Value: none, Detail: "the upstream has reported no usage"}}
+		return []figure{{Label: label, Value: none, Detail: "no routed request has reported its usage"}}
 	}
 	return figures
 }

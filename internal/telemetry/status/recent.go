@@ -27,7 +27,7 @@ type mention struct {
 	ID      string            `json:"id"`
 	Time    time.Time         `json:"time"`
 	Outcome telemetry.Outcome `json:"outcome"`
-	// Tools are those that were missed, repaired or refused.
+	// Tools are those that were missed, repaired, refused or called.
 	Tools []string `json:"tools,omitempty"`
 }
 
@@ -57,6 +57,6 @@ func (l recentLists) Titled() []titledList {
 		{"Recent misses", "The model searched, or wanted a tool that was held back.", l.Misses},
 		{"Recent repairs", "A call was invalid, or the model was asked again.", l.Repairs},
 		{"Recently refused tools", "By policy, or by the upstream.", l.Refusals},
-		{"Latest requests", "Any other is at /requests/ID, with the id from the log or from X-Toolsift-Request-Id.", l.Latest},
+		{"Latest requests", "With the tools that were called. Any other is at /requests/ID, with the id from the log or from X-Toolsift-Request-Id.", l.Latest},
 	}
 }
