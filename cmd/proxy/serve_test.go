@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -111,6 +112,27 @@ func expectDrain(t *testing.T, sent os.Signal) {
 	}
 	if err := p.Wait(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestServeTakesANewLogLevel(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	write := func(text string) {
+		if err := os.WriteFile(path, []byte(text+"\n...\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("log_level: info")
+	p := startServe(t, "TOOLSIFT_CONFIG="+path, "TOOLSIFT_UPSTREAM="+repairingUpstream(t).URL, "TOOLSIFT_EMBEDDINGS_ENABLED=false")
+	write("log_level: warn\nstate: memory")
+	p.logged(t, "need a restart")
+	_ = p.post(t, toolRequest).Body.Close()
+	_ = p.Process.Signal(syscall.SIGTERM)
+	for p.log.Scan() {
+		if line := p.log.Text(); gjson.Get(line, "level").Str == "INFO" {
+			t.Errorf("logged %s", line)
+		}
 	}
 }
 

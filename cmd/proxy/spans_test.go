@@ -17,11 +17,18 @@ import (
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"toolsift/test/llmtest"
 )
 
-// collectSpans sends one request, which needs a repair, through toolsift. It returns
-// the spans that an OTLP collector has got once toolsift has stopped.
-func collectSpans(t *testing.T, traceparent string, environment ...string) (spans []*tracepb.Span) {
+// collectSpans sends one request on Chat, which needs a repair, through toolsift.
+func collectSpans(t *testing.T, traceparent string, environment ...string) []*tracepb.Span {
+	return collectSpansOf(t, "/v1/chat/completions", toolRequest, traceparent, append(environment, "TOOLSIFT_UPSTREAM="+repairingUpstream(t).URL)...)
+}
+
+// collectSpansOf sends one request through toolsift. It returns the spans that an
+// OTLP collector has got once toolsift has stopped.
+func collectSpansOf(t *testing.T, path, body, traceparent string, environment ...string) (spans []*tracepb.Span) {
 	var mu sync.Mutex
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -37,10 +44,13 @@ func collectSpans(t *testing.T, traceparent string, environment ...string) (span
 	defer collector.Close()
 
 	p := startServe(t, append(environment, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL,
-		"TOOLSIFT_UPSTREAM="+repairingUpstream(t).URL, "TOOLSIFT_EMBEDDINGS_ENABLED=false", "TOOLSIFT_STATE=memory")...)
-	request, _ := http.NewRequest(http.MethodPost, p.url+"/v1/chat/completions?key=hush", strings.NewReader(toolRequest))
+		"TOOLSIFT_EMBEDDINGS_ENABLED=false", "TOOLSIFT_STATE=memory")...)
+	request, _ := http.NewRequest(http.MethodPost, p.url+path+"?key=hush", strings.NewReader(body))
 	request.Header.Set("Traceparent", traceparent)
 	request.Header.Set("Authorization", "Bearer hush")
+	if path == "/v1/messages" {
+		request.Header.Set("Anthropic-Version", "2023-06-01")
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
@@ -92,6 +102,36 @@ func TestACollectorGetsASpanForEachRound(t *testing.T) {
 		for _, part := range want {
 			if !strings.Contains(describeSpan(span), part+" ") {
 				t.Errorf("%s is not in %s", part, describeSpan(span))
+			}
+		}
+	}
+}
+
+func TestEachProtocolsSpansNameItsModelAndProvider(t *testing.T) {
+	t.Parallel()
+	const (
+		said     = `"messages":[{"role":"user","content":"hush"}]`
+		messages = said + `,"max_tokens":99,"tools":[{"name":"now","input_schema":{"type":"object"}}]}`
+		gemini   = `{"contents":[{"role":"user","parts":[{"text":"hush"}]}],"tools":[{"functionDeclarations":[{"name":"now"}]}]}`
+	)
+	for _, test := range []struct{ provider, path, body string }{
+		{"openai", "/v1/responses", `{"model":"m","input":[{"role":"user","content":"hush"}],"tools":[{"type":"function","name":"now"}]}`},
+		{"anthropic", "/v1/messages", `{"model":"m",` + messages},
+		{"gcp.gemini", "/v1beta/models/m:generateContent", gemini},
+		{"gcp.vertex_ai", "/v1/projects/p/locations/l/publishers/google/models/m:generateContent", gemini},
+		{"aws.bedrock", "/model/m/invoke", `{"anthropic_version":"bedrock-2023-05-31",` + messages},
+		{"aws.bedrock", "/model/m/converse", `{"messages":[{"role":"user","content":[{"text":"hush"}]}],` +
+			`"toolConfig":{"tools":[{"toolSpec":{"name":"now","inputSchema":{"json":{"type":"object"}}}}]}}`},
+		{"ollama", "/api/chat", `{"model":"m","stream":false,` + said + `,"tools":[{"type":"function","function":{"name":"now"}}]}`},
+	} {
+		upstream := llmtest.Start(t, llmtest.Behaviour{}, func(llmtest.View) llmtest.Turn { return llmtest.Turn{Tool: "now", Arguments: "{}"} })
+		spans := collectSpansOf(t, test.path, test.body, "", "TOOLSIFT_UPSTREAM="+upstream.URL)
+		if len(spans) != 2 {
+			t.Fatalf("%s: got %v", test.path, spans)
+		}
+		for _, part := range []string{"gen_ai.provider.name=" + test.provider, "gen_ai.request.model=m", "gen_ai.usage.output_tokens=20"} {
+			if got := describeSpan(spans[0]); !strings.Contains(got, part+" ") {
+				t.Errorf("%s: %s is not in %s", test.path, part, got)
 			}
 		}
 	}
