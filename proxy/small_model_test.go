@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"toolsift/internal/model"
@@ -67,6 +68,14 @@ func TestASmallModelGetsFewTools(t *testing.T) {
 			before := len(s.latest().tools)
 			s.say("That's wrong.")
 			s.expect(len(s.latest().tools) > before && len(s.latest().tools) <= 17, "sent %d tools and then %q", before, s.latest().tools)
+		},
+		"and a search tool with no index": func(s *scene) {
+			s.name = "qwen3:4b"
+			s.script(calling("find_tools", findEmail), turn{text: "Done."})
+			s.say(aboutWeather)
+			first := s.asked()[0]
+			s.expect(first.has("find_tools") && !strings.Contains(first.body, "podcast"), "sent %s", first.body)
+			s.expect(s.latest().has("send_email"), "the search left %q", s.latest().tools)
 		},
 		"also after its last search": func(s *scene) {
 			s.name = "qwen3:4b"

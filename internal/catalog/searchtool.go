@@ -16,6 +16,8 @@ import (
 const (
 	searchToolDescription = "More tools exist than are declared here. If none of the declared tools fits, call this " +
 		"to load others, by names from the list below or by a query. Always search before you say that you cannot do something.\n"
+	// WithoutIndex is the length of a description that has no index.
+	WithoutIndex = len(searchToolDescription)
 	// SearchToolSchema describes the arguments of the search tool.
 	SearchToolSchema = `{"type":"object","properties":{"query":{"type":"string","description":"What the tool should do"},` +
 		`"names":{"type":"array","items":{"type":"string"}}}}`

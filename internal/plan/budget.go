@@ -37,6 +37,8 @@ type budget struct {
 	maxPicks, maxPickBytes int
 	// forSmallModel is set if maxPicks is not the operator's, so that a user's correction may raise it.
 	forSmallModel bool
+	// noIndex is set for a small model, which chooses worse among its tools if it sees the names of all the others.
+	noIndex bool
 	// maxListBytes is what the refusals of this request have left for the tool list.
 	maxListBytes int
 
@@ -54,6 +56,7 @@ func newBudget(r Request, options Options) budget {
 		Limits:       r.Spec.Limits,
 		maxPicks:     cmp.Or(options.MaxPicks, math.MaxInt),
 		maxPickBytes: cmp.Or(routing.BytesPerToken*options.MaxPickTokens, math.MaxInt),
+		noIndex:      r.Spec.Size == model.Small,
 		maxListBytes: math.MaxInt,
 		historyBytes: r.Session.Outline.Bytes,
 		maxOutput:    r.MaxOutput,
