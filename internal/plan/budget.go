@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"toolsift/internal/catalog"
 	"toolsift/internal/model"
 	"toolsift/routing"
 )
@@ -37,7 +38,7 @@ type budget struct {
 	maxPicks, maxPickBytes int
 	// forSmallModel is set if maxPicks is not the operator's, so that a user's correction may raise it.
 	forSmallModel bool
-	// noIndex is set for a small model, which chooses worse among its tools if it sees the names of all the others.
+	// noIndex is set for a small model, which seldom searches, so that an index would only lengthen its prompt.
 	noIndex bool
 	// maxListBytes is what the refusals of this request have left for the tool list.
 	maxListBytes int
@@ -75,6 +76,14 @@ func newBudget(r Request, options Options) budget {
 }
 
 func (b *budget) maxTools() int { return cmp.Or(b.MaxTools, math.MaxInt) }
+
+// searchDescription returns the most characters that the search tool's description may have, or 0 for any number.
+func (b *budget) searchDescription() int {
+	if b.noIndex {
+		return b.Tightened(model.Limits{MaxDescription: catalog.WithoutIndex}).MaxDescription
+	}
+	return b.MaxDescription
+}
 
 // textBytes is the size of the prompt without its tools.
 func (b *budget) textBytes() int { return b.historyBytes + b.hiddenBytes }

@@ -46,11 +46,7 @@ func (l *toolLists) update() {
 	// The index takes at most half of the room that is left. It has few possible
 	// sizes, since each change of it forfeits the provider's cache.
 	spare := (l.room - required) / 2
-	maxDescription := l.budget.MaxDescription
-	if l.budget.noIndex && (maxDescription == 0 || maxDescription > catalog.WithoutIndex) {
-		maxDescription = catalog.WithoutIndex
-	}
-	l.search = l.catalog.SearchToolWithin(maxDescription)
+	l.search = l.catalog.SearchToolWithin(l.budget.searchDescription())
 	switch {
 	case l.search == nil:
 	case spare < leastDescription || l.budget.maxTools() < l.catalog.Fixed+2:
